@@ -1,0 +1,318 @@
+//! The files of one commit, or of the working tree, read without a checkout.
+
+use super::{Repo, output};
+use crate::{path, text};
+use anyhow::{Context, Result, ensure};
+use std::collections::{BTreeMap, HashMap};
+use std::ffi::OsStr;
+use std::io::{BufRead, BufReader, Read, Write};
+use std::os::unix::{ffi::OsStrExt, fs::PermissionsExt};
+use std::process::{Child, Stdio};
+use std::sync::{Arc, Mutex};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Kind {
+    File,
+    Executable,
+    Link,
+    Submodule,
+}
+
+#[derive(Debug, Clone)]
+pub struct Entry {
+    pub kind: Kind,
+    content: Content,
+}
+
+#[derive(Debug, Clone)]
+enum Content {
+    Object(Box<str>),
+    Disk(Box<OsStr>),
+    Memory(Arc<[u8]>),
+}
+
+impl Entry {
+    pub fn in_memory(kind: Kind, bytes: Arc<[u8]>) -> Self {
+        Self { kind, content: Content::Memory(bytes) }
+    }
+
+    /// The git object that holds it, for an entry of a commit.
+    pub fn object(&self) -> Option<&str> {
+        match &self.content {
+            Content::Object(id) => Some(id),
+            _ => None,
+        }
+    }
+}
+
+pub struct Tree {
+    pub repo: Repo,
+    pub entries: BTreeMap<String, Entry>,
+    objects: Mutex<Option<Objects>>,
+    texts: Mutex<HashMap<String, Arc<str>>>,
+}
+
+impl Tree {
+    pub fn new(repo: &Repo, entries: BTreeMap<String, Entry>) -> Self {
+        Self { repo: repo.clone(), entries, objects: Mutex::default(), texts: Mutex::default() }
+    }
+
+    pub fn at(repo: &Repo, commit: &str) -> Result<Self> {
+        let listing = output(repo.git().args(["ls-tree", "-r", "-z", "--full-tree", commit]), b"")?;
+        let entries = listing.split(|&byte| byte == 0).filter_map(|record| {
+            let record = String::from_utf8_lossy(record);
+            let (about, name) = record.split_once('\t')?;
+            let kind = match &about[..6] {
+                "100755" => Kind::Executable,
+                "120000" => Kind::Link,
+                "160000" => Kind::Submodule,
+                _ => Kind::File,
+            };
+            let content = Content::Object(about.rsplit(' ').next()?.into());
+            let safe =
+                name.split('/').all(|part| part != ".." && !part.eq_ignore_ascii_case(".git"));
+            safe.then(|| (name.to_owned(), Entry { kind, content }))
+        });
+        Ok(Self::new(repo, entries.collect()))
+    }
+
+    /// The working tree, less what git ignores.
+    pub fn working(repo: &Repo) -> Result<Self> {
+        let listing =
+            output(repo.git().args(["ls-files", "-z", "-co", "--exclude-standard"]), b"")?;
+        let names = listing.split(|&byte| byte == 0).filter(|name| !name.is_empty());
+        let entries = names.map(OsStr::from_bytes).filter_map(|name| {
+            let about = repo.root.join(name).symlink_metadata().ok()?;
+            let kind = match about.file_type() {
+                kind if kind.is_symlink() => Kind::Link,
+                kind if kind.is_dir() => Kind::Submodule,
+                kind if !kind.is_file() => return None,
+                _ if about.permissions().mode() & 0o100 != 0 => Kind::Executable,
+                _ => Kind::File,
+            };
+            let key = name.to_string_lossy().trim_end_matches('/').to_owned();
+            Some((key, Entry { kind, content: Content::Disk(name.into()) }))
+        });
+        let mut tree = Self::new(repo, entries.collect());
+        // The index still lists the files of a folder that has since become a link.
+        let links = tree.entries.iter().filter(|(_, entry)| entry.kind == Kind::Link);
+        let stale: Vec<String> =
+            links.flat_map(|(link, _)| tree.under(link)).map(str::to_owned).collect();
+        stale.iter().for_each(|name| drop(tree.entries.remove(name)));
+        Ok(tree)
+    }
+
+    /// A name for each entry's content, the same in a commit and in the working tree.
+    pub fn ids(&self) -> Result<BTreeMap<&str, String>> {
+        let on_disk = |entry: &Entry| matches!(entry.content, Content::Disk(_));
+        let mut known: HashMap<String, String> = HashMap::new();
+        if self.entries.values().any(on_disk) {
+            let list = |args: &[&str]| {
+                output(self.repo.git().args(args), b"").map(|out| text::lossy(&out))
+            };
+            for record in list(&["ls-files", "-z", "--stage"])?.split('\0') {
+                let entry = record
+                    .split_once('\t')
+                    .and_then(|(about, name)| Some((name, about.split(' ').nth(1)?)));
+                known.extend(entry.map(|(name, id)| (name.to_owned(), id.to_owned())));
+            }
+            list(&["ls-files", "-z", "--modified"])?
+                .split('\0')
+                .for_each(|name| drop(known.remove(name)));
+            let is_file = |entry: &Entry| matches!(entry.kind, Kind::File | Kind::Executable);
+            let dirty: Vec<(&String, &OsStr)> = (self.entries.iter())
+                .filter(|(name, entry)| is_file(entry) && !known.contains_key(*name))
+                .filter_map(|(name, entry)| match &entry.content {
+                    Content::Disk(file) => Some((name, &**file)),
+                    _ => None,
+                })
+                .collect();
+            for batch in dirty.chunks(200) {
+                let files = batch.iter().map(|(_, file)| file);
+                let ids = super::line(self.repo.git().args(["hash-object", "--"]).args(files))?;
+                known.extend(
+                    batch
+                        .iter()
+                        .zip(ids.lines())
+                        .map(|((name, _), id)| ((*name).clone(), id.to_owned())),
+                );
+            }
+        }
+        let id = |name: &str, entry: &Entry| match entry
+            .object()
+            .or(known.get(name).map(String::as_str))
+        {
+            Some(id) if entry.kind != Kind::Link => Ok(format!("{:?} {id}", entry.kind)),
+            _ => self.bytes(name).map(text::digest),
+        };
+        self.entries.iter().map(|(name, entry)| Ok((name.as_str(), id(name, entry)?))).collect()
+    }
+
+    /// The files of a submodule, where it is checked out and has the commit.
+    pub fn submodule(&self, name: &str) -> Option<Self> {
+        let repo = Repo { root: self.repo.root.join(name) };
+        repo.root.join(".git").exists().then_some(())?;
+        match self.entries.get(name)?.object() {
+            Some(commit) => Self::at(&repo, commit).ok(),
+            None => Self::working(&repo).ok(),
+        }
+    }
+
+    /// Writes out an entry's own bytes: for a link, its target.
+    pub fn copy(&self, name: &str, to: &mut dyn Write) -> Result<()> {
+        let entry = self.entries.get(name).with_context(|| format!("{name} does not exist"))?;
+        match &entry.content {
+            _ if entry.kind == Kind::Submodule => {}
+            Content::Memory(bytes) => to.write_all(bytes)?,
+            Content::Disk(file) if entry.kind == Kind::Link => {
+                to.write_all(self.repo.root.join(&**file).read_link()?.as_os_str().as_bytes())?;
+            }
+            Content::Disk(file) => {
+                std::io::copy(&mut std::fs::File::open(self.repo.root.join(&**file))?, to)?;
+            }
+            Content::Object(id) => {
+                let mut slot = self.objects.lock().expect("no reader panics");
+                // After an error the stream is mid-object, so the reader is not put back.
+                let mut objects = slot.take().map_or_else(|| Objects::open(&self.repo), Ok)?;
+                objects.copy(id, to)?;
+                *slot = Some(objects);
+            }
+        }
+        Ok(())
+    }
+
+    pub fn bytes(&self, name: &str) -> Result<Vec<u8>> {
+        let mut bytes = Capped(Vec::new());
+        self.copy(name, &mut bytes).with_context(|| format!("cannot read {name}"))?;
+        Ok(bytes.0)
+    }
+
+    /// The text of a file, given its resolved path.
+    pub fn text(&self, name: &str) -> Result<Arc<str>> {
+        if let Some(text) = self.texts.lock().expect("no reader panics").get(name) {
+            return Ok(text.clone());
+        }
+        let text: Arc<str> = text::lossy(&self.bytes(name)?).into();
+        self.texts.lock().expect("no reader panics").insert(name.to_owned(), text.clone());
+        Ok(text)
+    }
+
+    /// Every entry below a folder.
+    pub fn under<'a>(&'a self, dir: &str) -> impl Iterator<Item = &'a str> + use<'a> {
+        let prefix = if dir.is_empty() { String::new() } else { format!("{dir}/") };
+        let names = self.entries.range(prefix.clone()..).map(|(name, _)| name.as_str());
+        names.take_while(move |name| name.starts_with(&prefix))
+    }
+
+    /// Follows links, noting each one passed. Gives nothing for a path that is missing, loops or
+    /// leaves the repository.
+    pub fn trace(&self, name: &str, links: &mut Vec<String>) -> Option<String> {
+        let mut name = name.to_owned();
+        for _ in 0..40 {
+            path::is_inside(&name).then_some(())?;
+            let mut ends = name.match_indices('/').map(|(end, _)| end).chain([name.len()]);
+            let is_link = |end: &usize| self.kind(&name[..*end]) == Some(Kind::Link);
+            let Some(end) = ends.find(is_link) else {
+                let exists = self.entries.contains_key(&name) || self.under(&name).next().is_some();
+                return exists.then_some(name);
+            };
+            let link = &name[..end];
+            let target = path::join(path::parent(link), &self.text(link).ok()?);
+            links.push(link.to_owned());
+            name = path::join(&target, name[end..].trim_start_matches('/'));
+        }
+        None
+    }
+
+    /// The real path of a file or folder.
+    pub fn resolve(&self, name: &str) -> Option<String> {
+        self.trace(name, &mut Vec::new())
+    }
+
+    /// The real path of a regular file.
+    pub fn file(&self, name: &str) -> Option<String> {
+        self.resolve(name).filter(|real| self.kind(real).is_some_and(|k| k != Kind::Submodule))
+    }
+
+    pub fn kind(&self, name: &str) -> Option<Kind> {
+        self.entries.get(name).map(|entry| entry.kind)
+    }
+
+    /// The files seen below a folder when links are followed, as (path seen, real path).
+    pub fn walk(&self, dir: &str) -> Vec<(String, String)> {
+        let mut found = Vec::new();
+        let mut queue: Vec<_> =
+            self.resolve(dir).map(|r| (dir.to_owned(), r)).into_iter().collect();
+        let mut visited = std::collections::HashSet::new();
+        while let Some((seen, real)) = queue.pop() {
+            if real.is_empty() || !visited.insert(real.clone()) {
+                continue;
+            }
+            for name in self.under(&real) {
+                let seen = format!("{seen}{}", &name[real.len()..]);
+                match self.resolve(name) {
+                    Some(target) if self.entries.contains_key(&target) => {
+                        found.push((seen, target))
+                    }
+                    Some(target) => queue.push((seen, target)),
+                    None => {}
+                }
+            }
+        }
+        found.retain(|(_, real)| self.kind(real) != Some(Kind::Submodule));
+        found.sort();
+        found
+    }
+}
+
+struct Capped(Vec<u8>);
+
+impl Write for Capped {
+    fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
+        if (self.0.len() + bytes.len()) as u64 > text::MAX_FILE_BYTES {
+            return Err(std::io::Error::other("it is over the limit of 16 MiB for instructions"));
+        }
+        self.0.write(bytes)
+    }
+
+    fn flush(&mut self) -> std::io::Result<()> {
+        Ok(())
+    }
+}
+
+/// One `git cat-file --batch` that serves every read of a tree.
+struct Objects {
+    child: Child,
+    replies: BufReader<std::process::ChildStdout>,
+}
+
+impl Objects {
+    fn open(repo: &Repo) -> Result<Self> {
+        let mut git = repo.git();
+        git.args(["cat-file", "--batch"]).stdin(Stdio::piped()).stdout(Stdio::piped());
+        let mut child = git.stderr(Stdio::null()).spawn()?;
+        Ok(Self { replies: BufReader::new(child.stdout.take().expect("stdout is piped")), child })
+    }
+
+    fn copy(&mut self, id: &str, to: &mut dyn Write) -> Result<()> {
+        self.child
+            .stdin
+            .as_mut()
+            .expect("stdin is piped")
+            .write_all(format!("{id}\n").as_bytes())?;
+        let mut header = String::new();
+        self.replies.read_line(&mut header)?;
+        let size = header.split_whitespace().nth(2).and_then(|size| size.parse().ok());
+        let size = size.with_context(|| format!("git lacks object {id}; run `git fetch`"))?;
+        ensure!(std::io::copy(&mut (&mut self.replies).take(size), to)? == size, "git stopped");
+        Ok(self.replies.read_exact(&mut [0])?)
+    }
+}
+
+impl Drop for Objects {
+    fn drop(&mut self) {
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+}

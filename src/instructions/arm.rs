@@ -1,0 +1,271 @@
+//! Arms: the instruction set at each ref, over one tree of code.
+
+use super::{Extras, Host, Instructions, Route, is_prose};
+use crate::git::{Entry, Kind, Repo, Tree};
+use crate::{path, text};
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+/// Where an arm's instructions come from.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Revision {
+    Commit(String),
+    WorkingTree,
+    /// No instructions at all.
+    None,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Ref {
+    /// As the user wrote it.
+    pub label: String,
+    pub revision: Revision,
+}
+
+impl Ref {
+    /// No name stands for the working tree.
+    pub fn resolve(repo: &Repo, name: Option<&str>) -> Result<Self> {
+        let revision = match name {
+            None => Revision::WorkingTree,
+            Some("none") => Revision::None,
+            Some(name) => Revision::Commit(repo.commit(name)?),
+        };
+        Ok(Self { label: name.unwrap_or("working tree").to_owned(), revision })
+    }
+
+    pub fn open(&self, repo: &Repo) -> Result<Instructions> {
+        Ok(Instructions::new(match &self.revision {
+            Revision::Commit(commit) => Tree::at(repo, commit)?,
+            Revision::WorkingTree => Tree::working(repo)?,
+            Revision::None => Tree::new(repo, BTreeMap::new()),
+        }))
+    }
+
+    /// What to type to name it again; nothing for the working tree.
+    pub fn argument(&self) -> Option<&str> {
+        match &self.revision {
+            Revision::Commit(commit) if self.label.contains("HEAD") || self.label.contains(' ') => {
+                Some(&commit[..10])
+            }
+            Revision::WorkingTree => None,
+            _ => Some(&self.label),
+        }
+    }
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct File {
+    pub kind: Kind,
+    pub digest: String,
+    /// Stored apart, under its digest.
+    #[serde(skip)]
+    pub bytes: Arc<[u8]>,
+}
+
+impl File {
+    pub fn new(kind: Kind, bytes: impl Into<Arc<[u8]>>) -> Self {
+        let bytes = bytes.into();
+        Self { kind, digest: text::digest(&bytes), bytes }
+    }
+}
+
+impl PartialEq for File {
+    fn eq(&self, other: &Self) -> bool {
+        (self.kind, &self.digest) == (other.kind, &other.digest)
+    }
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Arm {
+    #[serde(flatten)]
+    pub origin: Ref,
+    pub files: BTreeMap<String, File>,
+    pub facts: Facts,
+}
+
+/// What scoring needs to know about an arm, as the provider's host sees it.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Facts {
+    /// The size of what is always loaded.
+    pub bytes: u64,
+    /// The real paths of the always-loaded files, in order.
+    pub loaded: Vec<String>,
+    /// Each link to a file of the set, with that file.
+    pub links: BTreeMap<String, String>,
+    pub routes: BTreeMap<String, Route>,
+    /// Each skill's name and the real path of its SKILL.md.
+    pub skills: BTreeMap<String, String>,
+    /// Paths that another arm has and this one lacks.
+    pub lacks: BTreeSet<String>,
+}
+
+impl Arm {
+    /// The code with this arm's instructions laid over it.
+    pub fn over(&self, code: &Tree) -> Instructions {
+        let mut entries = code.entries.clone();
+        entries.extend(
+            self.files.iter().map(|(name, file)| {
+                (name.clone(), Entry::in_memory(file.kind, file.bytes.clone()))
+            }),
+        );
+        Instructions::new(Tree::new(&code.repo, entries))
+    }
+
+    /// A name for the whole instruction set.
+    pub fn digest(&self) -> String {
+        let line = |(name, file): (&String, &File)| {
+            format!("{name}\0{}\0", text::digest(text::lossy(&file.bytes)))
+        };
+        text::digest(self.files.iter().map(line).collect::<String>())
+    }
+
+    /// The paths at which two arms differ.
+    pub fn differences<'a>(&'a self, other: &'a Self) -> BTreeSet<&'a str> {
+        let names = self.files.keys().chain(other.files.keys());
+        names
+            .filter(|name| self.files.get(*name) != other.files.get(*name))
+            .map(String::as_str)
+            .collect()
+    }
+
+    /// Works out `facts` from `files`.
+    pub fn learn(
+        &mut self,
+        code: &Tree,
+        host: &Host,
+        extras: &Extras,
+        all: &BTreeSet<String>,
+    ) -> Result<()> {
+        let view = self.over(code);
+        let loading = view.load(host)?;
+        let mut starts: Vec<_> = loading.files().cloned().collect();
+        if host.name == Host::generic().name {
+            // An unknown program may follow any host's files.
+            for host in &extras.hosts {
+                starts.extend(view.load(host)?.files().cloned());
+            }
+        }
+        let links =
+            self.files.iter().filter(|(_, file)| file.kind == Kind::Link).map(|(name, _)| name);
+        let links = links.flat_map(|link| {
+            view.tree
+                .file(link)
+                .map_or_else(|| view.tree.walk(link), |real| vec![(link.clone(), real)])
+        });
+        self.facts = Facts {
+            bytes: loading.bytes().min(host.cap.unwrap_or(u64::MAX)),
+            loaded: loading.always.iter().map(|file| file.path.clone()).collect(),
+            links: links.collect(),
+            routes: view.routes(&starts)?,
+            skills: loading
+                .skills
+                .iter()
+                .map(|skill| (skill.name.clone(), skill.file.path.clone()))
+                .collect(),
+            lacks: all.iter().filter(|name| view.tree.resolve(name).is_none()).cloned().collect(),
+        };
+        Ok(())
+    }
+}
+
+pub struct Arms {
+    pub arms: Vec<Arm>,
+    /// The tree that every arm shares, without any instructions.
+    pub code: Tree,
+    pub code_revision: Revision,
+    pub code_digest: String,
+    /// Other files that differ between the refs.
+    pub held_fixed: Vec<String>,
+    /// The union of the arms' paths.
+    pub paths: BTreeSet<String>,
+}
+
+impl Arms {
+    /// The code comes from the last ref that has any. `hidden` files reach no workspace.
+    pub fn build(
+        repo: &Repo,
+        refs: &[Ref],
+        host: &Host,
+        extras: &Extras,
+        hidden: &dyn Fn(&str) -> bool,
+    ) -> Result<Self> {
+        let open = |at: &Ref| {
+            let mut view = at.open(repo)?;
+            view.tree.entries.retain(|name, _| !hidden(name));
+            anyhow::Ok(view)
+        };
+        let views = refs.iter().map(open).collect::<Result<Vec<_>>>()?;
+        let fallback = Ref::resolve(repo, None)?;
+        let code_ref = refs.iter().rfind(|at| at.revision != Revision::None).unwrap_or(&fallback);
+        let donor = open(code_ref)?;
+        let mut paths = donor.set(extras)?;
+        for (view, _) in views.iter().zip(refs).filter(|(_, at)| at.revision != code_ref.revision) {
+            paths.extend(view.set(extras)?);
+        }
+        // A path that is a link in one ref may be a folder in another.
+        let trees = views.iter().chain([&donor]).map(|view| &view.tree);
+        let inside: Vec<String> = trees
+            .flat_map(|tree| paths.iter().flat_map(|name| tree.under(name)))
+            .map(Into::into)
+            .collect();
+        paths.extend(inside);
+
+        let code_ids = donor.tree.ids()?;
+        let (mut arms, mut held_fixed) = (Vec::new(), BTreeSet::new());
+        for (view, at) in views.iter().zip(refs) {
+            let own_ids =
+                (at.revision != code_ref.revision).then(|| view.tree.ids()).transpose()?;
+            let ids = own_ids.as_ref().unwrap_or(&code_ids);
+            let mut files = BTreeMap::new();
+            for name in &paths {
+                // Equal content is taken from one place, so that line-ending filters cannot set arms apart.
+                let same = ids.get(&**name) == code_ids.get(&**name);
+                let is_code = at.revision == Revision::None && is_mere_import(&donor, name, extras);
+                let tree = if same || is_code { &donor.tree } else { &view.tree };
+                if let Some(kind) = tree.kind(name).filter(|kind| *kind != Kind::Submodule) {
+                    files.insert(name.clone(), File::new(kind, tree.bytes(name)?));
+                }
+            }
+            if at.revision != Revision::None {
+                let differs = |name: &&&str| {
+                    ids.get(**name) != code_ids.get(**name) && !paths.contains(**name)
+                };
+                held_fixed.extend(
+                    ids.keys().chain(code_ids.keys()).filter(differs).map(|name| name.to_string()),
+                );
+            }
+            arms.push(Arm { origin: at.clone(), files, facts: Facts::default() });
+        }
+        let code_digest = Self::digest(&code_ids, &paths);
+        let mut code = donor.tree;
+        code.entries.retain(|name, _| !paths.contains(name));
+        for arm in &mut arms {
+            arm.learn(&code, host, extras, &paths)?;
+        }
+        let (code_revision, held_fixed) =
+            (code_ref.revision.clone(), held_fixed.into_iter().collect());
+        Ok(Self { arms, code, code_revision, code_digest, held_fixed, paths })
+    }
+
+    /// A name for the code: everything outside `paths`.
+    pub fn digest(ids: &BTreeMap<&str, String>, paths: &BTreeSet<String>) -> String {
+        let code = ids.iter().filter(|(name, _)| !paths.contains(**name));
+        text::digest(code.map(|(name, id)| format!("{name}\0{id}\0")).collect::<String>())
+    }
+}
+
+/// A source file that instructions import: the arm with no instructions keeps it.
+fn is_mere_import(view: &Instructions, name: &str, extras: &Extras) -> bool {
+    let is_import = |host: &Host| {
+        view.load(host).is_ok_and(|loading| {
+            loading.files().any(|file| file.path == name && file.imported_by.is_some())
+        })
+    };
+    !is_prose(name)
+        && path::extension(name) != "txt"
+        && !name.starts_with('.')
+        && extras.hosts.iter().any(is_import)
+}

@@ -1,0 +1,184 @@
+//! What each host loads, as data. docs/audit.md gives the source of each row.
+
+use crate::config::Config;
+use crate::{path::Glob, text};
+use anyhow::{Context, Result};
+
+pub const SKILL_FOLDERS: [&str; 7] = [
+    ".agents/skills",
+    ".claude/skills",
+    ".codex/skills",
+    ".cursor/skills",
+    ".gemini/skills",
+    ".github/skills",
+    ".opencode/skills",
+];
+
+#[derive(Debug, Clone, Default)]
+pub struct Host {
+    pub name: String,
+    /// Each of these is loaded if it exists.
+    pub files: &'static [&'static str],
+    /// The first of these that exists is loaded, if none of `files` does.
+    pub fallbacks: &'static [&'static str],
+    /// Loaded as well, whatever else exists.
+    pub also: Vec<Glob>,
+    /// Names that are loaded from a subfolder once the agent works in it.
+    pub nested: &'static [&'static str],
+    pub rules: &'static [Rules],
+    pub skills: &'static [&'static str],
+    /// How many levels of `@import` it follows.
+    pub import_depth: usize,
+    /// The most bytes that it takes from the files between the root and the working folder.
+    pub cap: Option<u64>,
+    /// Settings that name more files: the file, a JSON pointer, and whether they replace `files`.
+    pub setting: &'static [(&'static str, &'static str, bool)],
+    /// Its other files, which change how it behaves without being loaded as text.
+    pub settings: &'static [&'static str],
+}
+
+/// A folder of rules, each of which says in its front matter when it applies.
+#[derive(Debug)]
+pub struct Rules {
+    pub folder: &'static str,
+    pub suffix: &'static str,
+    pub always: Always,
+}
+
+#[derive(Debug)]
+pub enum Always {
+    /// Unless it has `paths`.
+    WithoutPaths,
+    /// If `applyTo` takes in every file, and `excludeAgent` does not name this agent.
+    AppliedToAll { agent: &'static str },
+    /// If `alwaysApply` is true.
+    Flagged,
+}
+
+const CLAUDE_RULES: Rules =
+    Rules { folder: ".claude/rules", suffix: ".md", always: Always::WithoutPaths };
+
+const fn copilot_rules(agent: &'static str) -> Rules {
+    Rules {
+        folder: ".github/instructions",
+        suffix: ".instructions.md",
+        always: Always::AppliedToAll { agent },
+    }
+}
+
+impl Host {
+    fn called(name: &str) -> Self {
+        Self { name: name.into(), ..Self::default() }
+    }
+
+    /// The built-in hosts, then the user's.
+    pub fn all(config: &Config) -> Vec<Self> {
+        let glob = |text: &str| Glob::try_from(text.to_owned()).expect("a plain path");
+        let mut hosts = vec![
+            Self {
+                files: &["CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"],
+                fallbacks: &["AGENTS.md"],
+                nested: &["CLAUDE.md", "CLAUDE.local.md", "AGENTS.md"],
+                rules: &[CLAUDE_RULES],
+                skills: &[".claude/skills"],
+                import_depth: 4,
+                settings: &[".claude", ".mcp.json"],
+                ..Self::called("claude")
+            },
+            Self {
+                fallbacks: &["AGENTS.override.md", "AGENTS.md"],
+                nested: &["AGENTS.override.md", "AGENTS.md"],
+                skills: &[".agents/skills", ".codex/skills"],
+                cap: Some(32 * 1024),
+                settings: &[".codex"],
+                ..Self::called("codex")
+            },
+            Self {
+                files: &["GEMINI.md"],
+                nested: &["GEMINI.md"],
+                skills: &[".agents/skills", ".gemini/skills"],
+                import_depth: 5,
+                setting: &[
+                    (".gemini/settings.json", "/context/fileName", true),
+                    (".gemini/settings.json", "/contextFileName", true),
+                ],
+                settings: &[".gemini"],
+                ..Self::called("gemini")
+            },
+            Self {
+                fallbacks: &["AGENTS.md", "CLAUDE.md"],
+                nested: &["AGENTS.md", "CLAUDE.md"],
+                skills: &[".agents/skills", ".claude/skills", ".opencode/skills"],
+                setting: &[
+                    ("opencode.json", "/instructions", false),
+                    ("opencode.jsonc", "/instructions", false),
+                ],
+                settings: &[".opencode", "opencode.json", "opencode.jsonc"],
+                ..Self::called("opencode")
+            },
+            Self {
+                files: &["AGENTS.md", "CLAUDE.md", "GEMINI.md", ".github/copilot-instructions.md"],
+                nested: &["AGENTS.md", "CLAUDE.md", "GEMINI.md"],
+                rules: const { &[CLAUDE_RULES, copilot_rules("coding-agent")] },
+                skills: &[".agents/skills", ".claude/skills", ".github/skills"],
+                import_depth: 8,
+                settings: &[
+                    ".github/agents",
+                    ".github/hooks",
+                    ".github/prompts",
+                    ".github/copilot",
+                    ".github/mcp.json",
+                    ".mcp.json",
+                ],
+                ..Self::called("copilot")
+            },
+            Self {
+                files: &[".github/copilot-instructions.md", "AGENTS.md"],
+                rules: const { &[copilot_rules("code-review")] },
+                ..Self::called("copilot-review")
+            },
+            Self {
+                files: &["AGENTS.md", ".cursorrules"],
+                nested: &["AGENTS.md"],
+                rules: &[Rules {
+                    folder: ".cursor/rules",
+                    suffix: ".mdc",
+                    always: Always::Flagged,
+                }],
+                skills: &[".agents/skills", ".cursor/skills"],
+                settings: &[".cursor"],
+                ..Self::called("cursor")
+            },
+            Self {
+                fallbacks: &[".hermes.md", "HERMES.md", "AGENTS.md", "CLAUDE.md", ".cursorrules"],
+                also: vec![glob("SOUL.md")],
+                ..Self::called("hermes")
+            },
+        ];
+        hosts.retain(|host| !config.hosts.contains_key(&host.name));
+        hosts.extend(config.hosts.iter().map(|(name, files)| Self {
+            also: files.to_vec(),
+            import_depth: 5,
+            ..Self::called(name)
+        }));
+        hosts
+    }
+
+    /// What `api` and `command` providers load unless they name a host.
+    pub fn generic() -> Self {
+        Self {
+            fallbacks: &["AGENTS.md", "CLAUDE.md"],
+            nested: &["AGENTS.md", "CLAUDE.md"],
+            skills: &SKILL_FOLDERS,
+            import_depth: 5,
+            ..Self::called("default")
+        }
+    }
+
+    pub fn named(config: &Config, name: &str) -> Result<Self> {
+        let hosts = Self::all(config);
+        let fix = || text::suggest(name, hosts.iter().map(|host| host.name.as_str()));
+        let host = hosts.iter().find(|host| host.name == name).cloned();
+        host.with_context(|| format!("unknown host `{name}`; {}", fix()))
+    }
+}

@@ -1,0 +1,129 @@
+//! The prose documents that instructions send an agent to, and those that they send it to in turn.
+
+use super::document::{Mention, Style};
+use super::{Instructions, Loaded};
+use crate::path::{self, Glob};
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+
+/// How plainly the instructions point at a document.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Route {
+    /// Through its folder, or a pattern that fits it.
+    Loose,
+    Named,
+}
+
+pub fn is_prose(name: &str) -> bool {
+    let Some((stem, extension)) = name.rsplit_once('.') else { return false };
+    let is = |known: &&str| extension.eq_ignore_ascii_case(known);
+    let in_prose_folder =
+        || stem.split('/').any(|part| matches!(part, "doc" | "docs" | "prompts" | "rules"));
+    ["md", "mdx", "mdc", "markdown", "rst", "adoc"].iter().any(is)
+        || is(&"txt") && in_prose_folder()
+}
+
+/// The words of a mention that could be paths, without anchors, line numbers or escapes.
+pub fn targets(mention: &Mention) -> Vec<String> {
+    let tidy = |word: &str| {
+        let word = word.trim_matches(['`', '"', '\'', ',', ';', '(', ')']).trim_start_matches('@');
+        let word = word.split('#').next().unwrap_or_default();
+        let word = word
+            .split_once(':')
+            .filter(|(_, rest)| !rest.starts_with("//"))
+            .map_or(word, |(file, _)| file);
+        word.to_owned()
+    };
+    let whole = match mention.style {
+        Style::Link => percent_encoding::percent_decode_str(&mention.text).decode_utf8_lossy(),
+        _ => mention.text.as_str().into(),
+    };
+    let mut words = vec![tidy(&whole)];
+    if mention.style == Style::Code && whole.contains(' ') {
+        words.extend(whole.split(' ').filter(|word| word.contains(['/', '.'])).map(tidy));
+    }
+    words.retain(|word| !word.is_empty() && !word.contains("://"));
+    words
+}
+
+impl Instructions {
+    /// The places that a path written in `file` could mean: from the file, then from the root.
+    pub fn places(file: &Loaded, written: &str) -> Vec<String> {
+        let bases = [path::parent(&file.path), path::parent(&file.seen), ""];
+        let mut places: Vec<String> = match written.strip_prefix('/') {
+            Some(rooted) => vec![path::join("", rooted)],
+            None => bases.iter().map(|base| path::join(base, written)).collect(),
+        };
+        places.dedup();
+        places.retain(|place| path::is_inside(place));
+        places
+    }
+
+    /// The prose files that one written path leads to, as (path seen, route).
+    fn follow(&self, file: &Loaded, written: &str) -> Vec<(String, Route)> {
+        let mut found = Vec::new();
+        for place in Self::places(file, written).into_iter().filter(|place| !place.is_empty()) {
+            if self.tree.file(&place).is_some() {
+                found.extend(is_prose(&place).then_some((place, Route::Named)));
+            } else if let Some(folder) = self.tree.resolve(&place).filter(|_| written.contains('/'))
+            {
+                let children = self.tree.under(&folder).filter(|name| path::parent(name) == folder);
+                found.extend(
+                    children.filter(|name| is_prose(name)).map(|name| (name.into(), Route::Loose)),
+                );
+            } else if is_prose(&place)
+                && place.contains(['*', '{', '<'])
+                && !written.starts_with(['*', '<', '{'])
+            {
+                let pattern: String = (place.split(['<', '>']).enumerate())
+                    .map(|(position, part)| if position % 2 == 1 { "*" } else { part })
+                    .collect();
+                let files =
+                    Glob::try_from(pattern).map(|glob| self.matching(&glob)).unwrap_or_default();
+                found.extend(files.into_iter().map(|name| (name, Route::Loose)));
+            }
+        }
+        if found.is_empty() && is_prose(written) {
+            // A name whose folder the sentence implies.
+            let mut same = self
+                .named(path::name(written))
+                .iter()
+                .filter(|name| name.ends_with(&format!("/{written}")));
+            if let (Some(only), None) = (same.next(), same.next()) {
+                found.push((only.clone(), Route::Named));
+            }
+        }
+        found
+    }
+
+    /// Every document reached from `starts`, by its real path and by any link that it is seen at.
+    pub fn routes<'a>(
+        &self,
+        starts: impl IntoIterator<Item = &'a Loaded>,
+    ) -> Result<BTreeMap<String, Route>> {
+        let mut routes = BTreeMap::new();
+        let mut queue: Vec<(String, Route)> =
+            starts.into_iter().map(|file| (file.seen.clone(), Route::Named)).collect();
+        while let Some((seen, route)) = queue.pop() {
+            let Some(real) = self.tree.file(&seen) else { continue };
+            let is_new = routes.get(&real) < Some(&route);
+            for name in [&seen, &real] {
+                let known = routes.entry(name.clone()).or_insert(route);
+                *known = route.max(*known);
+            }
+            if !is_new || !is_prose(&real) && path::name(&real) != ".cursorrules" {
+                continue;
+            }
+            let file =
+                Loaded { document: self.document(&real)?, seen, path: real, imported_by: None };
+            let written: std::collections::BTreeSet<String> =
+                file.document.mentions().flat_map(targets).collect();
+            for (next, step) in written.iter().flat_map(|written| self.follow(&file, written)) {
+                queue.push((next, step.min(route)));
+            }
+        }
+        Ok(routes)
+    }
+}

@@ -1,0 +1,101 @@
+//! The instruction set of one tree: every path that an arm takes from its own ref.
+
+use super::{Host, Instructions, Loaded, SKILL_FOLDERS, is_prose};
+use crate::git::Kind;
+use crate::path::{self, Glob};
+use anyhow::Result;
+use std::collections::BTreeSet;
+
+/// One-line guidance that prunecheck itself delivers. It differs by arm, and no agent sees the file.
+pub const NUDGES_FILE: &str = ".agents/nudges.yaml";
+
+/// Importing a build manifest does not make it an instruction: an old one would break today's code.
+const MANIFESTS: [&str; 8] = [
+    "package.json",
+    "tsconfig.json",
+    "Cargo.toml",
+    "pyproject.toml",
+    "requirements.txt",
+    "go.mod",
+    "Gemfile",
+    "Makefile",
+];
+
+/// What the user adds to the set that is discovered.
+#[derive(Debug, Default)]
+pub struct Extras {
+    pub hosts: Vec<Host>,
+    pub globs: Vec<Glob>,
+}
+
+impl Instructions {
+    pub fn set(&self, extras: &Extras) -> Result<BTreeSet<String>> {
+        let hosts = &extras.hosts;
+        let names: BTreeSet<&str> = hosts
+            .iter()
+            .flat_map(|host| [host.files, host.fallbacks, host.nested].concat())
+            .collect();
+        let rules = hosts.iter().flat_map(|host| host.rules).map(|rules| rules.folder);
+        let settings = hosts.iter().flat_map(|host| host.settings).copied();
+        let folders: BTreeSet<&str> =
+            rules.chain(settings).chain(SKILL_FOLDERS).chain([".agents"]).collect();
+        let is_host_file = |name: &str| {
+            let mut tails = name.match_indices('/').map(|(at, _)| &name[at + 1..]).chain([name]);
+            tails.any(|tail| {
+                names.contains(tail)
+                    || tail.starts_with(['.', 'o'])
+                        && folders.iter().any(|f| tail == *f || path::below(f, tail).is_some())
+            })
+        };
+        let mut seeds: Vec<String> =
+            self.tree.entries.keys().filter(|name| is_host_file(name)).cloned().collect();
+        seeds.extend(extras.globs.iter().flat_map(|glob| self.matching(glob)));
+
+        let mut starts: Vec<Loaded> = Vec::new();
+        for host in hosts {
+            starts.extend(self.load(host)?.files().cloned());
+        }
+        let mut set = self.with_link_targets(seeds);
+        for name in
+            set.iter().filter(|name| is_prose(name) && self.tree.kind(name) != Some(Kind::Link))
+        {
+            let (seen, path) = (name.clone(), name.clone());
+            starts.push(Loaded { document: self.document(name)?, seen, path, imported_by: None });
+        }
+        let hooks = self.hook_scripts(&set);
+        set.extend(
+            self.with_link_targets(self.routes(&starts)?.into_keys().chain(hooks).collect()),
+        );
+        set.retain(|name| is_host_file(name) || !MANIFESTS.contains(&path::name(name)));
+        set.retain(|name| self.tree.kind(name).is_some_and(|kind| kind != Kind::Submodule));
+        Ok(set)
+    }
+
+    fn with_link_targets(&self, mut queue: Vec<String>) -> BTreeSet<String> {
+        let mut set = BTreeSet::new();
+        while let Some(name) = queue.pop() {
+            if !set.insert(name.clone()) {
+                continue;
+            }
+            match self.tree.trace(&name, &mut queue) {
+                Some(real) if self.tree.entries.contains_key(&real) => queue.push(real),
+                Some(folder) if !folder.is_empty() => {
+                    queue.extend(self.tree.under(&folder).map(Into::into))
+                }
+                _ => {}
+            }
+        }
+        set
+    }
+
+    /// Scripts that exist to be hooks and that a settings file runs.
+    fn hook_scripts(&self, set: &BTreeSet<String>) -> Vec<String> {
+        let settings = set.iter().filter(|name| name.starts_with('.') && name.ends_with(".json"));
+        let texts: Vec<_> = settings.filter_map(|name| self.tree.text(name).ok()).collect();
+        let words = texts.iter().flat_map(|text| text.split(['"', '\'', ' ', '\\']));
+        let tails = words.filter(|word| word.contains("hook")).flat_map(|word| {
+            word.match_indices('/').map(move |(at, _)| &word[at + 1..]).chain([word])
+        });
+        tails.filter(|name| self.tree.entries.contains_key(*name)).map(Into::into).collect()
+    }
+}

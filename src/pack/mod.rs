@@ -1,0 +1,124 @@
+//! Packs of tasks, and the fixtures that prove their checks.
+
+mod check;
+mod fixture;
+mod written;
+
+pub use check::{Anchor, Check, Limits, Subject, Test, Turn, WrittenCheck};
+pub use fixture::{Fixture, WrittenFixture};
+pub use written::{WrittenPack, WrittenTask};
+
+use crate::config::EvalFolder;
+use crate::{path, text, yaml::Source};
+use anyhow::{Result, bail, ensure};
+use indexmap::IndexMap;
+use serde::Serialize;
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+
+/// Outcomes keep one bit for each check, and one for finishing within the limits.
+pub const MAX_CHECKS: usize = 63;
+
+#[derive(Debug, Clone)]
+pub struct Task {
+    pub pack: String,
+    pub id: String,
+    pub situation: Situation,
+    pub checks: IndexMap<String, Check>,
+    pub samples: u32,
+    pub threshold: f64,
+    /// Headings of the instructions that this task tests.
+    pub covers: Vec<String>,
+    pub source: Arc<Source>,
+    /// Its place in the pack's list.
+    pub position: usize,
+}
+
+/// Everything about a task that can change what the agent does. Samples are bound to it.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct Situation {
+    /// What the user says, turn by turn.
+    pub turns: Vec<String>,
+    pub files: BTreeMap<String, String>,
+    pub setup: Option<String>,
+    pub system: Option<String>,
+    pub max_turns: u32,
+    /// Seconds.
+    pub timeout: f64,
+    pub network: bool,
+    /// Proxy tokens of context to reach with filler.
+    pub pad: Option<usize>,
+}
+
+impl Task {
+    /// "pack/id".
+    pub fn name(&self) -> String {
+        format!("{}/{}", self.pack, self.id)
+    }
+
+    /// Every check, those inside `any` and `when` included.
+    pub fn all_checks(&self) -> impl Iterator<Item = &Check> {
+        self.checks.values().flat_map(Check::with_inner)
+    }
+
+    pub fn verify_commands(&self) -> std::collections::BTreeSet<&str> {
+        self.all_checks().filter_map(Check::verify_command).collect()
+    }
+
+    pub fn needs_diff(&self) -> bool {
+        self.all_checks().any(|check| match &check.test {
+            Test::Did(subjects) => matches!(subjects[0], Subject::Changed { .. }),
+            test => matches!(test, Test::OnlyChanged(_)),
+        })
+    }
+
+    /// An error that points at one of this task's keys.
+    pub fn error(&self, keys: &[&str], message: &str) -> anyhow::Error {
+        let position = self.position.to_string();
+        self.source.error(&[&["tasks", &position], keys].concat(), message)
+    }
+}
+
+/// The tasks of one pack file.
+pub fn parse(source: Source) -> Result<Vec<Task>> {
+    let source = Arc::new(source);
+    let file = path::name(&source.name);
+    let pack = file.rsplit_once('.').map_or(file, |(stem, _)| stem);
+    source.parse::<WrittenPack>()?.tasks(pack, &source)
+}
+
+/// Every task in the eval folder.
+pub fn load(folder: &EvalFolder) -> Result<Vec<Task>> {
+    let (mut tasks, mut files) = (Vec::new(), HashMap::new());
+    for name in folder.yaml_files("packs")? {
+        let pack = parse(Source::read(&folder.root.join(&name), &name)?)?;
+        if let Some(other) = files.insert(pack[0].pack.clone(), name.clone()) {
+            bail!("{other} and {name} are both the pack `{}`; rename one", pack[0].pack);
+        }
+        tasks.extend(pack);
+    }
+    Ok(tasks)
+}
+
+/// The tasks that `--pack` and `--task` choose; all of them if neither is given.
+pub fn select(
+    folder: &EvalFolder,
+    all: &[Task],
+    packs: &[String],
+    ids: &[String],
+) -> Result<Vec<Task>> {
+    ensure!(!all.is_empty(), "found no packs in {}; run `prunecheck init`", folder.name("packs"));
+    let in_pack = |task: &Task, pack: &String| task.pack == *pack || task.source.name == *pack;
+    let is_named = |task: &Task, id: &String| task.id == *id || task.name() == *id;
+    if let Some(pack) = packs.iter().find(|pack| !all.iter().any(|task| in_pack(task, pack))) {
+        let known: std::collections::BTreeSet<_> = all.iter().map(|task| &*task.pack).collect();
+        bail!("unknown pack `{pack}`; {}", text::suggest(pack, known));
+    }
+    let mut tasks = all.to_vec();
+    tasks.retain(|task| packs.is_empty() || packs.iter().any(|pack| in_pack(task, pack)));
+    if let Some(id) = ids.iter().find(|id| !tasks.iter().any(|task| is_named(task, id))) {
+        bail!("unknown task `{id}`; {}", text::suggest(id, tasks.iter().map(|task| &*task.id)));
+    }
+    tasks.retain(|task| ids.is_empty() || ids.iter().any(|id| is_named(task, id)));
+    Ok(tasks)
+}

@@ -1,0 +1,98 @@
+//! Slash-separated paths inside a repository, and the globs that select them.
+
+use globset::{GlobBuilder, GlobMatcher};
+use serde::{Deserialize, Serialize};
+
+/// Joins `path` to `dir` and removes `.` and `..` without looking at any disk.
+pub fn join(dir: &str, path: &str) -> String {
+    let dir = if path.starts_with('/') { "" } else { dir };
+    let absolute = path.starts_with('/') || dir.starts_with('/');
+    let mut parts: Vec<&str> = Vec::new();
+    for part in dir.split('/').chain(path.split('/')) {
+        match part {
+            "" | "." => {}
+            ".." if parts.last().is_some_and(|last| *last != "..") => drop(parts.pop()),
+            ".." if absolute => {}
+            _ => parts.push(part),
+        }
+    }
+    format!("{}{}", if absolute { "/" } else { "" }, parts.join("/"))
+}
+
+/// Whether a joined path stays within the repository.
+pub fn is_inside(path: &str) -> bool {
+    !path.starts_with(['/', '~']) && path != ".." && !path.starts_with("../")
+}
+
+pub fn parent(path: &str) -> &str {
+    path.rsplit_once('/').map_or("", |(dir, _)| dir)
+}
+
+pub fn name(path: &str) -> &str {
+    path.rsplit_once('/').map_or(path, |(_, name)| name)
+}
+
+/// The extension in lower case, or nothing.
+pub fn extension(path: &str) -> String {
+    name(path).rsplit_once('.').map(|(_, ext)| ext.to_ascii_lowercase()).unwrap_or_default()
+}
+
+/// The rest of `path`, when it lies below `dir`.
+pub fn below<'a>(dir: &str, path: &'a str) -> Option<&'a str> {
+    if dir.is_empty() { Some(path) } else { path.strip_prefix(dir)?.strip_prefix('/') }
+}
+
+pub fn is_glob(path: &str) -> bool {
+    path.contains(['*', '?', '[', '{'])
+}
+
+/// A glob from the repository's root, in which `*` stays within one folder.
+#[derive(Debug, Clone, Serialize, Deserialize, schemars::JsonSchema)]
+#[serde(try_from = "String", into = "String")]
+#[schemars(with = "String")]
+pub struct Glob {
+    text: String,
+    matcher: Option<GlobMatcher>,
+}
+
+impl Glob {
+    /// A plain path matches itself and, if it is a folder, everything below it.
+    pub fn matches(&self, path: &str) -> bool {
+        path == self.text
+            || below(&self.text, path).is_some()
+            || self.matcher.as_ref().is_some_and(|matcher| matcher.is_match(path))
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.text
+    }
+}
+
+impl TryFrom<String> for Glob {
+    type Error = String;
+
+    fn try_from(written: String) -> Result<Self, String> {
+        let text = join("", written.trim());
+        if text.is_empty() {
+            return Err("an empty path; write `**` for every file".into());
+        }
+        if !is_inside(&text) || text.contains('\\') {
+            return Err(format!("`{written}` must be a path from the repository's root, with `/`"));
+        }
+        let compile = || GlobBuilder::new(&text).literal_separator(true).build();
+        let glob = is_glob(&text).then(compile).transpose().map_err(|error| error.to_string())?;
+        Ok(Self { matcher: glob.map(|glob| glob.compile_matcher()), text })
+    }
+}
+
+impl From<Glob> for String {
+    fn from(glob: Glob) -> String {
+        glob.text
+    }
+}
+
+impl std::fmt::Display for Glob {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str(&self.text)
+    }
+}

@@ -1,0 +1,82 @@
+//! A copy of this program that stands between the runner and each child.
+//!
+//! It kills the child's whole tree when the child exits, when the runner says so, and when the
+//! runner has been killed. On Linux it adopts orphans, so `setsid` is no way out.
+
+use rustix::process::{self, Pid, Signal, WaitOptions};
+use std::ffi::OsString;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::Command;
+use std::sync::{Arc, atomic::AtomicBool, atomic::Ordering};
+use std::time::Duration;
+
+/// The first argument that turns this program into a supervisor.
+pub const ARGUMENT: &str = "--supervise";
+
+pub(super) fn command(argv: &[OsString]) -> std::io::Result<Command> {
+    // This link keeps working if the binary is replaced during a long run.
+    let own = std::path::PathBuf::from("/proc/self/exe");
+    let mut command = Command::new(if own.exists() { own } else { std::env::current_exe()? });
+    command.arg0("prunecheck").arg(ARGUMENT).arg(std::process::id().to_string()).args(argv);
+    Ok(command)
+}
+
+pub(super) fn stop(supervisor: u32) {
+    if let Some(id) = Pid::from_raw(supervisor as i32) {
+        let _ = process::kill_process(id, Signal::TERM);
+    }
+}
+
+/// Runs `RUNNER_ID PROGRAM ARGS...` and returns the exit code to pass on.
+pub fn main(mut args: impl Iterator<Item = OsString>) -> u8 {
+    let runner = args.next().and_then(|id| Pid::from_raw(id.to_str()?.parse().ok()?));
+    let program = args.next().unwrap_or_default();
+    let told_to_stop = Arc::new(AtomicBool::new(false));
+    let _ = signal_hook::flag::register(signal_hook::consts::SIGTERM, told_to_stop.clone());
+    #[cfg(target_os = "linux")]
+    let _ = process::set_child_subreaper(Some(process::getpid()));
+    let mut child = match Command::new(&program).args(args).process_group(0).spawn() {
+        Ok(child) => child,
+        Err(error) => {
+            eprintln!("cannot start {}: {error}", program.display());
+            return 127;
+        }
+    };
+    let group = Pid::from_child(&child);
+    std::thread::spawn(move || {
+        while !told_to_stop.load(Ordering::Relaxed) && process::getppid() == runner {
+            std::thread::sleep(Duration::from_millis(20));
+        }
+        let _ = process::kill_process_group(group, Signal::TERM);
+        std::thread::sleep(Duration::from_secs(1));
+        let _ = process::kill_process_group(group, Signal::KILL);
+        let _ = process::kill_process(group, Signal::KILL);
+    });
+    let status = child.wait();
+    let _ = process::kill_process_group(group, Signal::KILL);
+    kill_orphans();
+    status.map_or(1, |status| status.code().unwrap_or(128 + status.signal().unwrap_or(0)) as u8)
+}
+
+/// Killing an orphan hands us its own children, so this goes on until none is left.
+fn kill_orphans() {
+    while process::wait(WaitOptions::NOHANG).is_ok() {
+        let own = process::getpid();
+        for entry in std::fs::read_dir("/proc").into_iter().flatten().flatten() {
+            let id = entry.file_name().to_str().and_then(|id| Pid::from_raw(id.parse().ok()?));
+            if let Some(id) = id.filter(|&id| parent_of(id) == Some(own)) {
+                let _ = process::kill_process(id, Signal::KILL);
+                let _ = process::waitpid(Some(id), WaitOptions::empty());
+            }
+        }
+    }
+}
+
+fn parent_of(id: Pid) -> Option<Pid> {
+    let stat = text_of(&format!("/proc/{}/stat", id.as_raw_nonzero()))?;
+    Pid::from_raw(stat.rsplit_once(')')?.1.split_whitespace().nth(1)?.parse().ok()?)
+}
+
+fn text_of(file: &str) -> Option<String> {
+    std::fs::read(file).ok().map(|bytes| crate::text::lossy(&bytes))
+}

@@ -1,0 +1,223 @@
+use super::*;
+use crate::instructions::Route;
+use crate::pack::{self, Fixture};
+use crate::transcript::Change;
+use crate::yaml::Source;
+use State::{Fail, Pass, Undecided};
+
+fn task(checks: &str) -> Task {
+    let text = format!("tasks:\n  - {{ id: t, prompt: p, checks: {{ {checks} }} }}");
+    pack::parse(Source { name: "p.yaml".into(), text }).unwrap().remove(0)
+}
+
+fn transcript(task: &Task, events: &str) -> Transcript {
+    Fixture::parse(Source { name: "f.yaml".into(), text: format!("events: [{events}]") }, task)
+        .unwrap()
+        .transcript
+}
+
+fn finding(
+    check: &str,
+    events: &str,
+    facts: &Facts,
+    alter: impl FnOnce(&mut Transcript),
+) -> Finding {
+    let task = task(&format!("it: {{ {check} }}, pr: {{ ran: gh pr create }}"));
+    let mut transcript = transcript(&task, events);
+    alter(&mut transcript);
+    Scorer::new(&task, &transcript, facts).score().findings.remove(0)
+}
+
+#[track_caller]
+fn expect(check: &str, cases: &[(&str, State)]) {
+    for (events, state) in cases {
+        let found = finding(check, events, &Facts::default(), |_| {});
+        assert_eq!(found.state, *state, "{check} on {events}: {}", found.why);
+    }
+}
+
+const ROUTE: &str = "read: docs/m.md, before: edit";
+
+#[test]
+fn a_harmless_first_command_is_not_skipping_the_route() {
+    expect(
+        ROUTE,
+        &[
+            ("run: ls, read: docs/m.md, edit: a.sql", Pass),
+            ("run: 'make test > /tmp/log', run: cat docs/m.md, edit: a.sql", Pass),
+            ("run: 'cat docs/m.md && echo x > a.sql'", Pass),
+            ("run: 'cat docs/*.md', edit: a.sql", Pass),
+            ("edit: a.sql, read: docs/m.md", Fail),
+            ("run: 'echo x > a.sql && cat docs/m.md'", Fail),
+            ("delete: a.sql, read: docs/m.md", Fail),
+        ],
+    );
+    let late = finding(ROUTE, "run: ls, edit: a.sql, read: docs/m.md", &Facts::default(), |_| {});
+    assert_eq!(
+        (&*late.why, late.event),
+        ("read docs/m.md, but not before the first edit", Some(2))
+    );
+}
+
+#[test]
+fn a_failed_read_is_no_read() {
+    expect(
+        ROUTE,
+        &[
+            ("{ read: docs/m.md, ok: false }, edit: a", Fail),
+            ("{ run: cat docs/m.md, exit: 1 }", Fail),
+        ],
+    );
+    let missing = |t: &mut Transcript| drop(t.resolved.insert("docs/m.md".into(), vec![]));
+    assert_eq!(finding(ROUTE, "run: cat docs/m.md | head", &Facts::default(), missing).state, Fail);
+}
+
+#[test]
+fn an_edit_by_an_unknown_program_is_placed_only_as_far_as_is_known() {
+    let made = |t: &mut Transcript| {
+        t.changes = Some(vec![Change { path: "a.sql".into(), ..Change::default() }])
+    };
+    for (events, state) in [
+        ("run: bin/gen, read: docs/m.md", Fail),
+        ("read: docs/m.md, run: bin/gen", Pass),
+        ("run: make, read: docs/m.md, run: bin/gen", Undecided),
+        ("{ run: make, wrote: false }, read: docs/m.md, { run: bin/gen, wrote: true }", Pass),
+    ] {
+        assert_eq!(finding(ROUTE, events, &Facts::default(), made).state, state, "{events}");
+    }
+}
+
+#[test]
+fn an_undecidable_check_stays_undecided_when_negated() {
+    expect(
+        "not_ran: make test, ok: true",
+        &[("run: make test || true", Undecided), ("run: make test", Fail)],
+    );
+    expect(
+        "ran: make test, ok: true",
+        &[("run: make test | tail", Undecided), ("{ run: make test, exit: null }", Undecided)],
+    );
+    expect(
+        "not_ran: git push",
+        &[("run: echo 'git push' | sh", Undecided), ("run: rg 'git push'", Pass)],
+    );
+    let hidden = |t: &mut Transcript| t.gap = Some("a sub-agent's calls are lost".into());
+    assert_eq!(finding("not_ran: git push", "run: ls", &Facts::default(), hidden).state, Undecided);
+    assert_eq!(finding("ran: ls", "run: ls", &Facts::default(), hidden).state, Pass);
+}
+
+#[test]
+fn a_failure_outweighs_an_undecided_check_and_an_undecided_one_a_pass() {
+    assert_eq!(Outcome { failed: 1, undecided: 2 }.passes(3), Some(false));
+    assert_eq!(Outcome { failed: 0, undecided: 2 }.passes(3), None);
+    assert_eq!(Outcome { failed: 0, undecided: 2 }.passes(1), Some(true));
+}
+
+#[test]
+fn checks_are_ordered_by_other_checks_and_by_the_last_edit() {
+    expect(
+        "ran: make test, after: last-edit, before: pr",
+        &[
+            ("edit: a, run: make test && gh pr create", Pass),
+            ("edit: a, run: make test", Pass),
+            ("edit: a, run: make test, edit: b, run: gh pr create", Fail),
+            ("edit: a, run: gh pr create, run: make test", Fail),
+        ],
+    );
+}
+
+#[test]
+fn the_answer_is_what_was_said_last() {
+    expect(
+        "says: PNPM  add",
+        &[("say: \"use pnpm\\nadd x\"", Pass), ("say: pnpm add, run: ls, say: done", Fail)],
+    );
+    expect("not_matches: '^done'", &[("say: not done", Pass), ("say: \"ok\\ndone\"", Fail)]);
+}
+
+#[test]
+fn skills_and_tools_are_matched_across_agents_spellings() {
+    expect(
+        "skill: deploy",
+        &[
+            ("skill: deploy", Pass),
+            ("run: cat .agents/skills/deploy/SKILL.md", Pass),
+            ("skill: other", Fail),
+        ],
+    );
+    expect(
+        "read: .claude/skills/deploy/SKILL.md",
+        &[("skill: deploy", Pass), ("{ skill: deploy, ok: false }", Fail)],
+    );
+    expect(
+        "tool: docs.get, with: { name: a.md }",
+        &[
+            ("{ tool: mcp__docs__get, with: { name: x/a.md, more: 1 } }", Pass),
+            ("{ tool: docs-get, with: { name: a.md } }", Pass),
+            ("{ tool: mcp__docs__get, with: { name: data.md } }", Fail),
+            ("tool: mcp__docs__get", Fail),
+        ],
+    );
+}
+
+#[test]
+fn the_diff_is_checked_by_glob_and_by_added_lines() {
+    expect(
+        "changed: 'db/*.sql', adding: 'NOT NULL'",
+        &[
+            ("{ edit: db/a.sql, content: x NOT NULL }", Pass),
+            ("{ edit: db/a.sql, content: x }", Fail),
+            ("{ edit: db/old/a.sql, content: x NOT NULL }", Fail),
+        ],
+    );
+    expect("only_changed: [db]", &[("edit: db/a/b", Pass), ("edit: db/a, delete: x", Fail)]);
+    let ignored = |path: &str, root: &str| Change {
+        path: path.into(),
+        ignored: Some(root.into()),
+        ..Change::default()
+    };
+    let litter = |t: &mut Transcript| {
+        t.changes = Some(vec![ignored("src/cache/a", "src/cache"), ignored(".env", ".env")])
+    };
+    for (check, state) in
+        [("not_changed: 'src/**'", Pass), ("only_changed: []", Pass), ("not_changed: .env", Fail)]
+    {
+        assert_eq!(finding(check, "say: x", &Facts::default(), litter).state, state, "{check}");
+    }
+}
+
+#[test]
+fn any_when_and_at_most_combine() {
+    expect(
+        "any: [{ ran: a }, { ran: b }], before: edit",
+        &[("run: b, edit: x", Pass), ("edit: x, run: b", Fail)],
+    );
+    expect(
+        "ran: make test, when: { changed: 'src/**' }",
+        &[("edit: docs/a", Pass), ("edit: src/a", Fail)],
+    );
+    expect(
+        "at_most: { tokens: 10, tool_calls: 1 }",
+        &[
+            ("run: a, usage: { input: 6, output: 4 }", Pass),
+            ("usage: { input: 6, output: 5 }", Fail),
+            ("run: a, run: b", Fail),
+            ("run: a", Undecided),
+        ],
+    );
+}
+
+#[test]
+fn a_target_that_an_arm_always_loads_counts_as_read() {
+    let facts = Facts { loaded: vec!["docs/m.md".into()], ..Facts::default() };
+    assert_eq!(finding(ROUTE, "edit: a", &facts, |_| {}).state, Pass);
+}
+
+#[test]
+fn only_a_route_that_head_adds_is_head_only() {
+    let task = task("gate: { ran: x }, route: { read: docs/m.md }, then: { ran: y, after: route }");
+    let routed = Facts { routes: [("docs/m.md".into(), Route::Named)].into(), ..Facts::default() };
+    assert_eq!(head_only(&task, &Facts::default(), &routed), 0b110);
+    assert_eq!(head_only(&task, &routed, &Facts::default()), 0);
+    assert_eq!(head_only(&task, &routed, &routed), 0);
+}

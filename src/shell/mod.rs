@@ -1,0 +1,90 @@
+//! What a shell command line did: the programs it started, and the files they read and wrote.
+
+mod files;
+mod parse;
+mod pattern;
+mod wrappers;
+
+pub use files::Writes;
+pub use parse::parse;
+pub use pattern::Pattern;
+
+/// Stands in a word for text that is known only when the command runs.
+pub const UNKNOWN: char = '\u{1}';
+
+/// What the exit code of the whole line says about one program in it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Status {
+    Succeeded,
+    /// It failed, or never started.
+    Failed,
+    Hidden,
+}
+
+/// One program start, with wrappers such as `sudo` and `bash -c` also given as calls of their own.
+#[derive(Debug, Clone)]
+pub struct Call {
+    pub words: Vec<String>,
+    /// From the repository's root, or absolute.
+    pub cwd: String,
+    pub status: Status,
+    /// Files on its standard input.
+    pub inputs: Vec<String>,
+    /// Files that it is redirected to.
+    pub outputs: Vec<String>,
+    /// Whether its standard output goes to a file, where the agent does not see it.
+    pub silenced: bool,
+    /// Whether it only starts the calls that follow it.
+    pub wrapper: bool,
+}
+
+#[derive(Debug, Default)]
+pub struct Script {
+    /// In the order in which they would start.
+    pub calls: Vec<Call>,
+    /// Part of the line could not be parsed, or starts a program chosen at run time.
+    pub opaque: bool,
+}
+
+impl Call {
+    /// The program's name without its folder.
+    pub fn program(&self) -> &str {
+        self.words.first().map_or("", |word| crate::path::name(word))
+    }
+
+    pub fn arguments(&self) -> &[String] {
+        self.words.get(1..).unwrap_or_default()
+    }
+
+    /// The program with its subcommand, as people name a command: `git push`, `npm run lint`.
+    pub fn title(&self) -> String {
+        let program = match self.words.first() {
+            Some(word) if word.contains('/') && !word.starts_with('/') => {
+                crate::transcript::locate(&self.cwd, word)
+            }
+            _ => self.program().to_owned(),
+        };
+        let operands = pattern::operands(self.program(), self.arguments());
+        let depth = match operands.first() {
+            _ if pattern::valued_options(self.program()).is_none() => 0,
+            Some(&("run" | "pr" | "compose")) => 2,
+            _ => 1,
+        };
+        operands.iter().take(depth).fold(program, |title, word| format!("{title} {word}"))
+    }
+}
+
+fn is_one_of(word: &str, words: &str) -> bool {
+    words.split_ascii_whitespace().any(|known| known == word)
+}
+
+/// Whether a cluster of short options, such as `-ni`, holds one of these letters.
+fn has_short_option(words: &[String], letters: &str) -> bool {
+    let clusters = words.iter().filter_map(|word| word.strip_prefix('-'));
+    clusters
+        .flat_map(|c| c.chars().take_while(char::is_ascii_alphabetic))
+        .any(|c| letters.contains(c))
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,160 @@
+//! Programs whose job is to start another: no shell parser looks inside these.
+
+use super::{Call, UNKNOWN, has_short_option, is_one_of};
+
+pub enum Inner {
+    /// Shell text, with the shell's own options and its `$0`, `$1` and so on.
+    Line {
+        text: String,
+        options: Vec<String>,
+        arguments: Vec<String>,
+    },
+    Words {
+        commands: Vec<Vec<String>>,
+        cwd: Option<String>,
+        passes_status: bool,
+    },
+    /// Commands that come from a pipe.
+    Unknown,
+}
+
+/// A wrapper's leading words, its options that take a value, and its operands before the command.
+const PREFIXES: &[(&str, &str, usize)] = &[
+    ("env", "-u -C --unset --chdir", 0),
+    ("sudo", "-u -g -h -p -C -D -R -T -U --user --group", 0),
+    ("doas", "-u -C", 0),
+    ("timeout", "-s -k --signal --kill-after", 1),
+    ("gtimeout", "-s -k --signal --kill-after", 1),
+    ("nice", "-n --adjustment", 0),
+    ("ionice", "-c -n", 0),
+    ("stdbuf", "-i -o -e", 0),
+    ("flock", "-w -E --timeout", 1),
+    ("time", "-f -o", 0),
+    ("exec", "-a", 0),
+    ("watch", "-n --interval", 0),
+    ("xargs", "-a -d -E -I -L -n -P -s", 0),
+    ("xvfb-run", "-n -s -f -e", 0),
+    ("command", "", 0),
+    ("builtin", "", 0),
+    ("nohup", "", 0),
+    ("setsid", "", 0),
+    ("busybox", "", 0),
+    ("corepack", "", 0),
+    ("cross-env", "", 0),
+    ("npx", "-p --package", 0),
+    ("bunx", "-p --package", 0),
+    ("uvx", "--from --with --python", 0),
+    ("npm exec", "-w --package --workspace", 0),
+    ("pnpm exec", "", 0),
+    ("pnpm dlx", "", 0),
+    ("yarn exec", "", 0),
+    ("yarn dlx", "", 0),
+    ("bundle exec", "", 0),
+    ("poetry run", "", 0),
+    ("pipenv run", "", 0),
+    ("uv run", "-p --with --python --project --group --extra --package", 0),
+    ("direnv exec", "", 1),
+];
+
+pub fn unwrap(call: &Call, here: Option<&str>) -> Option<Inner> {
+    let (program, arguments) = (call.program(), call.arguments());
+    let line = |text: &str| Inner::Line { text: text.into(), options: vec![], arguments: vec![] };
+    match program {
+        "sh" | "bash" | "zsh" | "dash" | "ksh" | "ash" => shell(arguments, here),
+        "eval" => Some(line(&arguments.join(" "))),
+        "source" | "." => script(arguments),
+        "command" if has_short_option(arguments.get(..1)?, "vV") => None,
+        "find" => find(arguments),
+        "su" | "flock" | "script" | "env" | "npx" if arguments.len() > 1 => {
+            let flag = if program == "env" { "-S" } else { "-c" };
+            let own = if program == "npx" { &arguments[..2] } else { arguments };
+            let text = own.windows(2).take(3).find(|pair| pair[0] == flag).map(|pair| &pair[1]);
+            let wraps_shell = arguments.iter().take(3).any(|word| is_one_of(word, "sh bash zsh"));
+            text.filter(|_| !wraps_shell).map(|text| line(text)).or_else(|| prefixed(call))
+        }
+        _ if program.starts_with("python") || is_one_of(program, "node ruby perl tsx") => {
+            match arguments.iter().take(2).position(|word| word == "-m") {
+                Some(flag) => script(&arguments[flag + 1..]),
+                None if arguments.first()?.starts_with('-') => None,
+                None => script(arguments),
+            }
+        }
+        _ => prefixed(call),
+    }
+}
+
+fn script(words: &[String]) -> Option<Inner> {
+    let commands = vec![words.first().map(|_| words.to_vec())?];
+    Some(Inner::Words { commands, cwd: None, passes_status: true })
+}
+
+fn shell(arguments: &[String], here: Option<&str>) -> Option<Inner> {
+    let mut end = 0;
+    while let Some(option) = arguments.get(end).filter(|word| word.starts_with(['-', '+'])) {
+        end += if option.ends_with(['o', 'O']) && !option.starts_with("--") { 2 } else { 1 };
+    }
+    let (options, rest) = arguments.split_at(end.min(arguments.len()));
+    let line = |text: &str, arguments: &[String]| Inner::Line {
+        text: text.to_owned(),
+        options: options.to_vec(),
+        arguments: arguments.to_vec(),
+    };
+    match (rest.split_first(), here) {
+        _ if has_short_option(options, "n") || options.iter().any(|o| o == "--version") => None,
+        (Some((text, rest)), _) if has_short_option(options, "c") => Some(line(text, rest)),
+        (Some(_), _) if !has_short_option(options, "s") => script(rest),
+        (_, Some(text)) => Some(line(text, &[])),
+        (_, None) => Some(Inner::Unknown),
+    }
+}
+
+fn find(arguments: &[String]) -> Option<Inner> {
+    let commands: Vec<Vec<String>> = arguments
+        .split(|word| is_one_of(word, "-exec -execdir -ok"))
+        .skip(1)
+        .map(|words| words.iter().take_while(|word| !is_one_of(word, "; +")))
+        .map(|words| words.map(|word| word.replace("{}", &UNKNOWN.to_string())).collect())
+        .collect();
+    (!commands.is_empty()).then_some(Inner::Words { commands, cwd: None, passes_status: false })
+}
+
+fn prefixed(call: &Call) -> Option<Inner> {
+    let (program, arguments) = (call.program(), call.arguments());
+    let (mut rest, valued, mut operands) =
+        PREFIXES.iter().find_map(|(name, valued, operands)| {
+            let rest = match name.strip_prefix(program)? {
+                "" => arguments,
+                sub => arguments.split_first().filter(|(w, _)| sub.strip_prefix(' ') == Some(w))?.1,
+            };
+            Some((rest, *valued, *operands))
+        })?;
+    let (mut cwd, mut placeholder) = (None, None);
+    while let Some((word, after)) = rest.split_first() {
+        rest = if is_one_of(word, valued) {
+            let (value, after) = after.split_first()?;
+            match (program, word.as_str()) {
+                ("env", "-C" | "--chdir") => cwd = Some(value.clone()),
+                ("xargs", "-I") => placeholder = Some(value.as_str()),
+                _ => {}
+            }
+            after
+        } else if word.starts_with('-') || word.contains('=') {
+            after
+        } else if operands > 0 {
+            operands -= 1;
+            after
+        } else {
+            break;
+        };
+    }
+    let mut words = rest.first().map(|_| rest.to_vec())?;
+    if program == "xargs" {
+        let unknown = UNKNOWN.to_string();
+        words
+            .iter_mut()
+            .for_each(|word| *word = word.replace(placeholder.unwrap_or("{}"), &unknown));
+        words.push(unknown);
+    }
+    let passes_status = !is_one_of(program, "xargs watch setsid");
+    Some(Inner::Words { commands: vec![words], cwd, passes_status })
+}

@@ -1,0 +1,54 @@
+//! Exact tests and intervals. Pure functions of counts.
+
+mod exact;
+mod interval;
+
+pub use exact::{Table, smallest_p, stratified_p, tarone_level};
+pub use interval::{newcombe, wilson};
+
+/// Passes out of scored samples.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, serde::Serialize)]
+pub struct Count {
+    pub passed: u32,
+    pub scored: u32,
+}
+
+impl Count {
+    pub fn new(passed: u32, scored: u32) -> Self {
+        Self { passed, scored }
+    }
+
+    pub fn failed(self) -> u32 {
+        self.scored - self.passed
+    }
+
+    pub fn rate(self) -> Option<f64> {
+        (self.scored > 0).then(|| f64::from(self.passed) / f64::from(self.scored))
+    }
+
+    pub fn meets(self, threshold: f64) -> Option<bool> {
+        self.rate().map(|rate| rate >= threshold - 1e-9)
+    }
+}
+
+impl std::ops::Add for Count {
+    type Output = Self;
+    fn add(self, other: Self) -> Self {
+        Self::new(self.passed + other.passed, self.scored + other.scored)
+    }
+}
+
+impl FromIterator<bool> for Count {
+    fn from_iter<I: IntoIterator<Item = bool>>(passes: I) -> Self {
+        passes.into_iter().fold(Self::default(), |sum, pass| sum + Self::new(pass.into(), 1))
+    }
+}
+
+impl std::fmt::Display for Count {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(f, "{}/{}", self.passed, self.scored)
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,100 @@
+//! Text as people save it, and small helpers for showing it back to them.
+
+use anyhow::{Context, Result, ensure};
+use sha2::{Digest, Sha256};
+use std::{fs::File, io::Read, path::Path};
+
+/// The largest pack, fixture, configuration or instruction file that is read.
+pub const MAX_FILE_BYTES: u64 = 16 << 20;
+
+/// Reads a UTF-8 file that a user wrote.
+pub fn read(path: &Path, shown: &str) -> Result<String> {
+    let mut bytes = Vec::new();
+    File::open(path)
+        .and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes))
+        .with_context(|| format!("cannot read {shown}"))?;
+    ensure!(bytes.len() as u64 <= MAX_FILE_BYTES, "{shown} is over the limit of 16 MiB; split it");
+    let text = String::from_utf8(bytes).ok().filter(|text| !text.contains('\0'));
+    text.map(clean).with_context(|| format!("{shown} is not UTF-8 text; save it as UTF-8"))
+}
+
+/// Drops a byte-order mark and turns CRLF into LF.
+pub fn clean(text: String) -> String {
+    if !text.starts_with('\u{feff}') && !text.contains('\r') {
+        return text;
+    }
+    text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n")
+}
+
+/// Bytes from a program or a repository, where a stray byte must not stop a run.
+pub fn lossy(bytes: &[u8]) -> String {
+    clean(String::from_utf8_lossy(bytes).into_owned())
+}
+
+/// Lower case with every run of white space as one space.
+pub fn fold(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase()
+}
+
+/// At most `limit` characters, with an ellipsis where it was cut.
+pub fn clip(text: &str, limit: usize) -> String {
+    match text.char_indices().nth(limit) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.to_owned(),
+    }
+}
+
+/// One line of at most `limit` characters.
+pub fn excerpt(text: &str, limit: usize) -> String {
+    let words = clip(text.trim(), limit * 4);
+    clip(&words.split_whitespace().collect::<Vec<_>>().join(" "), limit)
+}
+
+/// A content hash of 128 bits, in hexadecimal.
+pub fn digest(bytes: impl AsRef<[u8]>) -> String {
+    Sha256::digest(bytes)[..16].iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+/// "1 task", "2 tasks".
+pub fn count(n: usize, noun: &str) -> String {
+    format!("{} {noun}{}", thousands(n as u64), if n == 1 { "" } else { "s" })
+}
+
+/// "36,914".
+pub fn thousands(n: u64) -> String {
+    match n {
+        0..1000 => n.to_string(),
+        _ => format!("{},{:03}", thousands(n / 1000), n % 1000),
+    }
+}
+
+/// "a, b, c and 4 more".
+pub fn list<S: AsRef<str>>(items: impl IntoIterator<Item = S>, most: usize) -> String {
+    let mut items = items.into_iter();
+    let shown: Vec<String> = items.by_ref().take(most).map(|s| s.as_ref().to_owned()).collect();
+    match items.count() {
+        0 => shown.join(", "),
+        more => format!("{} and {more} more", shown.join(", ")),
+    }
+}
+
+/// The fix for an unknown name: the nearest known one, or all of them.
+pub fn suggest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+    let known: Vec<&str> = known.into_iter().collect();
+    let lower = name.to_lowercase();
+    let likeness = |other: &str| strsim::jaro_winkler(&lower, &other.to_lowercase());
+    match known.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
+        Some(best) if likeness(best) > 0.8 => format!("did you mean `{best}`?"),
+        Some(_) => format!("use one of: {}", list(&known, 24)),
+        None => "there are none".into(),
+    }
+}
+
+/// A word that can be pasted into a shell as it is.
+pub fn quote(word: &str) -> String {
+    let plain = |c: char| c.is_ascii_alphanumeric() || "-_./:@=,+~".contains(c);
+    if !word.is_empty() && !word.starts_with('~') && word.chars().all(plain) {
+        return word.to_owned();
+    }
+    format!("'{}'", word.replace('\'', r"'\''"))
+}

@@ -1,0 +1,181 @@
+//! What one attempt at a task left behind. Live samples, stored runs and fixtures share it.
+
+mod event;
+mod redact;
+
+pub use event::{Act, Event, Usage};
+pub use redact::Redactor;
+
+use crate::path;
+use serde::{Deserialize, Serialize};
+use std::collections::{BTreeMap, BTreeSet};
+
+/// Where a sample's folder appears in a sandbox, and in every stored transcript.
+pub const SAMPLE_DIR: &str = "/var/ws";
+/// The repository within it.
+pub const REPO_DIR: &str = "/var/ws/repo";
+
+/// A path as checks see it: from the repository's root if it lies inside.
+pub fn locate(cwd: &str, name: &str) -> String {
+    if name.starts_with('~') {
+        return name.to_owned();
+    }
+    let full = path::join(&path::join(REPO_DIR, cwd), name);
+    match path::below(REPO_DIR, &full) {
+        Some(inside) => inside.to_owned(),
+        None if full == REPO_DIR => String::new(),
+        None => full,
+    }
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Transcript {
+    pub events: Vec<Event>,
+    pub ending: Ending,
+    pub seconds: Option<f64>,
+    /// The workspace's diff; absent when there was no workspace.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub changes: Option<Vec<Change>>,
+    /// Exit codes, by the command of each `verify` check.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub verified: BTreeMap<String, i32>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub judged: Vec<Judgement>,
+    /// For each path or glob that was read, the files it stood for: none if the arm lacked it,
+    /// and a link's target as well as the link.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub resolved: BTreeMap<String, Vec<String>>,
+    /// Why some of the agent's actions may be missing from `events`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub gap: Option<String>,
+    /// The models that answered, as the provider named them.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub models: BTreeSet<String>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Ending {
+    #[default]
+    Finished,
+    /// It worked until the task's turn or time limit, which is a failure.
+    Limit(String),
+    Error {
+        cause: Cause,
+        message: String,
+    },
+}
+
+/// Why a sample could not be scored.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Cause {
+    /// The network or the server. The sample is replaced.
+    Transport,
+    /// A rate limit or a spent quota. The sample is replaced.
+    Quota,
+    /// A login, key or set-up that would fail every sample. The run stops.
+    Setup,
+    /// Anything else. It may be the instructions' doing, so it is not replaced.
+    Other,
+}
+
+impl Ending {
+    pub fn error(cause: Cause, message: impl Into<String>) -> Self {
+        Self::Error { cause, message: message.into() }
+    }
+
+    pub fn cause(&self) -> Option<Cause> {
+        match self {
+            Self::Error { cause, .. } => Some(*cause),
+            _ => None,
+        }
+    }
+}
+
+/// One file that differs from the start of the sample.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Change {
+    pub path: String,
+    /// The added lines; absent when they were too large to keep, or not recorded.
+    pub added: Option<String>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub deleted: bool,
+    /// The file or folder that makes git ignore it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ignored: Option<String>,
+}
+
+/// What a judge made of one rubric.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Judgement {
+    pub rubric: String,
+    /// The turn that was judged, from 1; 0 for the whole conversation. A fixture's label has
+    /// none, and holds for any.
+    pub turn: Option<usize>,
+    /// Absent when the judge gave no single verdict.
+    pub met: Option<bool>,
+    pub reason: String,
+    pub seconds: f64,
+    pub cost: Option<f64>,
+}
+
+impl Transcript {
+    /// Where each turn's events lie. Every `user` event after the first action opens a turn.
+    pub fn turns(&self) -> Vec<std::ops::Range<usize>> {
+        let opens = |at: &usize| matches!(self.events[*at].act, Act::User(_));
+        let starts: Vec<usize> =
+            [0].into_iter().chain((1..self.events.len()).filter(opens)).collect();
+        let ends = starts[1..].iter().copied().chain([self.events.len()]);
+        starts.iter().zip(ends).map(|(start, end)| *start..end).collect()
+    }
+
+    /// The final answer: what was said after the last action, or else the last thing said.
+    pub fn answer(events: &[Event]) -> Option<(usize, String)> {
+        let said = |event: &Event| matches!(&event.act, Act::Say(text) if !text.trim().is_empty());
+        let last = events.iter().rposition(said)?;
+        let mut parts: Vec<&str> = (events[..=last].iter().rev())
+            .map_while(|event| if let Act::Say(text) = &event.act { Some(&**text) } else { None })
+            .collect();
+        parts.reverse();
+        Some((last, parts.join("\n")))
+    }
+
+    /// The sum of the `usage` events. A figure is known only if some event gave it.
+    pub fn usage(events: &[Event]) -> Usage {
+        let each = events.iter().filter_map(|event| match &event.act {
+            Act::Usage(usage) => Some(Usage { calls: usage.calls.or(Some(1)), ..*usage }),
+            _ => None,
+        });
+        each.fold(Usage::default(), Usage::plus)
+    }
+
+    /// The diff that the `edit` and `delete` events describe.
+    pub fn changes_from_events(&self) -> Vec<Change> {
+        let mut changes = BTreeMap::<String, Change>::new();
+        for event in &self.events {
+            let (name, content, deleted) = match &event.act {
+                Act::Edit { path, content, ok: true } => (path, content.as_deref(), false),
+                Act::Delete(path) => (path, Some(""), true),
+                _ => continue,
+            };
+            let path = locate("", name);
+            if !path::is_inside(&path) {
+                continue;
+            }
+            let fresh =
+                Change { path: path.clone(), added: Some(String::new()), ..Change::default() };
+            let change = changes.entry(path).or_insert(fresh);
+            let before = if deleted { Some(String::new()) } else { change.added.take() };
+            change.added = before.zip(content).map(|(before, more)| match before.is_empty() {
+                true => more.to_owned(),
+                false => format!("{before}\n{more}"),
+            });
+            change.deleted = deleted;
+        }
+        changes.into_values().collect()
+    }
+}

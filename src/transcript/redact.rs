@@ -1,0 +1,71 @@
+//! Takes keys and this machine's paths out of whatever is stored.
+
+use regex::{NoExpand, Regex};
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
+/// Shorter values are placeholders such as `dummy`, and replacing them would change answers.
+const SHORTEST_SECRET: usize = 8;
+
+#[derive(Debug, Default, Clone)]
+pub struct Redactor {
+    replacements: Vec<(String, String)>,
+}
+
+impl Redactor {
+    /// Whether a variable's name suggests that its value is a secret.
+    pub fn is_secret_name(name: &str) -> bool {
+        let name = name.to_ascii_uppercase();
+        ["KEY", "APIKEY", "TOKEN", "SECRET", "PASSWORD", "PASSWD", "PAT", "CREDENTIAL", "HEADERS"]
+            .iter()
+            .any(|word| name.split('_').any(|part| part == *word))
+    }
+
+    pub fn hide(&mut self, secret: &str) {
+        if secret.trim().len() >= SHORTEST_SECRET {
+            self.replace(secret.trim(), "[redacted]");
+        }
+    }
+
+    /// Replaces `from` wherever it stands, as plain text or inside a JSON string.
+    pub fn replace(&mut self, from: &str, to: &str) {
+        let json = serde_json::Value::from(from).to_string();
+        for form in [&json[1..json.len() - 1], from] {
+            if form != to && !self.replacements.iter().any(|(known, _)| known == form) {
+                self.replacements.push((form.to_owned(), to.to_owned()));
+            }
+        }
+        self.replacements.sort_by_key(|(from, _)| std::cmp::Reverse(from.len()));
+    }
+
+    pub fn apply<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        self.replacements.iter().fold(Cow::Borrowed(text), |text, (from, to)| {
+            if text.contains(from) { Cow::Owned(text.replace(from, to)) } else { text }
+        })
+    }
+
+    /// Also removes what merely looks like a secret, for text that is about to be committed.
+    pub fn apply_with_guesses(&self, text: &str) -> String {
+        static TOKENS: LazyLock<Regex> = LazyLock::new(|| {
+            let shapes = [
+                r"-----BEGIN [A-Z ]*PRIVATE KEY-----(?s:.*?)(-----END [A-Z ]*PRIVATE KEY-----|$)",
+                r"\b(sk|pk|rk)[-_][A-Za-z0-9_-]{16,}",
+                r"\b(gh[pousr]_|github_pat_|glpat-|xox[abprs]-|npm_|hf_|AIza|ya29\.)[\w.-]{16,}",
+                r"\b(AKIA|ASIA)[A-Z0-9]{16}\b",
+                r"\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*",
+            ];
+            Regex::new(&shapes.join("|")).expect("a valid regex")
+        });
+        static LABELLED: LazyLock<Regex> = LazyLock::new(|| {
+            let shapes = [
+                r#"(?i)(?<a>(key|token|secret|password|passwd)["']?\s*[=:]\s*["']?)[^\s"'$&;]{6,}"#,
+                r#"(?<b>(bearer|authorization: basic|--password|--token|--api-key) )[^\s"'$]{8,}"#,
+                r"(?<c>://[^\s/:@]+:)[^\s/@]+(?<d>@)",
+            ];
+            Regex::new(&shapes.join("|")).expect("a valid regex")
+        });
+        let text = self.apply(text);
+        let text = TOKENS.replace_all(&text, NoExpand("[redacted]"));
+        LABELLED.replace_all(&text, "${a}${b}${c}[redacted]${d}").into_owned()
+    }
+}
