@@ -98,3 +98,22 @@ pub fn quote(word: &str) -> String {
     }
     format!("'{}'", word.replace('\'', r"'\''"))
 }
+
+/// The first letters of each word that carries meaning, for telling what a text is about.
+pub fn stems(text: &str) -> std::collections::BTreeSet<String> {
+    const COMMON: &str = "the and for with that this from into are not you your any all when use its has have must \
+        should before after every each them they will can read see add new change first then make";
+    let words = text.split(|c: char| !c.is_alphanumeric()).map(str::to_lowercase);
+    let words = words.filter(|word| {
+        word.chars().count() > 2 && !COMMON.split_whitespace().any(|common| common == word)
+    });
+    words.map(|word| word.trim_end_matches('s').chars().take(6).collect()).collect()
+}
+
+/// Whether a rule says what not to do.
+pub fn is_prohibition(rule: &str) -> bool {
+    let words = format!(" {} ", fold(rule).replace('’', "'"));
+    [" never ", " do not ", " don't ", " must not ", " avoid "]
+        .iter()
+        .any(|phrase| words.contains(phrase))
+}

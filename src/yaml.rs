@@ -244,6 +244,27 @@ impl<'de> Visitor<'de> for Find<'_> {
     }
 }
 
+/// Reads a map in its written form and converts it. Converting inside the visitor gives an error
+/// this map's position in the file, and not that of the list around it.
+pub fn converted<'de, D: de::Deserializer<'de>, W: Deserialize<'de>, T>(
+    deserializer: D,
+    expecting: &'static str,
+    convert: fn(W) -> Result<T, String>,
+) -> Result<T, D::Error> {
+    struct Converter<W, T>(&'static str, fn(W) -> Result<T, String>);
+    impl<'de, W: Deserialize<'de>, T> Visitor<'de> for Converter<W, T> {
+        type Value = T;
+        fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+            f.write_str(self.0)
+        }
+        fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<T, A::Error> {
+            self.1(W::deserialize(de::value::MapAccessDeserializer::new(map))?)
+                .map_err(de::Error::custom)
+        }
+    }
+    deserializer.deserialize_map(Converter(expecting, convert))
+}
+
 /// A list that may be written as its only item.
 #[derive(Debug, Clone, Serialize)]
 #[serde(transparent)]

@@ -128,9 +128,21 @@ impl AgentKind {
 impl ProviderConfig {
     pub const BUILT_IN: [&'static str; 5] = ["claude", "codex", "gemini", "opencode", "copilot"];
 
+    /// The command of the built-in provider `simulated`.
+    const SIMULATED: [&'static str; 2] = ["prunecheck", "simulated-agent"];
+
     pub fn built_in(name: &str) -> Option<Self> {
+        if name == "simulated" {
+            let command = Some(Self::SIMULATED.map(Into::into).into());
+            return Some(Self { command, output: Some(OutputKind::Events), ..Self::default() });
+        }
         let agent = AgentKind::ALL.into_iter().find(|agent| agent.name() == name)?;
         Some(Self { agent: Some(agent), ..Self::default() })
+    }
+
+    /// Whether it is the demo's stand-in for an agent.
+    pub fn is_simulated(&self) -> bool {
+        self.command.as_ref().is_some_and(|words| *words == Self::SIMULATED)
     }
 
     /// The keys that are set, with their values.

@@ -175,6 +175,16 @@ impl Host {
         }
     }
 
+    /// A role prompt with its imports, in place of what `host` always loads.
+    pub fn of_file(file: String, host: &Self) -> Result<Self, String> {
+        Ok(Self {
+            also: vec![file.try_into()?],
+            import_depth: 5,
+            skills: host.skills,
+            ..Self::called("role")
+        })
+    }
+
     pub fn named(config: &Config, name: &str) -> Result<Self> {
         let hosts = Self::all(config);
         let fix = || text::suggest(name, hosts.iter().map(|host| host.name.as_str()));

@@ -4,7 +4,7 @@ use crate::path::Glob;
 use crate::{shell, yaml::Many};
 use regex::{Regex, RegexBuilder};
 use schemars::JsonSchema;
-use serde::{Deserialize, Deserializer, de};
+use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
 #[derive(Debug, Clone)]
@@ -152,22 +152,13 @@ pub struct WrittenCheck {
     turn: Option<String>,
 }
 
-/// Validating inside the visitor gives the error this check's position in the file.
 impl<'de> Deserialize<'de> for Check {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        struct Visitor;
-        impl<'de> de::Visitor<'de> for Visitor {
-            type Value = Check;
-            fn expecting(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-                f.write_str("a check, such as `{ says: done }`")
-            }
-            fn visit_map<A: de::MapAccess<'de>>(self, map: A) -> Result<Check, A::Error> {
-                let written =
-                    WrittenCheck::deserialize(de::value::MapAccessDeserializer::new(map))?;
-                written.into_check().map_err(de::Error::custom)
-            }
-        }
-        deserializer.deserialize_map(Visitor)
+        crate::yaml::converted(
+            deserializer,
+            "a check, such as `{ says: done }`",
+            WrittenCheck::into_check,
+        )
     }
 }
 

@@ -33,17 +33,22 @@ impl Table {
     }
 }
 
+/// The law of the sum of two independent counts, as far as its first `limit` values.
+pub fn convolve(long: &[f64], short: &[f64], limit: usize) -> Vec<f64> {
+    let mut sum = vec![0.0; (long.len() + short.len() - 1).min(limit)];
+    for (start, weight) in short.iter().enumerate().take(limit) {
+        sum[start..].iter_mut().zip(long).for_each(|(cell, chance)| *cell += weight * chance);
+    }
+    sum
+}
+
 /// The chance that head passes this little in all, if within each task the arms are alike.
 pub fn stratified_p(tables: &[Table]) -> f64 {
     let laws: Vec<_> = tables.iter().map(|table| (table.head.passed, table.law())).collect();
     let excess: usize = laws.iter().map(|(passed, (fewest, _))| (passed - fewest) as usize).sum();
     let mut sums = vec![1.0];
     for (_, (_, law)) in laws.iter().filter(|(_, (_, law))| law.len() > 1) {
-        let mut next = vec![0.0; (sums.len() + law.len() - 1).min(excess + 1)];
-        for (start, sum) in sums.iter().enumerate() {
-            next[start..].iter_mut().zip(law).for_each(|(cell, chance)| *cell += sum * chance);
-        }
-        sums = next;
+        sums = convolve(&sums, law, excess + 1);
     }
     // Rounding keeps a p of exactly 0.05 from landing a hair above it.
     let p: f64 = sums.iter().sum();

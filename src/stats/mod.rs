@@ -3,7 +3,7 @@
 mod exact;
 mod interval;
 
-pub use exact::{Table, smallest_p, stratified_p, tarone_level};
+pub use exact::{Table, convolve, smallest_p, stratified_p, tarone_level};
 pub use interval::{newcombe, wilson};
 
 /// Passes out of scored samples.

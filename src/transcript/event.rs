@@ -5,8 +5,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(try_from = "Written", into = "Written")]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
+#[serde(into = "Written")]
+#[schemars(with = "Written")]
 pub struct Event {
     pub act: Act,
     /// The agent's own name for the tool that did it.
@@ -108,7 +109,7 @@ macro_rules! written {
     ($($(#[$note:meta])* $key:ident: $kind:ty,)*) => {
         /// One event: exactly one of read, run, edit, delete, skill, tool, say, user and usage.
         #[derive(Default, Serialize, Deserialize, JsonSchema)]
-        #[serde(default, deny_unknown_fields, expecting = "an event, such as `run: make test`")]
+        #[serde(default, deny_unknown_fields)]
         struct Written {
             $($(#[$note])* #[serde(skip_serializing_if = "Option::is_none")] $key: Option<$kind>,)*
         }
@@ -150,6 +151,16 @@ written! {
 
 fn present<'de, D: Deserializer<'de>>(value: D) -> Result<Option<Option<i32>>, D::Error> {
     Option::deserialize(value).map(Some)
+}
+
+impl<'de> Deserialize<'de> for Event {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        crate::yaml::converted(
+            deserializer,
+            "an event, such as `run: make test`",
+            |written: Written| written.try_into(),
+        )
+    }
 }
 
 impl TryFrom<Written> for Event {

@@ -81,6 +81,34 @@ pub enum Cause {
     Other,
 }
 
+impl Cause {
+    /// What an HTTP error means for the run.
+    pub fn of_status(status: u16, body: &str) -> Self {
+        let body = body.to_lowercase();
+        let says = |words: &[&str]| words.iter().any(|word| body.contains(word));
+        match status {
+            402 | 429 => Self::Quota,
+            400 | 403 if says(&["credit balance", "usage limit", "quota", "spend limit"]) => {
+                Self::Quota
+            }
+            // What this sample's instructions or actions may have brought about.
+            400 | 413 | 422 | 500
+                if says(&["context", "too long", "too large", "policy", "filter", "tool call"]) =>
+            {
+                Self::Other
+            }
+            408 | 409 | 500.. => Self::Transport,
+            413 => Self::Other,
+            _ => Self::Setup,
+        }
+    }
+
+    /// Whether a new sample takes the place of one that ended so.
+    pub fn is_replaced(self) -> bool {
+        self != Self::Other
+    }
+}
+
 impl Ending {
     pub fn error(cause: Cause, message: impl Into<String>) -> Self {
         Self::Error { cause, message: message.into() }

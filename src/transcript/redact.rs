@@ -1,5 +1,6 @@
 //! Takes keys and this machine's paths out of whatever is stored.
 
+use super::{Ending, Transcript};
 use regex::{NoExpand, Regex};
 use std::borrow::Cow;
 use std::sync::LazyLock;
@@ -42,6 +43,27 @@ impl Redactor {
         self.replacements.iter().fold(Cow::Borrowed(text), |text, (from, to)| {
             if text.contains(from) { Cow::Owned(text.replace(from, to)) } else { text }
         })
+    }
+
+    pub fn transcript(&self, transcript: Transcript) -> serde_json::Result<Transcript> {
+        if self.replacements.is_empty() {
+            return Ok(transcript);
+        }
+        // Only what came from the agent: a key's text may also occur in a field's name or a command.
+        let Transcript { mut events, mut ending, mut changes, .. } = transcript.clone();
+        let scrub = |text: &mut String| *text = self.apply(text).into_owned();
+        for event in &mut events {
+            if let Cow::Owned(json) = self.apply(&serde_json::to_string(event)?) {
+                *event = serde_json::from_str(&json)?;
+            }
+        }
+        if let Ending::Error { message, .. } = &mut ending {
+            scrub(message);
+        }
+        for change in changes.iter_mut().flatten() {
+            [&mut change.path].into_iter().chain(&mut change.added).for_each(scrub);
+        }
+        Ok(Transcript { events, ending, changes, ..transcript })
     }
 
     /// Also removes what merely looks like a secret, for text that is about to be committed.

@@ -1,0 +1,143 @@
+//! `prunecheck demo`, and the entry point of its simulated agent.
+
+use super::live::{Compare, Live};
+use super::{FOUND_NOTHING, tell};
+use crate::compare::Comparison;
+use crate::config::{EvalFolder, ProviderConfig};
+use crate::report::{Block, Document, Format, Report, Table};
+use crate::{demo, provider, text};
+use anyhow::{Context, Result};
+use std::path::{Path, PathBuf};
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  prunecheck demo\n  prunecheck demo --keep playground\n  prunecheck demo --provider claude"
+)]
+pub struct Demo {
+    /// Build the repository in this new folder, and leave it there to play with
+    #[arg(long, value_name = "DIR", num_args = 0..=1, default_missing_value = "prunecheck-demo")]
+    keep: Option<PathBuf>,
+    /// A real provider, in place of the simulated agent
+    #[arg(long, value_name = "NAME")]
+    provider: Option<String>,
+    /// Samples for each task and arm before any follow-up
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=1000))]
+    samples: Option<u32>,
+    /// Samples at a time
+    #[arg(long, short, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=512))]
+    jobs: Option<u16>,
+    /// Decides the simulated agent's lapses
+    #[arg(long, value_name = "N", default_value = "1")]
+    seed: u64,
+    /// Let a real provider run with no protection for your files
+    #[arg(long)]
+    no_sandbox: bool,
+}
+
+const PRUNES: [(&str, &str, &str); 2] = [
+    ("bloated", "good-prune", "1. A good prune: a bloated AGENTS.md becomes a short router"),
+    ("good-prune", "bad-prune", "2. A bad prune: one more edit drops a row of the router"),
+];
+
+#[derive(serde::Serialize)]
+struct Shown {
+    repository: Option<String>,
+    comparisons: Vec<Comparison>,
+}
+
+impl Demo {
+    pub fn run(self, format: Format) -> Result<u8> {
+        let (name, config) = self.chosen_provider()?;
+        let temporary = tempfile::tempdir()?;
+        let dir = self.keep.clone().unwrap_or_else(|| temporary.path().join("demo"));
+        demo::build(&dir, &name, &config)?;
+        if config.is_simulated() {
+            tell(
+                "The agent here is simulated: it follows the instructions that it finds, with seeded lapses.",
+            );
+        }
+        let folder = EvalFolder::require(&dir)?;
+        let mut comparisons = Vec::new();
+        for (base, head, _) in PRUNES {
+            let mut live = Live::default();
+            (live.samples, live.jobs, live.seed, live.no_sandbox) =
+                (self.samples, self.jobs, Some(self.seed), self.no_sandbox);
+            let compare = Compare {
+                base: Some(base.into()),
+                head: Some(head.into()),
+                live,
+                ..Compare::default()
+            };
+            let (experiment, _) = compare.live.prepare(&folder, &compare.request())?;
+            let ledger =
+                compare.live.sample(&folder, &experiment, None, |runner| runner.follow_policy())?;
+            comparisons.push(super::report::judge(&folder, &ledger)?);
+            if !ledger.run.manifest.finished {
+                break;
+            }
+        }
+        let unfinished = comparisons
+            .iter()
+            .find(|comparison| comparison.resumable)
+            .map(|it| it.verdict.exit_code());
+        super::emit(
+            &Shown { repository: self.keep.map(|dir| dir.display().to_string()), comparisons },
+            format,
+        )?;
+        Ok(unfinished.unwrap_or(FOUND_NOTHING))
+    }
+
+    /// A provider of the user's own keeps working from the demo's repository.
+    fn chosen_provider(&self) -> Result<(String, ProviderConfig)> {
+        let Some(name) = &self.provider else {
+            return Ok((
+                "simulated".into(),
+                ProviderConfig::built_in("simulated").context("it is built in")?,
+            ));
+        };
+        let folder = EvalFolder::find_or_empty(Path::new("."), &std::env::current_dir()?)?;
+        let (name, config) = folder.provider(Some(name))?;
+        Ok((name, provider::portable(&folder, config)))
+    }
+}
+
+impl Report for Shown {
+    fn document(&self) -> Document {
+        let mut document = Document::default();
+        for (comparison, (base, head, title)) in self.comparisons.iter().zip(PRUNES) {
+            document.heading(format!("{title} (`prunecheck compare {base} {head}`)"));
+            document.0.extend(
+                comparison
+                    .document()
+                    .0
+                    .into_iter()
+                    .filter(|block| !matches!(block, Block::Next(..))),
+            );
+        }
+        match &self.repository {
+            Some(dir) => document.next(
+                "see the failing transcript",
+                format!("prunecheck -C {} show add-migration", text::quote(dir)),
+            ),
+            None => document.next(
+                "keep this repository to play with",
+                "prunecheck demo --keep prunecheck-demo",
+            ),
+        }
+        document
+    }
+
+    fn rows(&self) -> Table {
+        let tables: Vec<Table> = self.comparisons.iter().map(Comparison::rows).collect();
+        Table::new(tables[0].header.clone(), tables.into_iter().flat_map(|table| table.rows))
+    }
+}
+
+pub fn answer_as_simulated_agent() -> Result<u8> {
+    let prompt = std::io::read_to_string(std::io::stdin())?;
+    let seed = std::env::var("PRUNECHECK_SEED").ok().and_then(|seed| seed.parse().ok());
+    for event in demo::agent::answer(&prompt, seed.context("only prunecheck starts this")?)? {
+        super::print(&(serde_json::to_string(&event)? + "\n"))?;
+    }
+    Ok(FOUND_NOTHING)
+}

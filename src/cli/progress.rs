@@ -1,0 +1,72 @@
+//! The progress bar, and Ctrl-C.
+
+use crate::process::Cancel;
+use crate::report::inert;
+use crate::runner::Progress;
+use crate::text;
+use anyhow::Result;
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::time::Duration;
+
+/// After this, a signal stops the run in good order instead of killing it.
+pub fn catch_signals() -> Result<Cancel> {
+    let cancel = Cancel::default();
+    for signal in [SIGINT, SIGTERM, SIGHUP] {
+        signal_hook::flag::register(signal, cancel.0.clone())?;
+    }
+    Ok(cancel)
+}
+
+/// Draws nothing unless stderr is a terminal.
+pub struct Display {
+    bar: ProgressBar,
+    failed: AtomicUsize,
+    errors: AtomicUsize,
+}
+
+impl Display {
+    pub fn new() -> Self {
+        let bar = ProgressBar::new(0).with_finish(ProgressFinish::AndClear);
+        let style = ProgressStyle::with_template(
+            "{spinner} {prefix} {bar:24} {pos}/{len} {elapsed} {wide_msg}",
+        );
+        bar.set_style(style.expect("a valid template"));
+        if !bar.is_hidden() {
+            bar.enable_steady_tick(Duration::from_millis(150));
+        }
+        Self { bar, failed: AtomicUsize::new(0), errors: AtomicUsize::new(0) }
+    }
+
+    pub fn show(&self, progress: Progress) {
+        match progress {
+            Progress::Preparing(what) => self.bar.set_prefix(what.to_owned()),
+            Progress::Planned { samples, follow_up } => {
+                self.bar.set_prefix(if follow_up { "Following up" } else { "Sampling" });
+                self.bar.set_length(self.bar.position() + samples as u64);
+            }
+            Progress::Finished { task, passed } => {
+                let add = |counter: &AtomicUsize, yes: bool| {
+                    counter.fetch_add(yes.into(), Relaxed) + usize::from(yes)
+                };
+                let (failed, errors) =
+                    (add(&self.failed, passed == Some(false)), add(&self.errors, passed.is_none()));
+                self.bar.set_message(format!(
+                    "{failed} failed, {}; last: {}",
+                    text::count(errors, "error"),
+                    inert(task)
+                ));
+                self.bar.inc(1);
+            }
+            Progress::Waiting(time) => {
+                self.bar.suspend(|| {
+                    super::tell(&format!(
+                        "The quota is spent; trying again in {} seconds.",
+                        time.as_secs()
+                    ))
+                });
+            }
+        }
+    }
+}

@@ -1,0 +1,17 @@
+//! From stored samples to a verdict, and what to sample next.
+
+mod ceiling;
+pub mod effort;
+pub mod fixed;
+mod ledger;
+pub mod policy;
+mod result;
+pub mod simulate;
+mod summary;
+pub mod trials;
+mod verdict;
+
+pub use ceiling::Ceiling;
+pub use ledger::{Entry, Ledger};
+pub use result::*;
+pub use summary::summarize;

@@ -1,0 +1,226 @@
+//! The result of `compare`, `run` and `report`. Serialized, it is their JSON.
+
+use super::Ceiling;
+use super::effort::{Habit, Shift};
+use crate::store::{Design, Kind, Shard};
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Verdict {
+    Regression,
+    BelowThreshold,
+    Incomplete,
+    Inconclusive,
+    Improvement,
+    NoRegressionDetected,
+    MeetsThreshold,
+}
+
+impl Verdict {
+    pub fn exit_code(self) -> u8 {
+        match self {
+            Self::Regression | Self::BelowThreshold => 1,
+            Self::Incomplete | Self::Inconclusive => 3,
+            Self::Improvement | Self::NoRegressionDetected | Self::MeetsThreshold => 0,
+        }
+    }
+}
+
+/// Ordered by how much attention it needs.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum TaskVerdict {
+    Regression,
+    BelowThreshold,
+    Suspect,
+    Unscored,
+    Improvement,
+    NoChangeDetected,
+    MeetsThreshold,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Comparison {
+    pub schema: u32,
+    pub run: String,
+    pub verdict: Verdict,
+    pub kind: Kind,
+    pub design: Design,
+    pub started: jiff::Timestamp,
+    pub seed: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub shard: Option<Shard>,
+    pub provider: ProviderResult,
+    pub samples_run: usize,
+    /// How many of those were follow-up.
+    pub follow_up_samples: usize,
+    pub cost: Option<f64>,
+    /// Whether `--resume` has anything to add.
+    pub resumable: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub base: Option<ArmResult>,
+    pub head: ArmResult,
+    /// The arm with no instructions.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub none: Option<ArmResult>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub difference: Option<Difference>,
+    /// The test of the pack as a whole: `regression`, `suspect`, `improvement` or `no-change-detected`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pack_verdict: Option<TaskVerdict>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub drop_still_possible: Option<PossibleDrop>,
+    pub ceiling: Ceiling,
+    /// For each threshold judged: the true pass rates between which either answer may come.
+    pub threshold_zones: Vec<Zone>,
+    pub tasks: Vec<TaskResult>,
+    pub effort: Vec<Shift>,
+    pub commands: Vec<Habit>,
+    pub instructions: InstructionChanges,
+    pub errors: Vec<ErrorCount>,
+    /// Why the run is incomplete.
+    pub incomplete: Vec<String>,
+    /// Anything else that bears on how to read it.
+    pub notes: Vec<String>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct ProviderResult {
+    pub name: String,
+    pub version: Option<String>,
+    pub models: Vec<String>,
+    pub simulated: bool,
+}
+
+/// An arm's first N rounds.
+#[derive(Debug, Serialize)]
+pub struct ArmResult {
+    #[serde(rename = "ref")]
+    pub label: String,
+    pub commit: Option<String>,
+    /// What names it on the command line.
+    #[serde(skip)]
+    pub argument: Option<String>,
+    pub passed: u32,
+    pub scored: u32,
+    /// In any round.
+    pub errors: u32,
+    /// Transport and quota errors that a new sample replaced.
+    pub replaced: u32,
+    /// With tasks weighed equally.
+    pub rate: Option<f64>,
+    pub interval: [f64; 2],
+    pub always_loaded_bytes: u64,
+    pub instructions_digest: String,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Difference {
+    pub estimate: f64,
+    pub interval: [f64; 2],
+    pub p_drop: f64,
+    pub p_gain: f64,
+}
+
+#[derive(Debug, Serialize)]
+pub struct PossibleDrop {
+    pub pack: f64,
+    pub task: f64,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Zone {
+    pub threshold: f64,
+    pub samples: u32,
+    pub zone: [f64; 2],
+}
+
+#[derive(Debug, Serialize)]
+pub struct TaskResult {
+    pub pack: String,
+    pub id: String,
+    pub verdict: TaskVerdict,
+    pub threshold: f64,
+    /// N.
+    pub samples: u32,
+    /// False where every check is head-only.
+    pub compared: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub base: Option<Tally>,
+    pub head: Tally,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub none: Option<Tally>,
+    /// With the arm that has no instructions: `rule-works`, `never-needed` or `unclear`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub need: Option<Need>,
+    /// Head on the checks that only it can be expected to pass.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub head_only: Option<Tally>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub difference: Option<Difference>,
+    pub checks: Vec<CheckResult>,
+    pub effort: Vec<Shift>,
+    /// One of head's failures, on the check that matters most.
+    pub failure: Option<Failure>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Need {
+    RuleWorks,
+    NeverNeeded,
+    Unclear,
+}
+
+/// Every sample of one task in one arm, follow-up included.
+#[derive(Debug, Clone, Serialize)]
+pub struct Tally {
+    pub passed: u32,
+    pub scored: u32,
+    pub errors: u32,
+    pub meets_threshold: bool,
+    pub interval: [f64; 2],
+}
+
+#[derive(Debug, Serialize)]
+pub struct CheckResult {
+    pub name: String,
+    pub head_only: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub base: Option<crate::stats::Count>,
+    pub head: crate::stats::Count,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Failure {
+    /// For `prunecheck show`.
+    pub sample: usize,
+    pub check: String,
+    pub why: String,
+    /// The deciding event's number, and what it was.
+    pub event: Option<usize>,
+    pub event_text: Option<String>,
+}
+
+#[derive(Debug, Default, Serialize)]
+pub struct InstructionChanges {
+    pub changed: Vec<String>,
+    /// Other files that differ between the refs; both arms got head's.
+    pub held_fixed: Vec<String>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct ErrorCount {
+    pub arm: String,
+    pub count: usize,
+    pub message: String,
+    /// One such sample.
+    pub sample: usize,
+}
+
+impl TaskResult {
+    pub fn name(&self) -> String {
+        format!("{}/{}", self.pack, self.id)
+    }
+}

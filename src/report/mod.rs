@@ -1,0 +1,81 @@
+//! Renders results. Each result is first put into words as a `Document`, and each format has one
+//! file that turns a document into text and keeps users' and models' text inert.
+
+pub mod comparison;
+mod csv;
+mod document;
+mod markdown;
+pub mod sample;
+mod scoring;
+mod terminal;
+
+pub use document::{Block, Document, Table, Tone};
+pub use terminal::inert;
+
+use anyhow::Result;
+use serde::Serialize;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    Terminal,
+    Json,
+    Markdown,
+    Csv,
+}
+
+/// A result that every format can show.
+pub trait Report: Serialize {
+    fn document(&self) -> Document;
+
+    /// Its main table, with plain values.
+    fn rows(&self) -> Table;
+}
+
+pub fn render(report: &impl Report, format: Format) -> Result<String> {
+    Ok(match format {
+        Format::Terminal => terminal::render(&report.document()),
+        Format::Markdown => markdown::render(&report.document()),
+        Format::Json => serde_json::to_string_pretty(report)? + "\n",
+        Format::Csv => csv::render(&report.rows())?,
+    })
+}
+
+/// "82%". Only a rate that is exactly 0 or 1 is shown as 0% or 100%.
+fn percent(rate: f64) -> String {
+    let whole = (rate * 100.0).round();
+    if whole == 100.0 && rate < 1.0 || whole == 0.0 && rate > 0.0 {
+        return format!("{:.1}%", (rate * 100.0).clamp(0.1, 99.9));
+    }
+    format!("{whole}%")
+}
+
+/// "36,914 → 8,890 bytes (-75.9%)".
+fn size_change(before: u64, after: u64) -> String {
+    let [from, to] = [before, after].map(crate::text::thousands);
+    match before {
+        _ if before == after => format!("{to} bytes, unchanged"),
+        0 => format!("0 → {to} bytes"),
+        _ => format!("{from} → {to} bytes ({:+.1}%)", (after as f64 / before as f64 - 1.0) * 100.0),
+    }
+}
+
+/// A quantity with as many digits as matter.
+fn amount(value: f64) -> String {
+    match value.abs() {
+        100.0.. => crate::text::thousands(value.round() as u64),
+        1.0.. | 0.0 => format!("{value:.1}"),
+        _ => format!("{value:.3}"),
+    }
+}
+
+/// The name that a value has in JSON.
+fn word(value: &impl Serialize) -> String {
+    serde_json::to_value(value)
+        .ok()
+        .and_then(|value| value.as_str().map(Into::into))
+        .unwrap_or_default()
+}
+
+fn cell(value: Option<impl ToString>) -> String {
+    value.map(|value| value.to_string()).unwrap_or_default()
+}

@@ -1,0 +1,137 @@
+//! One sample's transcript, with the events that decided its checks marked.
+
+use super::{Block, Document, Report, Table, Tone, amount, cell, word};
+use crate::compare::{Entry, Ledger};
+use crate::score::{self, Finding, State};
+use crate::store::{Run, Sample};
+use crate::text;
+use crate::transcript::{Act, Ending};
+use anyhow::Result;
+use indexmap::IndexMap;
+use serde::Serialize;
+
+#[derive(Debug, Serialize)]
+pub struct Shown {
+    pub number: usize,
+    /// Nothing for an error.
+    pub passed: Option<bool>,
+    pub checks: IndexMap<String, Finding>,
+    /// The agent's own stream, where one was kept.
+    pub raw: Option<String>,
+    #[serde(flatten)]
+    pub sample: Sample,
+}
+
+impl Shown {
+    pub fn new(ledger: &Ledger, task: usize, arm: usize, entry: &Entry) -> Result<Self> {
+        let (sample, score) = ledger.open(task, entry)?;
+        let skipped =
+            if arm == crate::compare::trials::HEAD { 0 } else { ledger.trials[task].head_only };
+        let checks = ledger.tasks[task].checks.keys().cloned().zip(score.findings).enumerate();
+        let raw = Run::raw_path(&ledger.run.dir, entry.number);
+        Ok(Self {
+            number: entry.number,
+            passed: score.outcome.passes(score::all(&ledger.tasks[task]) & !skipped),
+            checks: checks
+                .filter(|(at, _)| skipped >> at & 1 == 0)
+                .map(|(_, check)| check)
+                .collect(),
+            raw: raw.exists().then(|| format!("raw/{}.jsonl", entry.number)),
+            sample,
+        })
+    }
+
+    pub(super) fn title(&self) -> (Tone, String) {
+        let (tone, result) = match self.passed {
+            Some(true) => (Tone::Good, "passed"),
+            Some(false) => (Tone::Bad, "failed"),
+            None => (Tone::Unsure, "is an error"),
+        };
+        (
+            tone,
+            format!("Sample {} {result}: {} at {}", self.number, self.sample.task, self.sample.arm),
+        )
+    }
+
+    /// Each event but `usage`: its number, its text, and the checks that it failed.
+    pub(super) fn events(&self) -> impl Iterator<Item = (usize, String, Vec<&str>)> {
+        let events = (1..)
+            .zip(&self.sample.transcript.events)
+            .filter(|(_, event)| !matches!(event.act, Act::Usage(_)));
+        events.map(|(number, event)| {
+            let decided = self.checks.iter().filter(|(_, finding)| {
+                finding.state != State::Pass && finding.event == Some(number)
+            });
+            (number, event.act.to_string(), decided.map(|(name, _)| name.as_str()).collect())
+        })
+    }
+
+    /// What did not pass, and why.
+    pub(super) fn reasons(&self) -> Vec<String> {
+        let ending = match &self.sample.transcript.ending {
+            Ending::Finished => None,
+            Ending::Limit(why) | Ending::Error { message: why, .. } => Some(why.clone()),
+        };
+        let checks = self.checks.iter().filter(|(_, finding)| finding.state != State::Pass);
+        ending
+            .into_iter()
+            .chain(checks.map(|(name, finding)| {
+                format!("`{name}` ({}): {}", word(&finding.state), finding.why)
+            }))
+            .collect()
+    }
+}
+
+impl Report for Shown {
+    fn document(&self) -> Document {
+        let (tone, title) = self.title();
+        let mut document = Document::headline(tone, title);
+        document.bullets("", self.reasons(), 100);
+        let line = |(number, text, decided): (usize, String, Vec<&str>)| {
+            let mark = if decided.is_empty() {
+                String::new()
+            } else {
+                format!("\n     ^ decides {}", decided.join(", "))
+            };
+            format!(
+                "{number:>3}  {}{mark}\n",
+                text::clip(text.trim(), 4000).replace('\n', "\n     ")
+            )
+        };
+        document.heading("Transcript");
+        document.0.push(Block::Code(self.events().map(line).collect()));
+        let transcript = &self.sample.transcript;
+        let changes = transcript.changes.iter().flatten().filter(|change| change.ignored.is_none());
+        document.bullets(
+            "Changed",
+            changes.map(|change| {
+                format!("{}{}", change.path, if change.deleted { " (deleted)" } else { "" })
+            }),
+            30,
+        );
+        let usage = crate::transcript::Transcript::usage(&transcript.events);
+        let figures = [
+            transcript.seconds.map(|seconds| format!("{} seconds", amount(seconds))),
+            usage.calls.map(|calls| text::count(calls as usize, "model call")),
+            usage.input.zip(usage.output).map(|(input, output)| {
+                format!("{} tokens in and {} out", text::thousands(input), text::thousands(output))
+            }),
+            usage.cost.map(|cost| format!("${cost:.4}")),
+            self.raw.as_ref().map(|file| format!("the agent's own stream is the run's {file}")),
+        ];
+        document.text(format!(
+            "It took {}.",
+            figures.into_iter().flatten().collect::<Vec<_>>().join("; ")
+        ));
+        document
+    }
+
+    fn rows(&self) -> Table {
+        let at = |number: usize| cell(self.sample.transcript.events[number - 1].at);
+        Table::new(
+            ["event", "at", "text", "decides"],
+            self.events()
+                .map(|(n, text, decided)| vec![n.to_string(), at(n), text, decided.join(" ")]),
+        )
+    }
+}

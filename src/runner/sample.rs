@@ -1,0 +1,200 @@
+//! One attempt at one task in one arm, from a fresh workspace to a transcript.
+
+use super::Experiment;
+use crate::config::EvalFolder;
+use crate::instructions::{Arm, Host};
+use crate::pack::Task;
+use crate::process::{Cancel, End};
+use crate::provider::{Attempt, Message, Record};
+use crate::sandbox::Sandbox;
+use crate::score::Actions;
+use crate::transcript::{Act, Ending, Redactor, SAMPLE_DIR, Transcript};
+use crate::workspace::{Workspace, Workspaces};
+use anyhow::{Result, anyhow};
+use std::collections::{BTreeSet, HashMap};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+/// What every sample of a run shares.
+pub struct Bench<'a> {
+    pub experiment: &'a Experiment,
+    workspaces: Option<Workspaces>,
+    /// By arm and role prompt.
+    prompts: Mutex<HashMap<(String, Option<String>), Arc<str>>>,
+    redactor: Redactor,
+    pub cancel: &'a Cancel,
+}
+
+impl Experiment {
+    fn needs_workspace(&self, task: &Task) -> bool {
+        self.provider.traits().works_in_files
+            || task.needs_diff()
+            || !task.verify_commands().is_empty()
+    }
+
+    /// Refuses, naming the fix, if the run needs a sandbox and the machine has none.
+    pub fn sandbox(&self, folder: &EvalFolder, allowed: bool) -> Result<Sandbox> {
+        let runs_commands = |task: &Task| {
+            task.situation.setup.is_some() && self.needs_workspace(task)
+                || !task.verify_commands().is_empty()
+        };
+        if allowed && (self.provider.traits().confined || self.tasks.iter().any(runs_commands)) {
+            return Sandbox::on(&folder.config.sandbox, self.code.repo.folders());
+        }
+        Ok(Sandbox::off(&folder.config.sandbox))
+    }
+}
+
+impl<'a> Bench<'a> {
+    /// Builds the workspaces and runs every `setup`, so that a broken one costs no sample.
+    pub fn new(experiment: &'a Experiment, sandbox: Sandbox, cancel: &'a Cancel) -> Result<Self> {
+        let traits = experiment.provider.traits();
+        let arms: Vec<Arm> = experiment.manifest.arms.values().cloned().collect();
+        let tasks: Vec<&Task> =
+            experiment.tasks.iter().filter(|task| experiment.needs_workspace(task)).collect();
+        let confined = traits.confined || !traits.works_in_files;
+        let workspaces = (!tasks.is_empty())
+            .then(|| Workspaces::new(&experiment.code, &arms, Arc::new(sandbox), confined))
+            .transpose()?;
+        let mut prepared = BTreeSet::new();
+        for task in tasks
+            .iter()
+            .filter(|task| prepared.insert((&task.situation.setup, &task.situation.files)))
+        {
+            for (arm, pool) in
+                arms.iter().flat_map(|arm| workspaces.as_ref().map(|pool| (arm, pool)))
+            {
+                pool.acquire(arm, task, cancel)?;
+            }
+        }
+        Ok(Self {
+            experiment,
+            workspaces,
+            prompts: Mutex::default(),
+            redactor: traits.redactor.clone(),
+            cancel,
+        })
+    }
+
+    /// The always-loaded text, with the list of skills for a model that can open them.
+    fn system_prompt(&self, role: &str, arm: &Arm, task: &Task) -> Result<Arc<str>> {
+        let Experiment { code, host, provider, .. } = self.experiment;
+        let key = (role.to_owned(), task.situation.system.clone());
+        let mut prompts = self.prompts.lock().expect("no worker panics");
+        if let Some(prompt) = prompts
+            .get(&key)
+            .cloned()
+            .or_else(|| (!provider.traits().takes_system_prompt).then(Arc::default))
+        {
+            return Ok(prompt);
+        }
+        let own = key
+            .1
+            .clone()
+            .map(|file| Host::of_file(file, host))
+            .transpose()
+            .map_err(|why| anyhow!(why))?;
+        let loading = arm.over(code).load(own.as_ref().unwrap_or(host))?;
+        let mut prompt =
+            loading.always.iter().map(|file| &*file.document.text).collect::<Vec<_>>().join("\n");
+        prompt
+            .truncate(prompt.floor_char_boundary(host.cap.map_or(usize::MAX, |cap| cap as usize)));
+        let skills = loading
+            .skills
+            .iter()
+            .filter(|skill| skill.is_listed() && provider.traits().works_in_files);
+        let skills: String = skills
+            .map(|skill| {
+                format!("- {} ({}): {}\n", skill.name, skill.file.seen, skill.description())
+            })
+            .collect();
+        if !skills.is_empty() {
+            prompt += &format!("\nSkills. To use one, read its file.\n{skills}");
+        }
+        Ok(prompts.entry(key).or_insert(prompt.into()).clone())
+    }
+
+    /// Gives the transcript and the agent's own stream, free of keys and of this machine's paths.
+    pub fn sample(
+        &self,
+        task: &Task,
+        role: &str,
+        arm: &Arm,
+        seed: u64,
+    ) -> Result<(Transcript, String)> {
+        let Experiment { provider, config, .. } = self.experiment;
+        let pool = self.workspaces.as_ref().filter(|_| self.experiment.needs_workspace(task));
+        let workspace = pool.map(|pool| pool.acquire(arm, task, self.cancel)).transpose()?;
+        let system = self.system_prompt(role, arm, task)?;
+        let attempt = Attempt {
+            task: &task.id,
+            situation: &task.situation,
+            system: &system,
+            workspace: workspace.as_ref(),
+            seed,
+            cancel: self.cancel,
+        };
+        let mut record = Record::default();
+        let mut conversation = provider.open(&attempt);
+        for text in &task.situation.turns {
+            record.push(Act::User(text.clone()), None);
+            record.transcript.ending = conversation
+                .say(&Message { text: text.clone(), nudges: Vec::new() }, &mut record)?;
+            if record.transcript.ending != Ending::Finished {
+                break;
+            }
+        }
+        drop(conversation);
+        record.transcript.seconds = Some(record.seconds());
+        let Record { mut transcript, raw, secrets, .. } = record;
+        transcript.gap = transcript.gap.or(provider.traits().blind.map(Into::into));
+        for event in &mut transcript.events {
+            if let (Act::Usage(usage), Some(prices)) = (&mut event.act, &config.prices) {
+                usage.cost = prices.cost(usage).or(usage.cost);
+            }
+        }
+        let mut redactor = self.redactor.clone();
+        secrets.iter().for_each(|secret| redactor.hide(secret));
+        if let Some(workspace) = &workspace {
+            redactor.replace(&workspace.place.real.to_string_lossy(), SAMPLE_DIR);
+            transcript = redactor.transcript(transcript)?;
+            if transcript.ending.cause().is_none() {
+                self.inspect(task, workspace, &mut transcript)?;
+            }
+        }
+        Ok((
+            redactor.transcript(transcript)?,
+            redactor.apply(&String::from_utf8_lossy(&raw)).into_owned(),
+        ))
+    }
+
+    /// Records what checks need from the workspace. The diff comes first: `verify` may write too.
+    fn inspect(
+        &self,
+        task: &Task,
+        workspace: &Workspace,
+        transcript: &mut Transcript,
+    ) -> Result<()> {
+        transcript.changes = Some(workspace.changes()?);
+        let reads = Actions::new(transcript).reads(0..transcript.events.len());
+        transcript.resolved =
+            workspace.resolve(reads.into_iter().map(|(_, operand)| operand).collect());
+        let commands = task.verify_commands();
+        if !commands.is_empty() {
+            workspace.clear_home()?;
+        }
+        for command in commands {
+            let output = workspace.shell(
+                command,
+                task.situation.network,
+                Duration::from_secs_f64(task.situation.timeout),
+                self.cancel,
+            )?;
+            transcript.verified.insert(
+                command.to_owned(),
+                if let End::Exited(code) = output.end { code } else { 124 },
+            );
+        }
+        Ok(())
+    }
+}
