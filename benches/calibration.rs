@@ -55,9 +55,6 @@ fn worlds(missed: &mut Vec<String>) {
             [(Design::FollowUp, 3), (Design::Quick, 3), (Design::Fixed, 3), (Design::Fixed, 12)];
         print!("| {name} |");
         for (column, (design, rounds)) in designs.into_iter().enumerate() {
-            if design == Design::Fixed && std::env::var("T").is_ok() {
-                continue;
-            }
             let runs = runs(design, rounds, &rates, REPEATS);
             let is_gain = name.contains("rises");
             let power = share(&runs, |run| match culprit {
@@ -85,16 +82,6 @@ fn unchanged_packs(missed: &mut Vec<String>) {
         "\n| tasks | design | false regression | any false change | inconclusive |\n|---|---|---|---|---|"
     );
     for tasks in [1, 2, 5, 20, 60, 200] {
-        if std::env::var("T").is_ok() {
-            if tasks != 200 {
-                continue;
-            }
-            for d in [Design::FollowUp, Design::Quick] {
-                let r = runs(d, 3, &vec![[0.5; 2]; 200], 1000);
-                println!("200: {} {}", share(&r, inconclusive), mean_samples(&r));
-            }
-            continue;
-        }
         for design in [Design::FollowUp, Design::Quick] {
             let mut worst = [0.0f64; 3];
             let spread = (0..tasks).map(|at| [(at as f64 + 0.5) / tasks as f64; 2]).collect();
@@ -108,13 +95,6 @@ fn unchanged_packs(missed: &mut Vec<String>) {
                 let runs = runs(design, rounds, rates, NULL_REPEATS);
                 let either = share(&runs, |run| found(run) || run.gains.is_confirmed());
                 let own = [share(&runs, found), either, share(&runs, inconclusive)];
-                if std::env::var("V").is_ok() && own[2] > 0.03 {
-                    println!(
-                        "   {tasks} {design:?} N={rounds} {:?} {own:?} {}",
-                        rates[0],
-                        mean_samples(&runs)
-                    );
-                }
                 worst = std::array::from_fn(|at| worst[at].max(own[at]));
             }
             let name = if design == Design::Quick { "`--quick`" } else { "default" };
@@ -132,9 +112,7 @@ fn unchanged_packs(missed: &mut Vec<String>) {
 fn main() -> ExitCode {
     let mut missed = Vec::new();
     worlds(&mut missed);
-    if std::env::var("V").is_ok() {
-        unchanged_packs(&mut missed);
-    }
+    unchanged_packs(&mut missed);
     missed.iter().for_each(|target| println!("missed: {target}"));
     ExitCode::from(u8::from(!missed.is_empty()))
 }

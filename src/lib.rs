@@ -4,6 +4,7 @@ pub mod cli;
 pub mod compare;
 pub mod config;
 pub mod demo;
+pub mod doctor;
 pub mod git;
 pub mod instructions;
 pub mod pack;

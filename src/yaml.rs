@@ -14,7 +14,7 @@ const MAX_EXPANDED_BYTES: usize = 64 << 20;
 const MAX_NESTING: usize = 100;
 
 /// A YAML file, kept so that later validation can point at a line.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Source {
     pub name: String,
     pub text: String,

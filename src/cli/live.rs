@@ -21,12 +21,15 @@ pub struct Live {
     /// Samples for each task and arm before any follow-up, in place of the packs' own
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=100_000))]
     pub samples: Option<u32>,
-    /// Samples at a time [default: 4]
+    /// Samples at a time [default: 4, or 2 for an agent]
     #[arg(long, short, value_name = "N", value_parser = value_parser!(u16).range(1..=512))]
     pub jobs: Option<u16>,
     /// Fixes the order of the samples, and the seeds that a command provider gets
     #[arg(long, value_name = "N")]
     pub seed: Option<u64>,
+    /// Show the samples, time and money that this would take, and spend nothing
+    #[arg(long)]
+    pub dry_run: bool,
     /// Go on with a stored run [default: the latest unfinished one]
     #[arg(long, value_name = "RUN", num_args = 0..=1, default_missing_value = "latest")]
     resume: Option<String>,
@@ -146,7 +149,7 @@ impl Live {
         }
     }
 
-    fn caps(&self) -> Caps {
+    pub fn caps(&self) -> Caps {
         let (jobs, samples) = (self.jobs.map(Into::into), self.max_samples.map(|n| n as usize));
         Caps { jobs, samples, cost: self.max_cost, wait_for_quota: self.wait_for_quota }
     }
@@ -154,6 +157,10 @@ impl Live {
     fn judge(&self, request: &Request, format: Format) -> Result<u8> {
         let folder = super::eval_folder()?;
         let (experiment, stored) = self.prepare(&folder, request)?;
+        if self.dry_run {
+            super::emit(&experiment.forecast(&folder, &self.caps(), stored)?, format)?;
+            return Ok(super::FOUND_NOTHING);
+        }
         let ledger = self.sample(&folder, &experiment, stored, |runner| runner.follow_policy())?;
         let comparison = super::report::judge(&folder, &ledger)?;
         super::emit(&comparison, format)?;

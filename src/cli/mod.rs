@@ -1,6 +1,8 @@
 //! Arguments, exit codes and all printing. Results go to stdout, and everything else to stderr.
 
 mod demo;
+mod doctor;
+mod history;
 mod live;
 mod progress;
 mod report;
@@ -8,6 +10,7 @@ mod score;
 mod show;
 
 use crate::config::EvalFolder;
+use crate::git::Repo;
 use crate::process::supervisor;
 use crate::report::{Format, Report, inert};
 use anyhow::{Context as _, Result};
@@ -62,6 +65,10 @@ enum Command {
     Report(report::Rescore),
     /// Show one sample's transcript
     Show(show::Show),
+    /// Check that a provider is installed, contained and isolated, and see what reaches its model
+    Doctor(doctor::Doctor),
+    /// Show pass rates and effort across stored runs
+    History(history::History),
     #[command(hide = true)]
     SimulatedAgent,
 }
@@ -100,12 +107,21 @@ fn dispatch(Cli { dir, format, command }: Cli) -> Result<u8> {
         Command::Score(score) => score.run(format),
         Command::Report(rescore) => rescore.run(format),
         Command::Show(show) => show.run(format),
+        Command::Doctor(doctor) => doctor.run(format),
+        Command::History(history) => history.run(format),
         Command::SimulatedAgent => demo::answer_as_simulated_agent(),
     }
 }
 
 fn eval_folder() -> Result<EvalFolder> {
     EvalFolder::require(Path::new("."))
+}
+
+/// For commands that need a repository and no configuration.
+fn repository() -> Result<(Repo, EvalFolder)> {
+    let repo = Repo::discover(&std::env::current_dir()?)?;
+    let folder = EvalFolder::find_or_empty(Path::new("."), &repo.root)?;
+    Ok((repo, folder))
 }
 
 /// A line for the person at the terminal.

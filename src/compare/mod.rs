@@ -3,6 +3,7 @@
 mod ceiling;
 pub mod effort;
 pub mod fixed;
+pub mod history;
 mod ledger;
 pub mod policy;
 mod result;

@@ -139,7 +139,7 @@ fn first_rounds(task: &TaskTrials, arm: usize, arms: &[usize]) -> Count {
 }
 
 /// The mean of the tasks' rates, and the number of samples that it is worth.
-fn weighed(counts: impl Iterator<Item = Count>) -> Option<(f64, f64)> {
+pub(super) fn weighed(counts: impl Iterator<Item = Count>) -> Option<(f64, f64)> {
     let (rates, inverse): (Vec<f64>, Vec<f64>) =
         counts.filter_map(|count| Some((count.rate()?, 1.0 / f64::from(count.scored)))).unzip();
     Some((effort::mean(&rates)?, (rates.len() as f64).powi(2) / inverse.iter().sum::<f64>()))

@@ -133,7 +133,13 @@ impl Host {
                 ..Self::called("copilot")
             },
             Self {
-                files: &[".github/copilot-instructions.md", "AGENTS.md"],
+                files: &[
+                    ".github/copilot-instructions.md",
+                    "AGENTS.md",
+                    "CLAUDE.md",
+                    "GEMINI.md",
+                    "REVIEW.md",
+                ],
                 rules: const { &[copilot_rules("code-review")] },
                 ..Self::called("copilot-review")
             },
@@ -150,7 +156,14 @@ impl Host {
                 ..Self::called("cursor")
             },
             Self {
-                fallbacks: &[".hermes.md", "HERMES.md", "AGENTS.md", "CLAUDE.md", ".cursorrules"],
+                fallbacks: &[
+                    ".hermes.md",
+                    "HERMES.md",
+                    "AGENTS.override.md",
+                    "AGENTS.md",
+                    "CLAUDE.md",
+                    ".cursorrules",
+                ],
                 also: vec![glob("SOUL.md")],
                 ..Self::called("hermes")
             },

@@ -12,14 +12,13 @@ use crate::config::EvalFolder;
 use crate::{path, text, yaml::Source};
 use anyhow::{Result, bail, ensure};
 use indexmap::IndexMap;
-use serde::Serialize;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 /// Outcomes keep one bit for each check, and one for finishing within the limits.
 pub const MAX_CHECKS: usize = 63;
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub struct Task {
     pub pack: String,
     pub id: String,
@@ -35,7 +34,7 @@ pub struct Task {
 }
 
 /// Everything about a task that can change what the agent does. Samples are bound to it.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Situation {
     /// What the user says, turn by turn.
     pub turns: Vec<String>,
@@ -51,6 +50,17 @@ pub struct Situation {
 }
 
 impl Task {
+    /// A prompt alone, for what prunecheck asks on its own account.
+    pub fn bare(prompt: &str, timeout: f64) -> Self {
+        let situation = Situation {
+            turns: vec![prompt.into()],
+            max_turns: 10,
+            timeout,
+            ..Situation::default()
+        };
+        Self { situation, ..Self::default() }
+    }
+
     /// "pack/id".
     pub fn name(&self) -> String {
         format!("{}/{}", self.pack, self.id)

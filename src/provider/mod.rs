@@ -1,5 +1,6 @@
 //! Whatever answers a task: a model's API, an agent's CLI or the user's own program.
 
+pub mod agent;
 mod api;
 mod command;
 
@@ -166,6 +167,7 @@ pub fn build(
 ) -> Result<Box<dyn Provider>> {
     let built: Result<Box<dyn Provider>> = match (config.api, config.agent) {
         (Some(api), _) => api::Client::new(api, config).map(|it| Box::new(it) as _),
+        (_, Some(kind)) => agent::Agent::new(kind, folder, config).map(|it| Box::new(it) as _),
         _ => command::Program::new(folder, config).map(|it| Box::new(it) as _),
     };
     built.map_err(|error| match folder.config.providers.contains_key(name) {

@@ -3,7 +3,10 @@
 
 pub mod comparison;
 mod csv;
+mod doctor;
 mod document;
+mod forecast;
+mod history;
 mod markdown;
 pub mod sample;
 mod scoring;

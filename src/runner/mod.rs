@@ -1,11 +1,13 @@
 //! Takes the samples that the policy asks for. It reports what happens, and never prints.
 
 mod experiment;
+mod forecast;
 mod pool;
 mod resume;
 mod sample;
 
-pub use experiment::{Experiment, Request};
+pub use experiment::{Experiment, Request, extras};
+pub use forecast::Forecast;
 pub use pool::{Caps, Runner};
 
 use crate::compare::Ledger;

@@ -136,7 +136,7 @@ impl<'a> Runner<'a> {
 
     /// Takes those of these samples that are missing. Nothing means that all are now stored.
     pub fn take(&mut self, mut groups: Vec<Group>, follow_up: bool) -> Option<Stop> {
-        let (mut wait, mut waited) = (Duration::from_secs(30), Duration::ZERO);
+        let (mut wait, mut waited) = (Duration::from_secs(2), Duration::ZERO);
         for tries in 0.. {
             groups.iter_mut().for_each(|group| {
                 group.retain(|slot| {
@@ -154,7 +154,7 @@ impl<'a> Runner<'a> {
                 Some(Stop::Quota(_)) if self.caps.wait_for_quota && waited < LONGEST_QUOTA_WAIT => {
                     (self.observer)(Progress::Waiting(wait));
                     self.bench.cancel.sleep(wait);
-                    (waited, wait) = (waited + wait, (wait * 2).min(Duration::from_secs(900)));
+                    (waited, wait) = (waited + wait, (wait * 4).min(Duration::from_secs(900)));
                 }
                 stop => return stop,
             }

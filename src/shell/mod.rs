@@ -44,6 +44,8 @@ pub struct Script {
     pub calls: Vec<Call>,
     /// Part of the line could not be parsed, or starts a program chosen at run time.
     pub opaque: bool,
+    /// Where the shell is left.
+    pub cwd: String,
 }
 
 impl Call {

@@ -21,7 +21,7 @@ pub fn parse(line: &str, cwd: &str, exit: Option<i32>) -> Script {
     let mut walker = Walker::default();
     walker.shell.cwd = locate("", cwd);
     walker.line(line, status);
-    walker.script
+    Script { cwd: walker.shell.cwd, ..walker.script }
 }
 
 /// The state that a subshell copies and does not give back.

@@ -120,7 +120,7 @@ impl Project {
     pub fn isolated(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
         let tools = self.outer.join("tools");
         if std::fs::create_dir(&tools).is_ok() {
-            let names = "git bwrap sh bash cat grep ls sed head tail wc sleep setsid find env mkdir rm chmod touch ln date seq yes tr mv cp stat sort";
+            let names = "git bwrap sh bash cat grep ls sed head tail wc sleep setsid find env mkdir rm rmdir chmod touch ln date seq yes tr mv cp stat sort";
             let found = names.split(' ').filter_map(|name| Some((name, which::which(name).ok()?)));
             found.for_each(|(name, real)| {
                 std::os::unix::fs::symlink(real, tools.join(name)).unwrap()
@@ -207,10 +207,15 @@ pub fn tally(arm: &Value) -> [u64; 3] {
 }
 
 #[track_caller]
-pub fn wait_until(mut is_so: impl FnMut() -> bool) {
+pub fn wait_until(is_so: impl FnMut() -> bool) {
+    wait_for(60, is_so);
+}
+
+#[track_caller]
+pub fn wait_for(seconds: u64, mut is_so: impl FnMut() -> bool) {
     let started = Instant::now();
     while !is_so() {
-        assert!(started.elapsed() < Duration::from_secs(60), "it never happened");
+        assert!(started.elapsed() < Duration::from_secs(seconds), "it never happened");
         std::thread::sleep(Duration::from_millis(5));
     }
 }

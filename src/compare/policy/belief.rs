@@ -12,11 +12,7 @@ fn rate(at: usize) -> f64 {
 
 /// How common each rate is taken to be: most tasks nearly always pass.
 fn prior(at: usize) -> f64 {
-    if at == RATES - 1 {
-        super::tune("TOP", 0.45)
-    } else {
-        0.012 + super::tune("SLOPE", 0.07) * rate(at).powi(3)
-    }
+    if at == RATES - 1 { 0.45 } else { 0.012 + 0.07 * rate(at).powi(3) }
 }
 
 #[derive(Debug, Clone, Copy)]

@@ -1,11 +1,22 @@
 //! Follows one task's difference until it is confirmed or cleared.
 
 use super::belief::Belief;
-use super::tune;
 use crate::compare::fixed::{ALPHA, Change};
 use crate::compare::trials::{BASE, Direction, HEAD, TaskTrials, each_check};
 use crate::score::Mask;
 use crate::stats::Table;
+
+// These steer, and were chosen with the calibration benchmark. The error rate depends on none.
+/// The odds below which a difference is cleared: a drop, a drop under `--quick`, a gain, and any
+/// difference once the pack as a whole is confirmed to have moved that way.
+const FLOORS: [f64; 4] = [0.44, 0.38, 1.5, 6.0];
+/// A drop's floor once another is strong, and so will get most of the alpha.
+const CROWDED_FLOOR: f64 = 0.5;
+/// The odds at which triage hands over to confirmation.
+const STRONG: f64 = 10.0;
+/// At N = 3: the most samples in triage, and the most pairs in confirmation.
+const MOST_TRIAGE: f64 = 10.0;
+const MOST_PAIRS: f64 = 100.0;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Stage {
@@ -36,7 +47,7 @@ pub struct Inquiry {
 
 /// The smallest drop that follow-up pursues. More first rounds ask for a finer eye.
 fn smallest_drop(task: &TaskTrials) -> f64 {
-    (tune("DROP", 0.45) * (3.0 / f64::from(task.rounds.max(3))).sqrt()).max(0.2)
+    (0.45 * (3.0 / f64::from(task.rounds.max(3))).sqrt()).max(0.2)
 }
 
 impl Inquiry {
@@ -50,10 +61,10 @@ impl Inquiry {
         settled: bool,
     ) -> Option<Self> {
         let floor = match direction {
-            _ if settled => tune("SETTLED", 6.0),
-            Direction::Drop if next[BASE] == 0 => tune("QFLOOR", 0.1),
-            Direction::Drop => tune("FLOOR", 0.15),
-            Direction::Gain => tune("GFLOOR", 1.0),
+            _ if settled => FLOORS[3],
+            Direction::Drop if next[BASE] == 0 => FLOORS[1],
+            Direction::Drop => FLOORS[0],
+            Direction::Gain => FLOORS[2],
         };
         let belief = Belief { odds: 0.0, dropped: [1.0, 0.0], unchanged: 0.5 };
         let mut inquiry = Self {
@@ -71,7 +82,7 @@ impl Inquiry {
         let has_fresh_samples = next[HEAD] > task.rounds;
         if direction == Direction::Gain || has_fresh_samples {
             inquiry.review(task, next);
-        } else if inquiry.belief.odds >= tune("SURE", 10.0) && next[BASE] > 0 {
+        } else if inquiry.belief.odds >= STRONG && next[BASE] > 0 {
             inquiry.stage = Stage::Waiting;
         }
         differs.then_some(inquiry)
@@ -99,6 +110,14 @@ impl Inquiry {
         self.table(task, next, self.checks)
     }
 
+    pub fn is_strong_drop(&self) -> bool {
+        self.direction == Direction::Drop && self.belief.odds >= STRONG
+    }
+
+    pub fn make_way(&mut self) {
+        self.floor = self.floor.max(CROWDED_FLOOR);
+    }
+
     /// The arms to sample next.
     pub fn arms(&self) -> &'static [usize] {
         match (self.stage, self.direction.arms()[self.belief.more_telling()]) {
@@ -111,7 +130,7 @@ impl Inquiry {
     /// Takes in the task's newest sample, or in confirmation its newest pair.
     pub fn observe(&mut self, task: &TaskTrials, next: [u32; 2]) {
         match self.stage {
-            Stage::Triage => drop(self.choose_checks(task, next)),
+            Stage::Triage => _ = self.choose_checks(task, next),
             Stage::Confirm => {
                 let newest = self
                     .direction
@@ -133,16 +152,15 @@ impl Inquiry {
         let steps = f64::from(self.steps) / scale;
         let stands_out = || {
             self.floor < 1.0
-                && steps < tune("STAND", 20.0)
+                && steps < MOST_TRIAGE
                 && self.table(task, next, self.checks).p_drop() <= ALPHA
         };
         self.stage = match self.stage {
             Stage::Confirm if self.wealth >= 1.0 => Stage::Confirmed,
             _ if self.belief.odds < self.floor && !stands_out() => Stage::Cleared,
-            Stage::Confirm if steps >= tune("PAIRS", 60.0) => Stage::Exhausted,
+            Stage::Confirm if steps >= MOST_PAIRS => Stage::Exhausted,
             Stage::Triage
-                if self.belief.odds >= tune("SURE", 10.0) && next[BASE] > 0
-                    || steps >= tune("TRIAGE", 10.0) =>
+                if self.belief.odds >= STRONG && next[BASE] > 0 || steps >= MOST_TRIAGE =>
             {
                 Stage::Waiting
             }
@@ -155,8 +173,7 @@ impl Inquiry {
     pub fn share<'a>(inquiries: impl Iterator<Item = &'a mut Self>, alpha: f64) {
         let open: Vec<&mut Self> =
             inquiries.filter(|inquiry| inquiry.stage == Stage::Waiting).collect();
-        let weight =
-            |inquiry: &Self| 1.0 / (1.0 + tune("HALF", 10.0) / inquiry.belief.odds.max(0.1));
+        let weight = |inquiry: &Self| 1.0 / (1.0 + STRONG / inquiry.belief.odds.max(0.1));
         let total: f64 = open.iter().map(|inquiry| weight(inquiry)).sum();
         for inquiry in open {
             (inquiry.wealth, inquiry.stage, inquiry.steps) =

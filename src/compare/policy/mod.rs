@@ -26,15 +26,6 @@ const GAIN_ALPHA: f64 = 0.01;
 /// The part of the tasks' alpha that goes to their first rounds, when those could use it.
 const FIRST_ROUNDS_SHARE: f64 = 0.3;
 
-pub fn tune(name: &'static str, default: f64) -> f64 {
-    thread_local!(static C: std::cell::RefCell<std::collections::HashMap<usize, f64>> = Default::default());
-    C.with(|c| {
-        *c.borrow_mut()
-            .entry(name.as_ptr() as usize)
-            .or_insert_with(|| std::env::var(name).map_or(default, |v| v.parse().unwrap()))
-    })
-}
-
 #[derive(Debug, Clone, Copy)]
 pub struct Plan {
     pub design: Design,
@@ -52,7 +43,7 @@ impl Plan {
         let all = all.max(3 * trials.len());
         let cap = match design {
             Design::Fixed => 0,
-            _ if compares => 6 * all + 40 * most,
+            _ if compares => 6 * all + 70 * most,
             _ => 4 * all + 10 * most,
         };
         Self { design, compares, control, cap }
@@ -241,7 +232,7 @@ impl Policy {
         let is_pack = trials.iter().filter(|task| task.is_compared()).count() > 1;
         for direction in Direction::BOTH {
             let whole = if direction == Direction::Drop { ALPHA - GAIN_ALPHA } else { GAIN_ALPHA };
-            let for_pack = if is_pack { whole * tune("PACK", 0.5) } else { 0.0 };
+            let for_pack = if is_pack { whole / 2.0 } else { 0.0 };
             let for_tasks = whole - for_pack;
             let (changes, testable) =
                 fixed::tasks(trials, direction, for_tasks * FIRST_ROUNDS_SHARE);
@@ -290,6 +281,9 @@ impl Policy {
 
     /// One group for each task that has an inquiry at this stage; two inquiries share it.
     fn inquiry_wave(&mut self, stage: Stage) -> Vec<Group> {
+        if self.inquiries.iter().any(Inquiry::is_strong_drop) {
+            self.inquiries.iter_mut().for_each(Inquiry::make_way);
+        }
         let open = self.inquiries.iter().filter(|inquiry| inquiry.stage == stage);
         let mut wave: Vec<Group> =
             open.map(|inquiry| self.group(inquiry.task, inquiry.arms(), 0)).collect();

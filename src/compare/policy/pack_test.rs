@@ -3,7 +3,6 @@
 //! If the arms are alike then, given each block's total, head's passes follow a known law. The test
 //! carries that law from look to look, and takes out the outcomes that it would have rejected.
 
-use super::tune;
 use crate::compare::fixed::Change;
 use crate::compare::trials::{Direction, HEAD, TaskTrials};
 use crate::stats::{Table, convolve};
@@ -100,9 +99,9 @@ impl PackTest {
             self.shortfalls.iter().fold((0.0, 1e-9), |sum, own| (sum.0 + own.0, sum.1 + own.1));
         let worst =
             self.shortfalls.iter().max_by(|a, b| a.0.total_cmp(&b.0)).unwrap_or(&(0.0, 0.0));
-        let wariness = if self.direction == Direction::Gain { tune("GZ", 0.6) } else { 0.0 };
-        let needed = tune("Z", 1.0) + tune("ZSTEP", 0.14) * (self.looks - 1) as f64 + wariness;
+        let wariness = if self.direction == Direction::Gain { 0.6 } else { 0.0 };
+        let needed = 1.1 + 0.14 * (self.looks - 1) as f64 + wariness;
         let rest = (shortfall - worst.0) / (variance - worst.1).max(1e-9).sqrt();
-        shortfall / variance.sqrt() >= needed && rest >= needed - tune("REST", 0.4)
+        shortfall / variance.sqrt() >= needed && rest >= needed - 0.4
     }
 }

@@ -5,6 +5,8 @@ mod http;
 mod openai;
 mod tools;
 
+pub(super) use anthropic::usage;
+
 use super::{Attempt, Conversation, Message, Provider, Record, Traits};
 use crate::config::{Api, Placement, ProviderConfig};
 use crate::transcript::{Act, Cause, Ending, Redactor, Usage};

@@ -1,0 +1,295 @@
+//! What the five decoders share: one vocabulary of tools, and one reading of errors.
+
+use crate::config::AgentKind;
+use crate::transcript::{Act, Cause, Ending, Event, Transcript};
+use crate::{path, text};
+use regex::Regex;
+use serde_json::Value;
+use std::collections::BTreeSet;
+use std::io::BufRead;
+use std::path::Path;
+use std::sync::LazyLock;
+
+#[derive(Debug, Default)]
+pub struct Decoded {
+    /// Each with its time in milliseconds since 1970, where that is known.
+    pub events: Vec<(Option<i64>, Event)>,
+    pub session: Option<String>,
+    pub models: BTreeSet<String>,
+    pub gap: Option<String>,
+    /// How the CLI says that the turn ended; nothing if it never said.
+    pub ending: Option<Ending>,
+    /// A fault that it was still retrying when its stream stopped.
+    pub trouble: Option<Ending>,
+    /// A tool that no rule of the repository's denied.
+    pub denied: Option<String>,
+    /// Whether a tool was still running when its stream stopped.
+    pub busy: bool,
+}
+
+/// One tool call, in the CLI's own words.
+pub struct Call<'a> {
+    pub name: &'a str,
+    pub arguments: &'a Value,
+    pub ok: bool,
+    /// For a shell tool.
+    pub exit: Option<i32>,
+}
+
+pub fn now() -> i64 {
+    jiff::Timestamp::now().as_millisecond()
+}
+
+/// Milliseconds, or a date and time.
+pub fn time(value: &Value) -> Option<i64> {
+    value
+        .as_i64()
+        .or_else(|| Some(value.as_str()?.parse::<jiff::Timestamp>().ok()?.as_millisecond()))
+}
+
+pub fn items(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+pub fn string(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+/// Text that is given as a string, or as parts with a `text` each.
+pub fn words(content: &Value) -> String {
+    content
+        .as_str()
+        .into_iter()
+        .chain(items(content).iter().filter_map(|part| part["text"].as_str()))
+        .collect()
+}
+
+pub fn exit_code(value: &Value) -> Option<i32> {
+    value.as_i64()?.try_into().ok()
+}
+
+/// The number that follows the last `label` in a tool's output.
+pub fn number_after(label: &str, text: &str) -> Option<i32> {
+    text.rsplit_once(label)?.1.split(|c: char| !c.is_ascii_digit() && c != '-').next()?.parse().ok()
+}
+
+impl Decoded {
+    pub fn push(&mut self, at: Option<i64>, act: Act) {
+        if !matches!(&act, Act::Say(text) if text.trim().is_empty()) {
+            self.events.push((at, act.into()));
+        }
+    }
+
+    pub fn model(&mut self, name: &Value) {
+        self.models.extend(name.as_str().filter(|name| !name.starts_with('<')).map(Into::into));
+    }
+
+    pub fn call(&mut self, at: Option<i64>, call: Call, mcp_servers: &[String]) {
+        let Call { name, arguments, ok, exit } = call;
+        let first =
+            |keys: &str| keys.split(' ').find_map(|key| arguments[key].as_str()).map(str::to_owned);
+        let file = first("file_path filePath path absolute_path notebook_path");
+        let acts = match (&*name.to_lowercase(), file, first("command cmd")) {
+            (
+                "bash" | "shell" | "run_shell_command" | "exec_command" | "shell_command"
+                | "monitor",
+                _,
+                Some(command),
+            ) => {
+                let detached = ["run_in_background", "is_background", "detach"]
+                    .iter()
+                    .any(|key| arguments[key] == true);
+                vec![Act::Run {
+                    command,
+                    exit: exit.filter(|_| !detached && name != "Monitor"),
+                    cwd: first("workdir dir_path cwd"),
+                    wrote: None,
+                }]
+            }
+            ("read" | "read_file" | "view" | "view_image", Some(path), _) => {
+                vec![Act::Read { path, ok }]
+            }
+            ("read_many_files", ..) => {
+                let paths = ["include", "paths"].iter().flat_map(|key| items(&arguments[key]));
+                paths.map(|path| Act::Read { path: string(path).into(), ok }).collect()
+            }
+            (
+                "write" | "edit" | "multiedit" | "notebookedit" | "write_file" | "replace"
+                | "create",
+                Some(path),
+                _,
+            ) => {
+                vec![Act::Edit {
+                    path,
+                    content: first("content file_text new_string newString new_str"),
+                    ok,
+                }]
+            }
+            ("apply_patch" | "patch", ..) => patched(
+                arguments
+                    .as_str()
+                    .or(first("patchText input patch").as_deref())
+                    .unwrap_or_default(),
+                ok,
+            ),
+            ("skill" | "activate_skill", ..) => {
+                let with = arguments.get("args").map(|_| arguments.clone());
+                vec![Act::Skill { name: first("skill name command").unwrap_or_default(), with, ok }]
+            }
+            _ => Vec::new(),
+        };
+        let via = Some(name.to_owned()).filter(|_| !acts.is_empty());
+        let other = acts.is_empty().then(|| Act::Tool {
+            name: mcp_name(name, mcp_servers),
+            with: Some(arguments.clone()),
+            ok,
+        });
+        self.events.extend(
+            acts.into_iter()
+                .chain(other)
+                .map(|act| (at, Event { act, via: via.clone(), at: None })),
+        );
+    }
+
+    /// Puts a sub-agent's events among its parent's.
+    pub fn sort(&mut self) {
+        self.events.sort_by_key(|(at, _)| *at);
+    }
+
+    /// Adds the events of the turn that began at `began`, `offset` seconds into the sample.
+    pub fn add_to(&mut self, transcript: &mut Transcript, began: i64, offset: f64) {
+        let own = self.events.drain(..).filter(|(at, event)| {
+            at.is_none_or(|at| at >= began) && !matches!(event.act, Act::User(_))
+        });
+        let seconds = |at: i64| ((offset * 1e3).round() + (at - began) as f64) / 1e3;
+        transcript.events.extend(own.map(|(at, event)| Event { at: at.map(seconds), ..event }));
+        transcript.models.append(&mut self.models);
+        transcript.gap = transcript.gap.take().or(self.gap.take());
+    }
+}
+
+/// `mcp__server__tool`, however this CLI spells it.
+fn mcp_name(name: &str, servers: &[String]) -> String {
+    let split = |server: &String| {
+        Some(format!(
+            "mcp__{server}__{}",
+            name.trim_start_matches("mcp_").strip_prefix(server)?.strip_prefix(['_', '-'])?
+        ))
+    };
+    servers.iter().find_map(split).unwrap_or_else(|| name.to_owned())
+}
+
+/// The files of an `apply_patch` envelope, with the lines that it adds to each.
+fn patched(patch: &str, ok: bool) -> Vec<Act> {
+    let mut acts = Vec::new();
+    for line in patch.lines() {
+        match (
+            line.strip_prefix("*** ").and_then(|header| header.split_once(": ")),
+            acts.last_mut(),
+        ) {
+            (Some(("Delete File", path)), _) if ok => acts.push(Act::Delete(path.into())),
+            (Some((_, path)), _) => {
+                acts.push(Act::Edit { path: path.into(), content: Some(String::new()), ok })
+            }
+            (None, Some(Act::Edit { content: Some(content), .. })) => {
+                content.extend(line.strip_prefix('+').map(|added| format!("{added}\n")))
+            }
+            _ => {}
+        }
+    }
+    acts
+}
+
+/// Reads the cause out of a CLI's error, which often gives its status only in words.
+pub fn failure(status: Option<i64>, message: &str, otherwise: Cause) -> Ending {
+    static STATUS: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"(?i)(status|http|error|code)[":= ]+([45]\d\d)\b"#).expect("a valid regex")
+    });
+    let lower = message.to_lowercase();
+    let says = |phrases: &str| phrases.split('|').any(|phrase| lower.contains(phrase));
+    let status = status.or_else(|| STATUS.captures(message)?[2].parse().ok());
+    let cause = match status.and_then(|status| u16::try_from(status).ok()) {
+        _ if says("usage limit|rate limit|quota|hit your limit|credit balance") => Cause::Quota,
+        Some(status) => Cause::of_status(status, message),
+        None if says("too long|context window|context length|token budget") => Cause::Other,
+        None if says(
+            "login|log in|logged in|sign in|authenticat|unauthorized|api key|invalid key|refresh token",
+        ) =>
+        {
+            Cause::Setup
+        }
+        None if says(
+            "connect|stream|timed out|timeout|network|fetch|terminated|socket|high demand|overloaded",
+        ) =>
+        {
+            Cause::Transport
+        }
+        None => otherwise,
+    };
+    Ending::error(cause, text::excerpt(message, 600))
+}
+
+/// Each line of a file that is a JSON object.
+pub fn json_lines(file: &Path) -> Vec<Value> {
+    let lines = std::fs::File::open(file)
+        .into_iter()
+        .flat_map(|file| std::io::BufReader::new(file).split(b'\n').map_while(Result::ok));
+    lines
+        .filter_map(|line| {
+            serde_json::from_str(text::lossy(&line).trim()).ok().filter(Value::is_object)
+        })
+        .collect()
+}
+
+/// The session logs below a folder of the throwaway home. Links are not followed out of it.
+pub fn session_logs(home: &Path, folder: &str) -> Vec<Vec<Value>> {
+    let dir = home.join(folder);
+    let is_here = dir.canonicalize().is_ok_and(|real| real == dir);
+    let entries =
+        walkdir::WalkDir::new(dir).sort_by_file_name().into_iter().flatten().filter(|_| is_here);
+    let logs = entries.filter(|entry| {
+        entry.file_type().is_file()
+            && path::extension(&entry.file_name().to_string_lossy()) == "jsonl"
+    });
+    logs.map(|entry| json_lines(entry.path())).collect()
+}
+
+fn settings_file(repo: &Path, name: &str) -> Option<String> {
+    let file = repo
+        .join(name)
+        .canonicalize()
+        .ok()
+        .filter(|real| real.starts_with(repo) && real.is_file())?;
+    text::read(&file, name).ok()
+}
+
+/// The repository's own settings for an agent, as one text.
+pub fn settings(kind: AgentKind, repo: &Path) -> String {
+    let names: &[&str] = match kind {
+        AgentKind::Claude => &[".claude/settings.json", ".claude/settings.local.json"],
+        AgentKind::Gemini => &[".gemini/settings.json"],
+        AgentKind::Opencode => &["opencode.json", "opencode.jsonc", ".opencode/opencode.json"],
+        AgentKind::Codex | AgentKind::Copilot => &[],
+    };
+    names.iter().filter_map(|name| settings_file(repo, name)).collect()
+}
+
+/// The MCP servers that the repository declares, longest name first.
+pub fn mcp_servers(repo: &Path) -> Vec<String> {
+    let files = [
+        ".mcp.json",
+        ".github/mcp.json",
+        ".gemini/settings.json",
+        "opencode.json",
+        "opencode.jsonc",
+    ];
+    let settings: Vec<Value> =
+        files.iter().filter_map(|name| json5::from_str(&settings_file(repo, name)?).ok()).collect();
+    let tables = settings
+        .iter()
+        .flat_map(|settings| [&settings["mcpServers"], &settings["mcp"]])
+        .filter_map(Value::as_object);
+    let mut names: Vec<String> = tables.flat_map(|table| table.keys().cloned()).collect();
+    names.sort_by_key(|name| std::cmp::Reverse(name.len()));
+    names
+}

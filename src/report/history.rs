@@ -1,0 +1,136 @@
+//! `history`, in words.
+
+use super::{Document, Report, Table, Tone, amount, cell, percent, word};
+use crate::compare::effort::MEASURES;
+use crate::compare::history::{History, Point};
+use crate::{path, text};
+
+impl Report for History {
+    fn document(&self) -> Document {
+        let Some(last) = self.runs.last() else {
+            let mut document = Document::headline(Tone::Unsure, "There are no stored runs to show");
+            document.next("make one", "prunecheck run");
+            return document;
+        };
+        let simulated = if self.runs.iter().any(|point| point.simulated) {
+            " (with a simulated agent)"
+        } else {
+            ""
+        };
+        let mut document = Document::headline(
+            Tone::Good,
+            format!("History of {}{simulated}", text::count(self.runs.len(), "run")),
+        );
+        document.text("Each row is a run's head arm: its first rounds, scored with today's checks, with tasks weighed equally.");
+        let rate = |point: &Point| {
+            let range = point.interval.map(percent).join(" to ");
+            vec![
+                path::name(&point.run).into(),
+                point.count.to_string(),
+                cell(point.rate.map(|rate| format!("{} ({range})", percent(rate)))),
+            ]
+        };
+        let rates = self.runs.iter().map(|point| {
+            [rate(point), vec![word(&point.verdict).replace('-', " "), point.changed.join(", ")]]
+                .concat()
+        });
+        document.table(
+            "Pass rate",
+            Table::new(["run", "passed", "rate (95% interval)", "verdict", "what changed"], rates),
+            usize::MAX,
+        );
+        let measures = ["turns", "input_tokens", "cost", "seconds"];
+        let effort = |point: &Point| {
+            let change = |name: &str| {
+                cell(
+                    point
+                        .effort_change
+                        .get(name)
+                        .map(|change| format!(" ({:+.0}%)", (change * 100.0).round() + 0.0)),
+                )
+            };
+            let figures = measures.map(|name| {
+                cell(
+                    point
+                        .effort
+                        .get(name)
+                        .map(|level| format!("{}{}", amount(*level), change(name))),
+                )
+            });
+            [
+                &[path::name(&point.run).into(), text::thousands(point.always_loaded_bytes)][..],
+                &figures,
+            ]
+            .concat()
+        };
+        let header =
+            ["run", "bytes"].into_iter().chain(measures).map(|name| name.replace('_', " "));
+        document.table(
+            "Effort per passing sample (and its change, on the tasks shared with the run before)",
+            Table::new(header, self.runs.iter().map(effort)),
+            usize::MAX,
+        );
+        let recent = &self.runs[self.runs.len().saturating_sub(8)..];
+        let trail = |task: &String| {
+            recent
+                .iter()
+                .map(|point| point.tasks.get(task).map_or("-".into(), ToString::to_string))
+                .collect::<Vec<_>>()
+                .join("  ")
+        };
+        let shaky = last.tasks.keys().filter(|task| {
+            recent
+                .iter()
+                .any(|point| point.tasks.get(*task).is_some_and(|count| count.failed() > 0))
+        });
+        document.table(
+            "Tasks with a recent failure",
+            Table::new(
+                ["task", "oldest to newest"],
+                shaky.map(|task| vec![task.clone(), trail(task)]),
+            ),
+            30,
+        );
+        if self.earlier > 0 {
+            document.text(format!(
+                "`--last` shows more: there are {}.",
+                text::count(self.earlier, "older run")
+            ));
+        }
+        document.text("Separate runs are not interleaved, so a difference between two of them is a lead and not a verdict.");
+        document.next(
+            "read the latest",
+            format!("prunecheck report {}", text::quote(path::name(&last.run))),
+        );
+        document
+    }
+
+    fn rows(&self) -> Table {
+        let row = |point: &Point| {
+            let models = text::list(&point.models, 9);
+            let about = [
+                point.run.clone(),
+                point.started.to_string(),
+                point.label.clone(),
+                point.provider.clone(),
+                cell(point.version.as_ref()),
+                models,
+            ];
+            let result = [
+                word(&point.verdict),
+                point.count.passed.to_string(),
+                point.count.scored.to_string(),
+                cell(point.rate),
+            ];
+            let rest = [
+                point.always_loaded_bytes.to_string(),
+                point.changed.join(" "),
+                point.simulated.to_string(),
+            ];
+            [&about[..], &result, &rest, &MEASURES.map(|name| cell(point.effort.get(name)))]
+                .concat()
+        };
+        let header = "run started ref provider version models verdict passed scored rate bytes changed simulated".split(' ').chain(MEASURES);
+        Table::new(header, self.runs.iter().map(row))
+    }
+}
