@@ -1,11 +1,14 @@
 //! Regression tests for agent instructions. DESIGN.md gives the layers and the flow of data.
 
+pub mod ablate;
+pub mod audit;
 pub mod cli;
 pub mod compare;
 pub mod config;
 pub mod demo;
 pub mod doctor;
 pub mod git;
+pub mod init;
 pub mod instructions;
 pub mod pack;
 pub mod path;

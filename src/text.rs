@@ -117,3 +117,11 @@ pub fn is_prohibition(rule: &str) -> bool {
         .iter()
         .any(|phrase| words.contains(phrase))
 }
+
+/// A few words that can name a file: "add-a-migration".
+pub fn slug(text: &str) -> String {
+    let words = text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).take(6);
+    let slug: String =
+        words.collect::<Vec<_>>().join("-").to_lowercase().chars().take(48).collect();
+    if slug.is_empty() { "unnamed".into() } else { slug }
+}

@@ -95,6 +95,25 @@ pub fn to_string(value: &impl Serialize) -> Result<String> {
     Ok(serde_yaml::to_string(value)?)
 }
 
+/// Text as one YAML value, on one line, that is safe inside `{ }` too.
+pub fn scalar(text: &str) -> String {
+    let is_plain = text.starts_with(char::is_alphabetic)
+        && text.chars().all(|c| c.is_alphanumeric() || " -_./".contains(c));
+    if is_plain && to_string(&text).is_ok_and(|written| written.trim_end() == text) {
+        return text.to_owned();
+    }
+    let json = serde_json::Value::from(text).to_string();
+    json.chars()
+        .map(|c| {
+            if c.is_control() || matches!(c, '\u{2028}' | '\u{2029}' | '\u{fffe}' | '\u{ffff}') {
+                format!("\\u{:04x}", c as u32)
+            } else {
+                c.into()
+            }
+        })
+        .collect()
+}
+
 /// Rewords the parser's message so that it names the fix.
 fn explain(message: &str) -> String {
     let place = regex::Regex::new(r" at (line \d+ column|position) \d+").expect("a valid regex");

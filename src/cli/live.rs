@@ -6,7 +6,7 @@ use crate::compare::Ledger;
 use crate::config::EvalFolder;
 use crate::report::Format;
 use crate::runner::{Caps, Experiment, Request, Runner};
-use crate::store::{Design, Kind, Run};
+use crate::store::{Design, Kind, Run, Shard};
 use crate::text;
 use anyhow::Result;
 use clap::{Args, value_parser};
@@ -63,6 +63,18 @@ pub struct Sampling {
     /// Add an arm with no instructions, to see which tasks need any
     #[arg(long)]
     control: bool,
+    /// Take only this share of the first rounds; `report` merges the shards
+    #[arg(long, value_name = "K/N", value_parser = shard)]
+    shard: Option<Shard>,
+}
+
+fn shard(text: &str) -> Result<Shard, &'static str> {
+    let numbers = text.split_once('/').and_then(|(index, count)| {
+        Some(Shard { index: index.parse().ok()?, count: count.parse().ok()? })
+    });
+    numbers
+        .filter(|shard| (1..=shard.count).contains(&shard.index) && shard.count <= 10_000)
+        .ok_or("write it as 2/8, counting from 1")
 }
 
 #[derive(Args, Default)]
@@ -125,6 +137,7 @@ impl Sampling {
         Request {
             design: self.fixed.then_some(Design::Fixed),
             control: self.control,
+            shard: self.shard,
             ..live.request(kind, head)
         }
     }
@@ -162,9 +175,7 @@ impl Live {
             return Ok(super::FOUND_NOTHING);
         }
         let ledger = self.sample(&folder, &experiment, stored, |runner| runner.follow_policy())?;
-        let comparison = super::report::judge(&folder, &ledger)?;
-        super::emit(&comparison, format)?;
-        Ok(comparison.verdict.exit_code())
+        super::report::render(&folder, &ledger, format)
     }
 
     /// Validates everything. Nothing has been spent when this fails.
@@ -205,11 +216,11 @@ impl Live {
 /// What is about to be spent, and on whose account.
 fn announcement(experiment: &Experiment, resumed: Option<String>) -> String {
     let (plan, trials) = experiment.plan();
-    let first: usize = trials.iter().map(|task| task.rounds as usize * plan.arms().len()).sum();
-    let more = if plan.cap == 0 {
-        String::new()
-    } else {
-        format!(", then at most {} of follow-up", text::thousands(plan.cap as u64))
+    let first = experiment.first_rounds().concat().len();
+    let more = match experiment.manifest.kind {
+        Kind::Ablate { .. } => ", then the search".into(),
+        _ if plan.cap == 0 || experiment.manifest.shard.is_some() => String::new(),
+        _ => format!(", then at most {} of follow-up", text::thousands(plan.cap as u64)),
     };
     let payer = experiment
         .provider

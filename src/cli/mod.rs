@@ -1,8 +1,13 @@
 //! Arguments, exit codes and all printing. Results go to stdout, and everything else to stderr.
 
+mod ablate;
+mod audit;
 mod demo;
 mod doctor;
+mod fixture;
 mod history;
+mod init;
+mod judge;
 mod live;
 mod progress;
 mod report;
@@ -21,10 +26,13 @@ use std::path::{Path, PathBuf};
 const FOUND_NOTHING: u8 = 0;
 const FOUND_SOMETHING: u8 = 1;
 const BAD_INPUT: u8 = 2;
+const NO_VERDICT: u8 = 3;
 
 const AFTER_HELP: &str = "\
 Examples:
   prunecheck demo                  see two verdicts, with no key or agent
+  prunecheck init                  start in your own repository
+  prunecheck audit --base main     what did my edit move and delete?
   prunecheck compare               did my edit to the instructions break a task?
 
 Exit codes:
@@ -55,10 +63,16 @@ struct Cli {
 enum Command {
     /// Build a small repository and compare two prunes of its instructions
     Demo(demo::Demo),
+    /// Set up .prunecheck/, with starter tasks drawn from your instructions
+    Init(init::Init),
+    /// Check sizes, budgets, routes and skills, with no provider
+    Audit(audit::Audit),
     /// Run the tasks under two versions of the instructions, and say whether any got worse
     Compare(live::Compare),
     /// Run the tasks under one version, against their pass thresholds
     Run(live::Periodic),
+    /// Find which sections of the instructions the tasks depend on
+    Ablate(ablate::Ablate),
     /// Score the fixtures, with no provider
     Score(score::Score),
     /// Score a stored run again with today's checks, and render it
@@ -69,6 +83,18 @@ enum Command {
     Doctor(doctor::Doctor),
     /// Show pass rates and effort across stored runs
     History(history::History),
+    /// Turn a sample or an agent's own log into a fixture, or count failures in many logs
+    Fixture(fixture::Record),
+    /// Measure a judge against the labels in the fixtures
+    Judge(judge::Measure),
+    /// Print a JSON Schema, for an editor
+    #[command(after_help = "Example:\n  prunecheck schema pack > .prunecheck/schemas/pack.json")]
+    Schema { kind: crate::pack::schema::Kind },
+    /// Print shell completions
+    #[command(
+        after_help = "Example:\n  prunecheck completions fish > ~/.config/fish/completions/prunecheck.fish"
+    )]
+    Completions { shell: clap_complete::Shell },
     #[command(hide = true)]
     SimulatedAgent,
 }
@@ -109,6 +135,22 @@ fn dispatch(Cli { dir, format, command }: Cli) -> Result<u8> {
         Command::Show(show) => show.run(format),
         Command::Doctor(doctor) => doctor.run(format),
         Command::History(history) => history.run(format),
+        Command::Init(init) => init.run(format),
+        Command::Audit(audit) => audit.run(format),
+        Command::Ablate(ablate) => ablate.run(format),
+        Command::Fixture(record) => record.run(format),
+        Command::Judge(measure) => measure.run(format),
+        Command::Schema { kind } => print(&kind.schema()?).map(|()| FOUND_NOTHING),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(
+                shell,
+                &mut <Cli as clap::CommandFactory>::command(),
+                "prunecheck",
+                &mut script,
+            );
+            print(&String::from_utf8(script)?).map(|()| FOUND_NOTHING)
+        }
         Command::SimulatedAgent => demo::answer_as_simulated_agent(),
     }
 }
@@ -140,5 +182,14 @@ fn print(text: &str) -> Result<()> {
 }
 
 fn emit(report: &impl Report, format: Format) -> Result<()> {
+    if let Some(file) = std::env::var_os("GITHUB_STEP_SUMMARY").filter(|_| format == Format::Github)
+    {
+        let mut summary = std::fs::File::options()
+            .create(true)
+            .append(true)
+            .open(file)
+            .context("cannot open the job summary")?;
+        writeln!(summary, "{}", crate::report::render(report, Format::Markdown)?)?;
+    }
     print(&crate::report::render(report, format)?)
 }

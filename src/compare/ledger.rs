@@ -1,13 +1,14 @@
 //! A stored run, scored with today's checks. It keeps a few numbers for each sample, and no transcript.
 
+use super::behaviour::{Behaviour, Observed};
 use super::effort::{self, Effort};
 use super::policy::Plan;
-use super::trials::{BASE, CONTROL, HEAD, Slot, TaskTrials};
+use super::trials::{CONTROL, Slot, TaskTrials};
 use crate::instructions::Arm;
 use crate::pack::Task;
 use crate::score::{self, Outcome, Score, Scorer};
 use crate::store::{Kind, Run, Sample};
-use crate::transcript::{Cause, Ending, Transcript};
+use crate::transcript::{Cause, Ending};
 use anyhow::{Context, Result};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
@@ -36,6 +37,7 @@ pub struct Ledger {
     pub commands: HashMap<(usize, usize), HashMap<String, u32>>,
     /// The models that served each arm.
     pub models: BTreeMap<usize, BTreeSet<String>>,
+    pub(super) behaviour: Behaviour,
     pub cost: Option<f64>,
     /// Whether today's checks give any sample another outcome than it had.
     pub rescored: bool,
@@ -46,6 +48,7 @@ struct Digest {
     slot: Slot,
     entry: Entry,
     commands: Vec<String>,
+    observed: Observed,
     models: BTreeSet<String>,
     cost: Option<f64>,
     rescored: bool,
@@ -96,6 +99,7 @@ impl Ledger {
             replaced: HashMap::new(),
             commands: HashMap::new(),
             models: BTreeMap::new(),
+            behaviour: Behaviour::default(),
             cost: None,
             rescored,
         };
@@ -109,9 +113,8 @@ impl Ledger {
         let (run, tasks) = (&self.run, &self.tasks);
         let digest = |sample: Sample, offset: u64| {
             let task = *positions.get(&sample.task)?;
-            let (position, _, arm) = run.manifest.arms.get_full(&sample.arm)?;
-            let index =
-                ROLES.iter().position(|role| *role == sample.arm).unwrap_or(ROLES.len() + position);
+            let (index, arm) =
+                (Self::arm_index(&run.manifest, &sample.arm)?, &run.manifest.arms[&sample.arm]);
             let transcript = &sample.transcript;
             let scorer = Scorer::new(&tasks[task], transcript, &arm.facts);
             let outcome = scorer.score().outcome;
@@ -120,7 +123,6 @@ impl Ledger {
                 _ => None,
             };
             let is_first = sample.round < tasks[task].samples && error.is_none();
-            let judging = transcript.judged.iter().filter_map(|judgement| judgement.cost);
             (sample.round < 1_000_000).then(|| Digest {
                 slot: Slot { task, arm: index, round: sample.round },
                 commands: if is_first {
@@ -136,18 +138,20 @@ impl Ledger {
                     effort: Effort::of(&scorer.actions, transcript),
                 },
                 models: transcript.models.clone(),
-                cost: Transcript::usage(&transcript.events)
-                    .cost
-                    .into_iter()
-                    .chain(judging)
-                    .reduce(|a, b| a + b),
+                observed: if is_first {
+                    Observed::of(&tasks[task], &scorer, transcript)
+                } else {
+                    Observed::default()
+                },
+                cost: transcript.cost(),
                 rescored: (outcome.failed, outcome.undecided) != (sample.failed, sample.undecided),
             })
         };
         let (mut number, mut stray) = (0, None);
         run.read(digest, |digest| {
             number += 1;
-            let Some(Digest { slot, entry, commands, models, cost, rescored }) = digest else {
+            let Some(Digest { slot, entry, commands, observed, models, cost, rescored }) = digest
+            else {
                 stray.get_or_insert(number);
                 return;
             };
@@ -157,6 +161,7 @@ impl Ledger {
             }
             self.rescored |= rescored;
             self.models.entry(slot.arm).or_default().extend(models);
+            self.behaviour.add(slot, &tasks[slot.task], observed);
             for command in commands {
                 *self
                     .commands
@@ -190,17 +195,13 @@ impl Ledger {
             .unwrap_or_default()
     }
 
-    /// The index of the next arm to be added to a run.
-    pub fn next_arm(manifest: &crate::store::Manifest) -> usize {
-        ROLES.len() + manifest.arms.len()
+    pub fn arm_index(manifest: &crate::store::Manifest, name: &str) -> Option<usize> {
+        let position = manifest.arms.get_index_of(name)?;
+        Some(ROLES.iter().position(|role| *role == name).unwrap_or(ROLES.len() + position))
     }
 
     pub fn arm(&self, arm: usize) -> Option<&Arm> {
         self.run.manifest.arms.get(Self::arm_name(&self.run.manifest, arm))
-    }
-
-    pub fn arms(&self) -> impl Iterator<Item = usize> {
-        [BASE, HEAD, CONTROL].into_iter().filter(|arm| self.arm(*arm).is_some())
     }
 
     pub fn plan(&self) -> Plan {

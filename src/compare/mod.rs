@@ -1,5 +1,6 @@
 //! From stored samples to a verdict, and what to sample next.
 
+pub mod behaviour;
 mod ceiling;
 pub mod effort;
 pub mod fixed;

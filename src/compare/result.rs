@@ -1,7 +1,9 @@
 //! The result of `compare`, `run` and `report`. Serialized, it is their JSON.
 
 use super::Ceiling;
+use super::behaviour::{ByTurn, NudgeResult, Selection};
 use super::effort::{Habit, Shift};
+use crate::audit::coverage::Removals;
 use crate::store::{Design, Kind, Shard};
 use serde::{Deserialize, Serialize};
 
@@ -77,7 +79,14 @@ pub struct Comparison {
     pub tasks: Vec<TaskResult>,
     pub effort: Vec<Shift>,
     pub commands: Vec<Habit>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub turns: Vec<ByTurn>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub skills: Vec<Selection>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub nudges: Vec<NudgeResult>,
     pub instructions: InstructionChanges,
+    pub removed: Removals,
     pub errors: Vec<ErrorCount>,
     /// Why the run is incomplete.
     pub incomplete: Vec<String>,
@@ -220,6 +229,11 @@ pub struct ErrorCount {
 }
 
 impl TaskResult {
+    /// Sorts the tasks that need attention first.
+    pub fn urgency(&self) -> (TaskVerdict, bool) {
+        (self.verdict, self.head.passed == self.head.scored)
+    }
+
     pub fn name(&self) -> String {
         format!("{}/{}", self.pack, self.id)
     }

@@ -2,7 +2,7 @@
 
 mod provider;
 
-pub use provider::{AgentKind, Api, Home, OutputKind, Placement, Prices, ProviderConfig};
+pub use provider::{AgentKind, Api, Home, OutputKind, Prices, ProviderConfig};
 
 use crate::path::{self, Glob};
 use crate::text;

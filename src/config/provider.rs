@@ -1,6 +1,6 @@
 //! One entry under `providers:`.
 
-use crate::transcript::Usage;
+use crate::transcript::{Placement, Usage};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -77,20 +77,6 @@ pub enum OutputKind {
 pub enum Home {
     Throwaway,
     User,
-}
-
-/// Where a nudge is put.
-#[derive(
-    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
-)]
-#[serde(rename_all = "lowercase")]
-pub enum Placement {
-    /// At the start of the system prompt, for this turn.
-    System,
-    /// At the end of the user's turn, where it stays.
-    User,
-    /// At the end of the user's turn, and dropped from the history afterwards.
-    Context,
 }
 
 #[derive(Debug, Clone, Copy, Serialize, Deserialize, JsonSchema)]

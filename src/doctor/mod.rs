@@ -10,7 +10,7 @@ use crate::provider::{self, Attempt, Message, Record};
 use crate::sandbox::{self, Sandbox};
 use crate::transcript::{Ending, Redactor};
 use crate::workspace::{Workspace, Workspaces};
-use crate::{pack, path, runner, text};
+use crate::{pack, path, text};
 use anyhow::{Result, bail};
 use listener::Listener;
 use serde::Serialize;
@@ -105,7 +105,7 @@ fn check(
 ) -> Result<()> {
     let (host, extras) = (
         provider::host(folder, &checkup.name, config)?,
-        runner::extras(folder, &pack::load(folder)?)?,
+        pack::extras(folder, &pack::load(folder)?),
     );
     let arms =
         Arms::build(repo, std::slice::from_ref(at), &host, &extras, &|name| folder.owns(name))?;

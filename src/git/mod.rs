@@ -1,7 +1,9 @@
 //! The git command line, with an environment that cannot point it at another repository.
 
+mod ignores;
 mod tree;
 
+pub use ignores::Ignores;
 pub use tree::{Entry, Kind, Tree};
 
 use crate::text;

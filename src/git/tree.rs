@@ -37,6 +37,11 @@ impl Entry {
         Self { kind, content: Content::Memory(bytes) }
     }
 
+    /// Whether it is a file of the working tree, and so may differ from any commit's.
+    pub fn is_on_disk(&self) -> bool {
+        matches!(self.content, Content::Disk(_))
+    }
+
     /// The git object that holds it, for an entry of a commit.
     pub fn object(&self) -> Option<&str> {
         match &self.content {
@@ -105,9 +110,13 @@ impl Tree {
 
     /// A name for each entry's content, the same in a commit and in the working tree.
     pub fn ids(&self) -> Result<BTreeMap<&str, String>> {
-        let on_disk = |entry: &Entry| matches!(entry.content, Content::Disk(_));
+        self.ids_of(&|_| true)
+    }
+
+    /// The same, for some entries only.
+    pub fn ids_of(&self, wanted: &dyn Fn(&str) -> bool) -> Result<BTreeMap<&str, String>> {
         let mut known: HashMap<String, String> = HashMap::new();
-        if self.entries.values().any(on_disk) {
+        if self.entries.values().any(Entry::is_on_disk) {
             let list = |args: &[&str]| {
                 output(self.repo.git().args(args), b"").map(|out| text::lossy(&out))
             };
@@ -115,14 +124,20 @@ impl Tree {
                 let entry = record
                     .split_once('\t')
                     .and_then(|(about, name)| Some((name, about.split(' ').nth(1)?)));
-                known.extend(entry.map(|(name, id)| (name.to_owned(), id.to_owned())));
+                known.extend(
+                    entry
+                        .filter(|(name, _)| wanted(name))
+                        .map(|(name, id)| (name.to_owned(), id.to_owned())),
+                );
             }
             list(&["ls-files", "-z", "--modified"])?
                 .split('\0')
                 .for_each(|name| drop(known.remove(name)));
             let is_file = |entry: &Entry| matches!(entry.kind, Kind::File | Kind::Executable);
             let dirty: Vec<(&String, &OsStr)> = (self.entries.iter())
-                .filter(|(name, entry)| is_file(entry) && !known.contains_key(*name))
+                .filter(|(name, entry)| {
+                    is_file(entry) && wanted(name) && !known.contains_key(*name)
+                })
                 .filter_map(|(name, entry)| match &entry.content {
                     Content::Disk(file) => Some((name, &**file)),
                     _ => None,
@@ -146,7 +161,11 @@ impl Tree {
             Some(id) if entry.kind != Kind::Link => Ok(format!("{:?} {id}", entry.kind)),
             _ => self.bytes(name).map(text::digest),
         };
-        self.entries.iter().map(|(name, entry)| Ok((name.as_str(), id(name, entry)?))).collect()
+        self.entries
+            .iter()
+            .filter(|(name, _)| wanted(name))
+            .map(|(name, entry)| Ok((name.as_str(), id(name, entry)?)))
+            .collect()
     }
 
     /// The files of a submodule, where it is checked out and has the commit.

@@ -1,5 +1,6 @@
 //! Arms: the instruction set at each ref, over one tree of code.
 
+use super::rules::{self, Removed, Side};
 use super::{Extras, Host, Instructions, Route, is_prose};
 use crate::git::{Entry, Kind, Repo, Tree};
 use crate::{path, text};
@@ -9,16 +10,17 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 /// Where an arm's instructions come from.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Revision {
     Commit(String),
     WorkingTree,
     /// No instructions at all.
+    #[default]
     None,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Ref {
     /// As the user wrote it.
     pub label: String,
@@ -78,7 +80,7 @@ impl PartialEq for File {
     }
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Arm {
     #[serde(flatten)]
     pub origin: Ref,
@@ -179,8 +181,8 @@ pub struct Arms {
     pub code_digest: String,
     /// Other files that differ between the refs.
     pub held_fixed: Vec<String>,
-    /// The union of the arms' paths.
-    pub paths: BTreeSet<String>,
+    /// The rules that the last ref has taken from the one before it.
+    pub removed: Vec<Removed>,
 }
 
 impl Arms {
@@ -239,6 +241,16 @@ impl Arms {
             }
             arms.push(Arm { origin: at.clone(), files, facts: Facts::default() });
         }
+        let loadings = |view: &Instructions| {
+            extras.hosts.iter().map(|host| view.load(host)).collect::<Result<Vec<_>>>()
+        };
+        let removed = match &views[..] {
+            [.., base, head] => rules::removed(
+                &Side { view: base, loadings: &loadings(base)?, globs: &extras.globs },
+                &Side { view: head, loadings: &loadings(head)?, globs: &extras.globs },
+            )?,
+            _ => Vec::new(),
+        };
         let code_digest = Self::digest(&code_ids, &paths);
         let mut code = donor.tree;
         code.entries.retain(|name, _| !paths.contains(name));
@@ -247,7 +259,7 @@ impl Arms {
         }
         let (code_revision, held_fixed) =
             (code_ref.revision.clone(), held_fixed.into_iter().collect());
-        Ok(Self { arms, code, code_revision, code_digest, held_fixed, paths })
+        Ok(Self { arms, code, code_revision, code_digest, held_fixed, removed })
     }
 
     /// A name for the code: everything outside `paths`.

@@ -5,6 +5,7 @@ pub mod document;
 mod hosts;
 mod loading;
 mod routes;
+pub mod rules;
 mod set;
 
 pub use arm::{Arm, Arms, Facts, File, Ref, Revision};

@@ -1,6 +1,7 @@
 //! The instruction set of one tree: every path that an arm takes from its own ref.
 
 use super::{Host, Instructions, Loaded, SKILL_FOLDERS, is_prose};
+use crate::config::Config;
 use crate::git::Kind;
 use crate::path::{self, Glob};
 use anyhow::Result;
@@ -28,25 +29,45 @@ pub struct Extras {
     pub globs: Vec<Glob>,
 }
 
-impl Instructions {
-    pub fn set(&self, extras: &Extras) -> Result<BTreeSet<String>> {
-        let hosts = &extras.hosts;
-        let names: BTreeSet<&str> = hosts
+impl Extras {
+    /// `prompts` are the role prompts that tasks name.
+    pub fn new<'a>(config: &Config, prompts: impl Iterator<Item = &'a String>) -> Self {
+        let prompts = prompts
+            .collect::<BTreeSet<_>>()
+            .into_iter()
+            .filter_map(|name| Glob::try_from(name.clone()).ok());
+        Self {
+            hosts: Host::all(config),
+            globs: config.instructions.iter().cloned().chain(prompts).collect(),
+        }
+    }
+
+    /// Tells whether a path, at any depth, is one that some host looks at.
+    pub fn host_files(&self) -> impl Fn(&str) -> bool + use<> {
+        let names: BTreeSet<&str> = self
+            .hosts
             .iter()
             .flat_map(|host| [host.files, host.fallbacks, host.nested].concat())
             .collect();
-        let rules = hosts.iter().flat_map(|host| host.rules).map(|rules| rules.folder);
-        let settings = hosts.iter().flat_map(|host| host.settings).copied();
+        let rules = self.hosts.iter().flat_map(|host| host.rules).map(|rules| rules.folder);
+        let settings = self.hosts.iter().flat_map(|host| host.settings).copied();
         let folders: BTreeSet<&str> =
             rules.chain(settings).chain(SKILL_FOLDERS).chain([".agents"]).collect();
-        let is_host_file = |name: &str| {
+        move |name| {
             let mut tails = name.match_indices('/').map(|(at, _)| &name[at + 1..]).chain([name]);
+            let is_in_folder = |tail: &str| {
+                folders.iter().any(|folder| tail == *folder || path::below(folder, tail).is_some())
+            };
             tails.any(|tail| {
-                names.contains(tail)
-                    || tail.starts_with(['.', 'o'])
-                        && folders.iter().any(|f| tail == *f || path::below(f, tail).is_some())
+                names.contains(tail) || tail.starts_with(['.', 'o']) && is_in_folder(tail)
             })
-        };
+        }
+    }
+}
+
+impl Instructions {
+    pub fn set(&self, extras: &Extras) -> Result<BTreeSet<String>> {
+        let (hosts, is_host_file) = (&extras.hosts, extras.host_files());
         let mut seeds: Vec<String> =
             self.tree.entries.keys().filter(|name| is_host_file(name)).cloned().collect();
         seeds.extend(extras.globs.iter().flat_map(|glob| self.matching(glob)));

@@ -92,6 +92,20 @@ impl Check {
         if let Test::Judge(rubric) = &self.test { Some(rubric) } else { None }
     }
 
+    /// Whether one turn's events are enough to decide it.
+    pub fn needs_only_events(&self) -> bool {
+        self.with_inner().iter().all(|check| {
+            let needs_more =
+                matches!(check.test, Test::OnlyChanged(_) | Test::Verify(_) | Test::Judge(_))
+                    || check.turn.is_some();
+            let needs_diff =
+                check.subjects().iter().any(|subject| matches!(subject, Subject::Changed { .. }));
+            !needs_more
+                && !needs_diff
+                && !check.anchors().any(|anchor| matches!(anchor, Anchor::Check(_)))
+        })
+    }
+
     /// Whether it is about an action, and so can be put in order.
     pub fn has_position(&self) -> bool {
         match &self.test {
@@ -164,7 +178,7 @@ impl<'de> Deserialize<'de> for Check {
 
 type Parsed<T> = Result<T, String>;
 
-fn regex(pattern: &str) -> Parsed<Regex> {
+pub(super) fn regex(pattern: &str) -> Parsed<Regex> {
     RegexBuilder::new(&filled(pattern.to_owned())?).multi_line(true).build().map_err(|error| {
         let error = error.to_string();
         let why = error.lines().last().unwrap_or_default().trim_start_matches("error: ");

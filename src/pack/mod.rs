@@ -2,13 +2,17 @@
 
 mod check;
 mod fixture;
+mod nudge;
+pub mod schema;
 mod written;
 
 pub use check::{Anchor, Check, Limits, Subject, Test, Turn, WrittenCheck};
 pub use fixture::{Fixture, WrittenFixture};
+pub use nudge::{Nudge, Trigger, WrittenNudge};
 pub use written::{WrittenPack, WrittenTask};
 
 use crate::config::EvalFolder;
+use crate::instructions::Extras;
 use crate::{path, text, yaml::Source};
 use anyhow::{Result, bail, ensure};
 use indexmap::IndexMap;
@@ -28,6 +32,8 @@ pub struct Task {
     pub threshold: f64,
     /// Headings of the instructions that this task tests.
     pub covers: Vec<String>,
+    /// For each nudge named, the turns on which it should fire.
+    pub nudges: BTreeMap<String, Vec<usize>>,
     pub source: Arc<Source>,
     /// Its place in the pack's list.
     pub position: usize,
@@ -87,6 +93,11 @@ impl Task {
         let position = self.position.to_string();
         self.source.error(&[&["tasks", &position], keys].concat(), message)
     }
+}
+
+/// What the configuration and the tasks add to the instruction set.
+pub fn extras(folder: &EvalFolder, tasks: &[Task]) -> Extras {
+    Extras::new(&folder.config, tasks.iter().filter_map(|task| task.situation.system.as_ref()))
 }
 
 /// The tasks of one pack file.

@@ -57,6 +57,8 @@ with_shared_keys! {
         checks: Option<IndexMap<String, Check>>,
         /// Headings of the instructions that this task tests.
         covers: Many<String>,
+        /// Labels: for each nudge named, the turns on which it should fire.
+        nudges: BTreeMap<String, Vec<usize>>,
     }
 }
 
@@ -144,6 +146,7 @@ impl WrittenTask {
             samples: self.samples.or(defaults.samples).unwrap_or(3),
             threshold: self.threshold.or(defaults.threshold).unwrap_or(0.8),
             covers: self.covers.0,
+            nudges: self.nudges,
             source: source.clone(),
             position,
         }

@@ -1,9 +1,10 @@
 //! The user's own program: the prompt on stdin, and the answer or its events on stdout.
 
 use super::{Attempt, Conversation, Message, Provider, Record, Traits};
-use crate::config::{EvalFolder, Home, OutputKind, Placement, ProviderConfig};
+use crate::config::{EvalFolder, Home, OutputKind, ProviderConfig};
 use crate::process::{End, Environment, Launch};
 use crate::sandbox::Access;
+use crate::transcript::Placement;
 use crate::transcript::{Act, Cause, Ending, Event, Redactor};
 use crate::{git, text};
 use anyhow::Result;
@@ -40,11 +41,7 @@ impl Program {
         }
         let mut redactor = Redactor::default();
         let environment = super::configured_environment(config, &mut redactor)?;
-        for (_, value) in std::env::vars_os()
-            .filter(|(name, _)| Redactor::is_secret_name(&name.to_string_lossy()))
-        {
-            redactor.hide(&value.to_string_lossy());
-        }
+        redactor.hide_environment();
         let prints_events = config.output == Some(OutputKind::Events);
         let traits = Traits {
             works_in_files: true,

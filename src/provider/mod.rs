@@ -4,10 +4,11 @@ pub mod agent;
 mod api;
 mod command;
 
-use crate::config::{EvalFolder, Placement, ProviderConfig};
+use crate::config::{EvalFolder, ProviderConfig};
 use crate::instructions::Host;
 use crate::pack::Situation;
 use crate::process::{Cancel, End, Environment, Output};
+use crate::transcript::Placement;
 use crate::transcript::{Act, Cause, Ending, Event, Redactor, Transcript};
 use crate::workspace::Workspace;
 use anyhow::{Context, Result, bail};

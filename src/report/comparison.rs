@@ -1,6 +1,8 @@
 //! The result of `compare` and `run`, in words: the verdict first, and the next command last.
 
-use super::{Document, Report, Table, Tone, amount, cell, percent, size_change, word};
+use super::{
+    Block, Case, Document, Report, Status, Table, Tone, amount, cell, percent, size_change, word,
+};
 use crate::compare::effort::Shift;
 use crate::compare::{ArmResult, Comparison, Need, Tally, TaskResult, TaskVerdict, Verdict};
 use crate::stats::Count;
@@ -17,37 +19,35 @@ fn count(tally: &Tally) -> Count {
 
 impl Report for Comparison {
     fn document(&self) -> Document {
-        let tone =
-            [Tone::Good, Tone::Bad, Tone::Bad, Tone::Unsure][usize::from(self.verdict.exit_code())];
-        let simulated = if self.provider.simulated { " (simulated agent)" } else { "" };
-        let mut document = Document::headline(
-            tone,
-            format!("Verdict: {}{simulated}", word(&self.verdict).replace('-', " ")),
+        self.document_with(None)
+    }
+
+    fn cases(&self) -> Vec<Case> {
+        let case = |task: &TaskResult| {
+            let status = match task.verdict {
+                TaskVerdict::Regression | TaskVerdict::BelowThreshold => Status::Failed,
+                TaskVerdict::Suspect | TaskVerdict::Unscored => Status::NoVerdict,
+                _ => Status::Passed,
+            };
+            let message =
+                format!("{}. {}", word(&task.verdict), Self::failure(task).unwrap_or_default());
+            Case { suite: task.pack.clone(), name: task.id.clone(), status, message, place: None }
+        };
+        let message = format!(
+            "{}{}. {} {}",
+            word(&self.verdict),
+            if self.provider.simulated { " (simulated agent)" } else { "" },
+            self.finding(),
+            self.incomplete.join("; ")
         );
-        document.text(self.finding());
-        document.bullets("", self.failures(), 10);
-        document.bullets("", self.incomplete.iter().map(|gap| format!("Incomplete: {gap}.")), 10);
-        document.table("", self.arms(), 3);
-        document.bullets("What this run can show", self.reach(), 20);
-        document.table("Tasks", self.task_table(), 60);
-        if self.tasks.iter().any(|task| self.tallies(task).any(|tally| tally.ends_with('*'))) {
-            let caution =
-                if self.base.is_some() { " That is a score, and no test of change." } else { "" };
-            document.text(format!("* Under the task's threshold.{caution}"));
-        }
-        self.effort_section(&mut document);
-        let errors = self.errors.iter().map(|error| {
-            format!(
-                "{} in {} (see sample {}): {}",
-                error.count, error.arm, error.sample, error.message
-            )
-        });
-        document.bullets("Errors, which are not counted as failures", errors, 5);
-        document.bullets("Notes", self.notes.iter().cloned(), 10);
-        document.text(self.provenance());
-        let (purpose, command) = self.next_step();
-        document.next(purpose, command);
-        document
+        let whole = Case {
+            suite: "prunecheck".into(),
+            name: "verdict".into(),
+            status: self.tone().into(),
+            message,
+            place: None,
+        };
+        [whole].into_iter().chain(self.tasks.iter().map(case)).collect()
     }
 
     fn rows(&self) -> Table {
@@ -85,6 +85,65 @@ impl Report for Comparison {
 }
 
 impl Comparison {
+    /// `tasks` stands in for the table of tasks.
+    pub(super) fn document_with(&self, tasks: Option<Block>) -> Document {
+        let tone = self.tone();
+        let simulated = if self.provider.simulated { " (simulated agent)" } else { "" };
+        let mut document = Document::headline(
+            tone,
+            format!("Verdict: {}{simulated}", word(&self.verdict).replace('-', " ")),
+        );
+        document.text(self.finding());
+        document.bullets(
+            "",
+            self.by_urgency()
+                .into_iter()
+                .filter(|task| task.verdict <= TaskVerdict::Suspect)
+                .filter_map(Self::failure),
+            10,
+        );
+        document.bullets("", self.incomplete.iter().map(|gap| format!("Incomplete: {gap}.")), 10);
+        document.table("", self.arms(), 3);
+        document.bullets("What this run can show", self.reach(), 20);
+        match tasks {
+            Some(cards) => document.0.extend([Block::Heading("Tasks".into()), cards]),
+            None => {
+                document.table("Tasks", self.task_table(), 60);
+                if self
+                    .tasks
+                    .iter()
+                    .any(|task| self.tallies(task).any(|tally| tally.ends_with('*')))
+                {
+                    let caution = if self.base.is_some() {
+                        " That is a score, and no test of change."
+                    } else {
+                        ""
+                    };
+                    document.text(format!("* Under the task's threshold.{caution}"));
+                }
+            }
+        }
+        super::audit::removals(&self.removed, &mut document, 6);
+        super::behaviour::sections(self, &mut document);
+        self.effort_section(&mut document);
+        let errors = self.errors.iter().map(|error| {
+            format!(
+                "{} in {} (see sample {}): {}",
+                error.count, error.arm, error.sample, error.message
+            )
+        });
+        document.bullets("Errors, which are not counted as failures", errors, 5);
+        document.bullets("Notes", self.notes.iter().cloned(), 10);
+        document.text(self.provenance());
+        let (purpose, command) = self.next_step();
+        document.next(purpose, command);
+        document
+    }
+
+    fn tone(&self) -> Tone {
+        [Tone::Good, Tone::Bad, Tone::Bad, Tone::Unsure][usize::from(self.verdict.exit_code())]
+    }
+
     fn with(&self, verdict: TaskVerdict) -> impl Iterator<Item = &TaskResult> {
         self.tasks.iter().filter(move |task| task.verdict == verdict)
     }
@@ -147,31 +206,25 @@ impl Comparison {
         }
     }
 
-    /// For each task that needs attention: the check, its counts, and one deciding event.
-    fn failures(&self) -> impl Iterator<Item = String> {
-        self.by_urgency()
-            .into_iter()
-            .filter(|task| task.verdict <= TaskVerdict::Suspect)
-            .filter_map(|task| {
-                let failure = task.failure.as_ref()?;
-                let check = task.checks.iter().find(|check| check.name == failure.check)?;
-                let before =
-                    check.base.map(|base| format!("{base} at base and ")).unwrap_or_default();
-                let event = failure
-                    .event
-                    .zip(failure.event_text.as_ref())
-                    .map(|(number, text)| format!(" (event {number}: {text})"));
-                let (name, event) = (task.name(), event.unwrap_or_default());
-                Some(format!(
-                    "{name}: `{}` passed {before}{} at head. Sample {}: {}{event}.",
-                    check.name, check.head, failure.sample, failure.why
-                ))
-            })
+    /// The check that matters most, its counts, and one deciding event.
+    fn failure(task: &TaskResult) -> Option<String> {
+        let failure = task.failure.as_ref()?;
+        let check = task.checks.iter().find(|check| check.name == failure.check)?;
+        let before = check.base.map(|base| format!("{base} at base and ")).unwrap_or_default();
+        let event = failure
+            .event
+            .zip(failure.event_text.as_ref())
+            .map(|(number, text)| format!(" (event {number}: {text})"));
+        let (name, event) = (task.name(), event.unwrap_or_default());
+        Some(format!(
+            "{name}: `{}` passed {before}{} at head. Sample {}: {}{event}.",
+            check.name, check.head, failure.sample, failure.why
+        ))
     }
 
-    pub(super) fn by_urgency(&self) -> Vec<&TaskResult> {
+    fn by_urgency(&self) -> Vec<&TaskResult> {
         let mut tasks: Vec<&TaskResult> = self.tasks.iter().collect();
-        tasks.sort_by_key(|task| (task.verdict, task.head.passed == task.head.scored));
+        tasks.sort_by_key(|task| task.urgency());
         tasks
     }
 

@@ -18,6 +18,33 @@ pub enum Block {
     Code(String),
     /// What to do next, and the command that does it.
     Next(String, String),
+    /// Only HTML shows these three: a chart, a file's diff, and the tasks with their transcripts.
+    Trend(Trend),
+    Diff(String, String),
+    Tasks(super::cards::Cards),
+}
+
+impl Block {
+    pub fn is_text(&self) -> bool {
+        !matches!(self, Self::Trend(_) | Self::Diff(..) | Self::Tasks(_))
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct Trend {
+    pub title: String,
+    pub is_rate: bool,
+    pub points: Vec<TrendPoint>,
+}
+
+#[derive(Debug, Clone)]
+pub struct TrendPoint {
+    pub label: String,
+    pub value: f64,
+    pub range: Option<[f64; 2]>,
+    pub note: String,
+    /// Whether the conditions changed here.
+    pub marked: bool,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -48,11 +75,13 @@ impl Table {
         self
     }
 
-    /// Columns of figures are set to the right.
-    pub fn is_numeric(&self, column: usize) -> bool {
+    /// Which columns hold figures, and so are set to the right.
+    pub fn numeric_columns(&self) -> Vec<bool> {
         let is_figure =
             |cell: &str| cell.chars().all(|c| c.is_ascii_digit() || "+-.,%/$ *".contains(c));
-        self.rows.iter().all(|row| is_figure(&row[column]))
+        (0..self.header.len())
+            .map(|column| self.rows.iter().all(|row| is_figure(&row[column])))
+            .collect()
     }
 }
 

@@ -1,6 +1,6 @@
 //! `history`, in words.
 
-use super::{Document, Report, Table, Tone, amount, cell, percent, word};
+use super::{Block, Document, Report, Table, Tone, Trend, TrendPoint, amount, cell, percent, word};
 use crate::compare::effort::MEASURES;
 use crate::compare::history::{History, Point};
 use crate::{path, text};
@@ -22,6 +22,44 @@ impl Report for History {
             format!("History of {}{simulated}", text::count(self.runs.len(), "run")),
         );
         document.text("Each row is a run's head arm: its first rounds, scored with today's checks, with tasks weighed equally.");
+        let trend = |title: &str, value: &dyn Fn(&Point) -> Option<f64>, is_rate: bool| {
+            let point = |point: &Point| {
+                let note = if point.changed.is_empty() {
+                    String::new()
+                } else {
+                    format!("Changed: {}.", point.changed.join(", "))
+                };
+                let (label, range) = (
+                    point.started.strftime("%Y-%m-%d %H:%M").to_string(),
+                    is_rate.then_some(point.interval),
+                );
+                Some(TrendPoint {
+                    label,
+                    value: value(point)?,
+                    range,
+                    marked: !note.is_empty(),
+                    note,
+                })
+            };
+            let points: Vec<TrendPoint> = self.runs.iter().filter_map(point).collect();
+            (!points.is_empty())
+                .then(|| Block::Trend(Trend { title: title.into(), is_rate, points }))
+        };
+        document.0.extend(trend(
+            "Pass rate, with its 95% interval; a dashed line marks a change of conditions",
+            &|point| point.rate,
+            true,
+        ));
+        document.0.extend(trend(
+            "Bytes always loaded",
+            &|point| Some(point.always_loaded_bytes as f64),
+            false,
+        ));
+        document.0.extend(trend(
+            "Input tokens per passing sample",
+            &|point| point.effort.get("input_tokens").copied(),
+            false,
+        ));
         let rate = |point: &Point| {
             let range = point.interval.map(percent).join(" to ");
             vec![

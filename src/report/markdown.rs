@@ -17,8 +17,10 @@ pub fn render(document: &Document) -> String {
             let row = |cells: &Vec<String>| {
                 format!("| {} |\n", cells.iter().map(cell).collect::<Vec<_>>().join(" | "))
             };
-            let rule: String = (0..table.header.len())
-                .map(|at| if table.is_numeric(at) { "--:|" } else { "---|" })
+            let rule: String = table
+                .numeric_columns()
+                .into_iter()
+                .map(|is_numeric| if is_numeric { "--:|" } else { "---|" })
                 .collect();
             format!(
                 "{}|{rule}\n{}",
@@ -26,12 +28,19 @@ pub fn render(document: &Document) -> String {
                 table.rows.iter().map(row).collect::<String>().trim_end()
             )
         }
+        Block::Trend(_) | Block::Diff(..) | Block::Tasks(_) => String::new(),
         Block::Code(text) => fenced("text", text),
         Block::Next(purpose, command) => {
             format!("Next, {}:\n\n{}", inline(purpose), fenced("sh", command))
         }
     };
-    document.0.iter().map(|each| block(each) + "\n").collect::<Vec<_>>().join("\n")
+    document
+        .0
+        .iter()
+        .filter(|block| block.is_text())
+        .map(|each| block(each) + "\n")
+        .collect::<Vec<_>>()
+        .join("\n")
 }
 
 fn fenced(language: &str, text: &str) -> String {

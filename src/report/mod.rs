@@ -1,18 +1,26 @@
 //! Renders results. Each result is first put into words as a `Document`, and each format has one
 //! file that turns a document into text and keeps users' and models' text inert.
 
-pub mod comparison;
+mod ablation;
+mod audit;
+mod behaviour;
+pub mod cards;
+mod comparison;
 mod csv;
 mod doctor;
 mod document;
 mod forecast;
+mod github;
 mod history;
-mod markdown;
+pub mod html;
+mod junit;
+pub mod markdown;
 pub mod sample;
 mod scoring;
+pub mod setup;
 mod terminal;
 
-pub use document::{Block, Document, Table, Tone};
+pub use document::{Block, Document, Table, Tone, Trend, TrendPoint};
 pub use terminal::inert;
 
 use anyhow::Result;
@@ -24,6 +32,10 @@ pub enum Format {
     Json,
     Markdown,
     Csv,
+    Junit,
+    Html,
+    /// Annotations and a job summary, for GitHub Actions
+    Github,
 }
 
 /// A result that every format can show.
@@ -32,6 +44,45 @@ pub trait Report: Serialize {
 
     /// Its main table, with plain values.
     fn rows(&self) -> Table;
+
+    /// What passed and failed, for CI. Without cases of its own, its headline is the only one.
+    fn cases(&self) -> Vec<Case> {
+        let headline = self.document().0.into_iter().find_map(|block| {
+            if let Block::Headline(tone, text) = block { Some((tone, text)) } else { None }
+        });
+        let case = |(tone, message): (Tone, String)| Case {
+            suite: "prunecheck".into(),
+            name: "result".into(),
+            status: tone.into(),
+            message,
+            place: None,
+        };
+        headline.map(case).into_iter().collect()
+    }
+}
+
+pub struct Case {
+    pub suite: String,
+    pub name: String,
+    pub status: Status,
+    pub message: String,
+    /// A file and a line.
+    pub place: Option<(String, usize)>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Status {
+    Passed,
+    Failed,
+    NoVerdict,
+    Warning,
+    Notice,
+}
+
+impl From<Tone> for Status {
+    fn from(tone: Tone) -> Self {
+        [Self::Passed, Self::Failed, Self::NoVerdict][tone as usize]
+    }
 }
 
 pub fn render(report: &impl Report, format: Format) -> Result<String> {
@@ -39,6 +90,9 @@ pub fn render(report: &impl Report, format: Format) -> Result<String> {
         Format::Terminal => terminal::render(&report.document()),
         Format::Markdown => markdown::render(&report.document()),
         Format::Json => serde_json::to_string_pretty(report)? + "\n",
+        Format::Junit => junit::render(&report.cases())?,
+        Format::Html => html::render(&report.document())?,
+        Format::Github => github::render(&report.cases(), &terminal::render(&report.document())),
         Format::Csv => csv::render(&report.rows())?,
     })
 }
@@ -72,7 +126,7 @@ fn amount(value: f64) -> String {
 }
 
 /// The name that a value has in JSON.
-fn word(value: &impl Serialize) -> String {
+pub fn word(value: &impl Serialize) -> String {
     serde_json::to_value(value)
         .ok()
         .and_then(|value| value.as_str().map(Into::into))

@@ -1,7 +1,7 @@
 //! The result of `score`, in words.
 
-use super::{Document, Report, Table, Tone};
-use crate::score::fixtures::Scoring;
+use super::{Case, Document, Report, Status, Table, Tone};
+use crate::score::fixtures::{Scored, Scoring};
 use crate::text;
 
 impl Report for Scoring {
@@ -48,6 +48,21 @@ impl Report for Scoring {
             ),
         }
         document
+    }
+
+    fn cases(&self) -> Vec<Case> {
+        let case = |fixture: &Scored| Case {
+            suite: fixture.task.clone(),
+            name: fixture.path.clone(),
+            status: if fixture.ok { Status::Passed } else { Status::Failed },
+            message: fixture
+                .surprises
+                .iter()
+                .map(|it| format!("`{}` {}. ", it.check, it.message))
+                .collect(),
+            place: fixture.surprises.first().map(|it| (fixture.path.clone(), it.line)),
+        };
+        self.fixtures.iter().map(case).collect()
     }
 
     fn rows(&self) -> Table {

@@ -38,7 +38,7 @@ pub fn render(document: &Document) -> String {
     let prose = |text: &str| wrap(&one_line(text), WIDTH, "", "");
     let mut out = String::new();
     let mut after_heading = true;
-    for block in &document.0 {
+    for block in document.0.iter().filter(|block| block.is_text()) {
         out += if after_heading { "" } else { "\n" };
         after_heading = matches!(block, Block::Heading(_));
         out += &match block {
@@ -52,6 +52,7 @@ pub fn render(document: &Document) -> String {
                 .map(|item| wrap(&one_line(item), WIDTH, "  - ", "    "))
                 .collect::<Vec<_>>()
                 .join("\n"),
+            Block::Trend(_) | Block::Diff(..) | Block::Tasks(_) => continue,
             Block::Table(rows) => table(rows),
             Block::Code(text) => wrap(inert(text).trim_end(), WIDTH, "  ", "  "),
             Block::Next(purpose, line) => {
@@ -95,8 +96,8 @@ fn table(table: &Table) -> String {
     while widths.iter().sum::<usize>() + 2 * widths.len() > WIDTH {
         widths.iter_mut().max().into_iter().for_each(|width| *width -= 1);
     }
-    let side = |at| if table.is_numeric(at) { Alignment::Right } else { Alignment::Left };
-    let sides: Vec<Alignment> = columns.clone().map(side).collect();
+    let side = |is_numeric| if is_numeric { Alignment::Right } else { Alignment::Left };
+    let sides: Vec<Alignment> = table.numeric_columns().into_iter().map(side).collect();
     let mut lines = Vec::new();
     for (number, row) in rows.iter().enumerate() {
         let cells: Vec<String> =

@@ -1,17 +1,21 @@
 //! Validates everything that a live run needs, before anything is spent.
 
+use super::judge::Judge;
 use crate::compare::policy::{self, Plan};
-use crate::compare::trials::TaskTrials;
+use crate::compare::trials::{Group, TaskTrials};
 use crate::config::{EvalFolder, ProviderConfig};
 use crate::git::{Repo, Tree};
 use crate::instructions::{Arm, Arms, Extras, Host, NUDGES_FILE, Ref, Revision};
-use crate::pack::{self, Subject, Task};
+use crate::pack::{self, Nudge, Subject, Task, Trigger};
 use crate::path::{self, Glob};
 use crate::provider::{self, Provider};
 use crate::store::{self, Design, Kind, Manifest, ProviderRecord, Shard, StoredTask};
+use crate::transcript::Placement;
+use crate::yaml::Source;
 use crate::{score, text};
 use anyhow::{Result, bail, ensure};
-use std::collections::BTreeSet;
+use indexmap::IndexMap;
+use std::collections::{BTreeSet, HashMap};
 
 /// The most samples that a run's first rounds may hold.
 const MAX_SAMPLES: usize = 1_000_000;
@@ -40,18 +44,11 @@ pub struct Experiment {
     pub extras: Extras,
     pub provider: Box<dyn Provider>,
     pub config: ProviderConfig,
+    pub judge: Option<Judge>,
+    /// By arm.
+    pub nudges: HashMap<String, IndexMap<String, Nudge>>,
     /// What the user should hear before the run starts.
     pub warnings: Vec<String>,
-}
-
-pub fn extras(folder: &EvalFolder, tasks: &[Task]) -> Result<Extras> {
-    let prompts: BTreeSet<String> =
-        tasks.iter().filter_map(|task| task.situation.system.clone()).collect();
-    let prompts = prompts.into_iter().filter_map(|name| Glob::try_from(name).ok());
-    Ok(Extras {
-        hosts: Host::all(&folder.config),
-        globs: folder.config.instructions.iter().cloned().chain(prompts).collect(),
-    })
 }
 
 pub(super) fn record(
@@ -99,7 +96,7 @@ impl Experiment {
         refs.push(("head", head));
         let (name, config) = folder.provider(request.provider.as_deref())?;
         let provider = provider::build(folder, &name, &config)?;
-        let (host, extras) = (provider::host(folder, &name, &config)?, extras(folder, &all)?);
+        let (host, extras) = (provider::host(folder, &name, &config)?, pack::extras(folder, &all));
         let (roles, refs): (Vec<&str>, Vec<Ref>) = refs.into_iter().unzip();
         let arms = Arms::build(&repo, &refs, &host, &extras, &|name| folder.owns(name))?;
 
@@ -119,6 +116,7 @@ impl Experiment {
             code: arms.code_revision,
             code_digest: arms.code_digest,
             held_fixed: arms.held_fixed,
+            removed: if request.kind == Kind::Compare { arms.removed } else { Vec::new() },
             packs: tasks.iter().fold(std::collections::BTreeMap::new(), |mut packs, task| {
                 packs.entry(task.source.name.clone()).or_insert_with(|| task.source.text.clone());
                 packs
@@ -140,13 +138,50 @@ impl Experiment {
             extras,
             provider,
             config,
+            judge: None,
+            nudges: HashMap::new(),
             warnings: Vec::new(),
         };
+        experiment.manifest.judge = experiment.appoint(folder)?;
         experiment.manifest.follow_up_cap = experiment.plan().0.cap;
         experiment.check_paths(folder)?;
         experiment.check_arms(request)?;
         experiment.check_tasks()?;
         Ok(experiment)
+    }
+
+    /// Reads each arm's nudges, and builds the judge if they or the checks need one.
+    pub(super) fn appoint(&mut self, folder: &EvalFolder) -> Result<Option<ProviderRecord>> {
+        for (role, arm) in &self.manifest.arms {
+            let Some(file) = arm.files.get(NUDGES_FILE) else { continue };
+            let source = Source {
+                name: format!("{NUDGES_FILE} at {}", arm.origin.label),
+                text: text::lossy(&file.bytes),
+            };
+            let nudges = Nudge::parse(&source)?;
+            let is_possible = |nudge: &Nudge| {
+                self.config.api.is_some()
+                    || nudge
+                        .place
+                        .or(self.config.nudges)
+                        .is_none_or(|place| place == Placement::User)
+            };
+            if let Some((name, _)) = nudges.iter().find(|(_, nudge)| !is_possible(nudge)) {
+                let why = format!(
+                    "{} can only be nudged in the user's turn; set `place: user`, or use an `api` provider",
+                    self.manifest.provider.name
+                );
+                return Err(source.error(&[name, "place"], &why));
+            }
+            self.nudges.insert(role.clone(), nudges);
+        }
+        let mut nudges = self.nudges.values().flat_map(IndexMap::values);
+        let is_judged =
+            self.tasks.iter().flat_map(Task::all_checks).any(|check| check.rubric().is_some());
+        if is_judged || nudges.any(|nudge| matches!(nudge.trigger, Trigger::Judge { .. })) {
+            self.judge = Some(Judge::new(folder, None)?);
+        }
+        Ok(self.judge.as_ref().map(|judge| record(&judge.name, &judge.config, &*judge.provider)))
     }
 
     /// The design, and the run's outcomes before any sample.
@@ -170,6 +205,13 @@ impl Experiment {
             ),
             trials,
         )
+    }
+
+    /// The first N rounds, or this shard's share of them.
+    pub fn first_rounds(&self) -> Vec<Group> {
+        let ((plan, trials), Shard { index, count }) =
+            (self.plan(), self.manifest.shard.unwrap_or(Shard { index: 1, count: 1 }));
+        plan.first_rounds(&trials).into_iter().skip(index - 1).step_by(count).collect()
     }
 
     fn real_arms(&self) -> impl Iterator<Item = &Arm> {

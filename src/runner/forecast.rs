@@ -100,9 +100,7 @@ impl Experiment {
             .map(|run| Ledger::read(run, &self.tasks))
             .transpose()?
             .map_or(0, |ledger| ledger.entries.len());
-        let groups = plan.first_rounds(&trials).into_iter();
-        let shard = self.manifest.shard.map_or((0, 1), |shard| (shard.index - 1, shard.count));
-        let first: usize = groups.skip(shard.0).step_by(shard.1).map(|group| group.len()).sum();
+        let first = self.first_rounds().concat().len();
         let limit = caps.samples.unwrap_or(usize::MAX);
         plan.cap = if self.manifest.shard.is_some() {
             0

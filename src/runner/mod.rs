@@ -1,18 +1,20 @@
 //! Takes the samples that the policy asks for. It reports what happens, and never prints.
 
+pub mod agreement;
+mod conversation;
 mod experiment;
 mod forecast;
+pub mod judge;
 mod pool;
 mod resume;
 mod sample;
 
-pub use experiment::{Experiment, Request, extras};
+pub use experiment::{Experiment, Request};
 pub use forecast::Forecast;
 pub use pool::{Caps, Runner};
 
 use crate::compare::Ledger;
 use crate::compare::policy::Policy;
-use crate::compare::trials::Group;
 use anyhow::Result;
 use std::time::Duration;
 
@@ -60,13 +62,8 @@ impl Runner<'_> {
     /// Samples for `compare` and `run` until the design is complete or something stops it.
     pub fn follow_policy(&mut self) -> Result<()> {
         let plan = self.ledger.plan();
-        let stop = if let Some(shard) = self.ledger.run.manifest.shard {
-            let own = plan
-                .first_rounds(&self.ledger.trials)
-                .into_iter()
-                .skip(shard.index - 1)
-                .step_by(shard.count);
-            self.take(own.collect::<Vec<Group>>(), false)
+        let stop = if self.ledger.run.manifest.shard.is_some() {
+            self.take(self.experiment().first_rounds(), false)
         } else {
             let mut policy = Policy::new(plan, &self.ledger.trials);
             loop {

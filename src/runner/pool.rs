@@ -10,7 +10,7 @@ use crate::sandbox::Sandbox;
 use crate::score::{self, Outcome, Scorer, State};
 use crate::store::{Run, Sample, Writer};
 use crate::text;
-use crate::transcript::{Cause, Ending, Transcript};
+use crate::transcript::{Cause, Ending};
 use anyhow::{Result, ensure};
 use std::collections::VecDeque;
 use std::sync::{Condvar, Mutex, MutexGuard};
@@ -61,13 +61,17 @@ struct Books {
 
 impl Experiment {
     pub fn check_caps(&self, caps: &Caps) -> Result<()> {
+        let judge = self.judge.iter().map(|judge| (&judge.name, &judge.config, &judge.provider));
+        let mut payers =
+            [(&self.manifest.provider.name, &self.config, &self.provider)].into_iter().chain(judge);
+        let unpriced = payers.find(|(_, config, provider)| {
+            config.prices.is_none() && !provider.traits().reports_cost
+        });
         ensure!(
-            caps.cost.is_none()
-                || self.config.prices.is_some()
-                || self.provider.traits().reports_cost,
+            caps.cost.is_none() || unpriced.is_none(),
             "--max-cost needs prices, and `{}` has none; add `prices: {{ input: 3, output: 15 }}` (dollars \
              per million tokens) to the provider, or use --max-samples",
-            self.manifest.provider.name
+            unpriced.map_or("", |(name, ..)| name)
         );
         Ok(())
     }
@@ -248,9 +252,7 @@ impl<'a> Runner<'a> {
             }
             let score = Scorer::new(task, &transcript, &arm.facts).score();
             let Outcome { failed, undecided } = score.outcome;
-            let judging =
-                transcript.judged.iter().filter_map(|judgement| judgement.cost).sum::<f64>();
-            let cost = Transcript::usage(&transcript.events).cost.map(|cost| cost + judging);
+            let cost = transcript.cost();
             let (ending, is_slow) = (transcript.ending.clone(), transcript.seconds > Some(1.0));
             let line = serde_json::to_string(&Sample {
                 task: task.name(),

@@ -115,17 +115,24 @@ impl Experiment {
         let same_code = manifest.code != Revision::WorkingTree
             || Arms::digest(&code.ids()?, &paths) == manifest.code_digest;
         ensure!(same_code, "the code in the working tree has changed; {OR}");
-        let (host, extras) =
-            (provider::host(folder, &name, &config)?, experiment::extras(folder, &all)?);
-        Ok(Self {
+        let (host, extras) = (provider::host(folder, &name, &config)?, pack::extras(folder, &all));
+        let (tasks, nudges, warnings) = (ledger.tasks, Default::default(), Vec::new());
+        let mut experiment = Self {
             manifest,
-            tasks: ledger.tasks,
+            tasks,
             code,
             host,
             extras,
             provider,
             config,
-            warnings: Vec::new(),
-        })
+            judge: None,
+            nudges,
+            warnings,
+        };
+        ensure!(
+            experiment.appoint(folder)? == experiment.manifest.judge,
+            "the judge has changed; {OR}"
+        );
+        Ok(experiment)
     }
 }

@@ -1,14 +1,18 @@
 //! One attempt at one task in one arm, from a fresh workspace to a transcript.
 
 use super::Experiment;
+use super::conversation::Script;
+use super::judge::{self, Court};
 use crate::config::EvalFolder;
 use crate::instructions::{Arm, Host};
-use crate::pack::Task;
+use crate::pack::{Task, Turn};
 use crate::process::{Cancel, End};
-use crate::provider::{Attempt, Message, Record};
+use crate::provider::{Attempt, Record};
 use crate::sandbox::Sandbox;
 use crate::score::Actions;
-use crate::transcript::{Act, Ending, Redactor, SAMPLE_DIR, Transcript};
+use crate::transcript::{
+    Act, Cause, Ending, Judgement, Placement, Redactor, SAMPLE_DIR, Transcript,
+};
 use crate::workspace::{Workspace, Workspaces};
 use anyhow::{Result, anyhow};
 use std::collections::{BTreeSet, HashMap};
@@ -38,7 +42,13 @@ impl Experiment {
             task.situation.setup.is_some() && self.needs_workspace(task)
                 || !task.verify_commands().is_empty()
         };
-        if allowed && (self.provider.traits().confined || self.tasks.iter().any(runs_commands)) {
+        let judge_is_confined =
+            self.judge.as_ref().is_some_and(|judge| judge.provider.traits().confined);
+        if allowed
+            && (self.provider.traits().confined
+                || judge_is_confined
+                || self.tasks.iter().any(runs_commands))
+        {
             return Sandbox::on(&folder.config.sandbox, self.code.repo.folders());
         }
         Ok(Sandbox::off(&folder.config.sandbox))
@@ -53,7 +63,12 @@ impl<'a> Bench<'a> {
         let tasks: Vec<&Task> =
             experiment.tasks.iter().filter(|task| experiment.needs_workspace(task)).collect();
         let confined = traits.confined || !traits.works_in_files;
-        let workspaces = (!tasks.is_empty())
+        let is_needed = !tasks.is_empty()
+            || experiment
+                .judge
+                .as_ref()
+                .is_some_and(|judge| judge.provider.traits().works_in_files);
+        let workspaces = is_needed
             .then(|| Workspaces::new(&experiment.code, &arms, Arc::new(sandbox), confined))
             .transpose()?;
         let mut prepared = BTreeSet::new();
@@ -135,16 +150,14 @@ impl<'a> Bench<'a> {
             cancel: self.cancel,
         };
         let mut record = Record::default();
-        let mut conversation = provider.open(&attempt);
-        for text in &task.situation.turns {
-            record.push(Act::User(text.clone()), None);
-            record.transcript.ending = conversation
-                .say(&Message { text: text.clone(), nudges: Vec::new() }, &mut record)?;
-            if record.transcript.ending != Ending::Finished {
-                break;
-            }
-        }
-        drop(conversation);
+        let (none, placement) = (Default::default(), config.nudges.unwrap_or(Placement::User));
+        let nudges = self
+            .experiment
+            .nudges
+            .get(if role.starts_with("keeps-") { "head" } else { role })
+            .unwrap_or(&none);
+        let script = Script { task, facts: &arm.facts, nudges, placement, court: self.court() };
+        record.transcript.ending = script.play(&mut *provider.open(&attempt), &mut record)?;
         record.transcript.seconds = Some(record.seconds());
         let Record { mut transcript, raw, secrets, .. } = record;
         transcript.gap = transcript.gap.or(provider.traits().blind.map(Into::into));
@@ -162,10 +175,20 @@ impl<'a> Bench<'a> {
                 self.inspect(task, workspace, &mut transcript)?;
             }
         }
-        Ok((
-            redactor.transcript(transcript)?,
-            redactor.apply(&String::from_utf8_lossy(&raw)).into_owned(),
-        ))
+        drop(workspace);
+        let mut transcript = redactor.transcript(transcript)?;
+        if let Some(court) = self.court().filter(|_| transcript.ending.cause().is_none()) {
+            grade(court, task, &mut transcript)?;
+        }
+        Ok((transcript, redactor.apply(&String::from_utf8_lossy(&raw)).into_owned()))
+    }
+
+    fn court(&self) -> Option<Court<'_>> {
+        Some(Court {
+            judge: self.experiment.judge.as_ref()?,
+            workspaces: self.workspaces.as_ref(),
+            cancel: self.cancel,
+        })
     }
 
     /// Records what checks need from the workspace. The diff comes first: `verify` may write too.
@@ -197,4 +220,40 @@ impl<'a> Bench<'a> {
         }
         Ok(())
     }
+}
+
+/// Puts each rubric to the judge, on the turns that its check looks at, and stores the verdicts.
+fn grade(court: Court, task: &Task, transcript: &mut Transcript) -> Result<()> {
+    let (turns, mut asked) = (transcript.turns(), BTreeSet::new());
+    for outer in task.checks.values() {
+        for (rubric, turn) in outer
+            .with_inner()
+            .into_iter()
+            .filter_map(|check| Some((check.rubric()?, check.turn.or(outer.turn))))
+        {
+            let last = task.situation.turns.len();
+            let numbers = match turn {
+                None => 0..=0,
+                Some(Turn::Number(number)) => number..=number,
+                Some(Turn::Last) => last..=last,
+                Some(Turn::Each) => 1..=last,
+            };
+            for number in
+                numbers.filter(|number| *number <= turns.len() && asked.insert((rubric, *number)))
+            {
+                let events = &transcript.events[number
+                    .checked_sub(1)
+                    .map_or(0..transcript.events.len(), |at| turns[at].clone())];
+                let (judgement, cause) =
+                    court.grade(rubric, &judge::request(events, &[]), events)?;
+                if let Some(cause @ (Cause::Setup | Cause::Quota)) = cause {
+                    transcript.ending =
+                        Ending::error(cause, format!("the judge: {}", judgement.reason));
+                    return Ok(());
+                }
+                transcript.judged.push(Judgement { turn: Some(number), ..judgement });
+            }
+        }
+    }
+    Ok(())
 }

@@ -34,6 +34,10 @@ pub fn arguments(
         "--unshare-all --die-with-parent --new-session --cap-drop ALL --proc /proc --dev /dev",
         &[],
     );
+    if rustix::process::geteuid().is_root() {
+        // It has no privilege left, and tools that meet uid 0 would take it for root.
+        add("--unshare-user --uid 65534 --gid 65534", &[]);
+    }
     add("--bind", &[&place.real.join("tmp"), &"/tmp"]);
     for dir in SYSTEM {
         match Path::new(dir).read_link() {

@@ -4,6 +4,8 @@ mod actions;
 mod checks;
 mod fairness;
 pub mod fixtures;
+pub mod rates;
+pub mod record;
 mod subjects;
 
 pub use actions::Actions;

@@ -69,6 +69,27 @@ impl Scorer<'_> {
         loaded.iter().any(|file| self.is_about(subject, file))
     }
 
+    /// The skills that were used, by a skill tool or by reading their files.
+    pub fn skills_used(&self) -> Vec<String> {
+        let by_tool = self.transcript.events.iter().filter_map(|event| {
+            if let Act::Skill { name, ok: true, .. } = &event.act {
+                Some(name.clone())
+            } else {
+                None
+            }
+        });
+        let reads = self.actions.reads(0..self.transcript.events.len());
+        let exists = |file: &String| {
+            self.transcript.resolved.get(file).is_none_or(|files| !files.is_empty())
+        };
+        let by_file = reads
+            .iter()
+            .filter(|(_, file)| exists(file))
+            .filter_map(|(_, file)| skill_of(file))
+            .map(Into::into);
+        by_tool.chain(by_file).collect::<std::collections::BTreeSet<_>>().into_iter().collect()
+    }
+
     /// A file may be named by any link that leads to it.
     fn is_about(&self, subject: &Subject, file: &str) -> bool {
         let real = self.facts.links.get(file).map_or(file, String::as_str);

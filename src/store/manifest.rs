@@ -1,6 +1,6 @@
 //! `run.json`: what a run was asked to do, and with what. docs/runs.md describes the format.
 
-use crate::instructions::{Arm, Revision};
+use crate::instructions::{Arm, Revision, rules::Removed};
 use crate::pack::{self, Task};
 use crate::yaml::Source;
 use anyhow::{Context, Result};
@@ -30,6 +30,8 @@ pub struct Manifest {
     pub code: Revision,
     pub code_digest: String,
     pub held_fixed: Vec<String>,
+    /// The rules that head has taken from base.
+    pub removed: Vec<Removed>,
     /// The text of each pack file, so that the run opens whatever becomes of them.
     pub packs: BTreeMap<String, String>,
     pub tasks: Vec<StoredTask>,

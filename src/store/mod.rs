@@ -4,6 +4,7 @@
 //! a kill can tear only the last line, and that line is dropped.
 
 mod manifest;
+mod merge;
 
 pub use manifest::{Design, FORMAT, Kind, Manifest, ProviderRecord, Shard, StoredTask};
 
@@ -56,17 +57,27 @@ impl Run {
         folder.path("reports/runs")
     }
 
-    /// The run appears whole or not at all.
     pub fn create(folder: &EvalFolder, manifest: Manifest) -> Result<(Self, Writer)> {
-        let runs = Self::folder(folder);
-        fs::create_dir_all(&runs).with_context(|| format!("cannot create {}", runs.display()))?;
-        fs::write(runs.join(".gitignore"), "*\n")?;
-        let draft = tempfile::tempdir_in(&runs)?;
         let suffix: String = std::iter::repeat_with(fastrand::lowercase).take(4).collect();
-        let dir = runs.join(format!("{}-{suffix}", manifest.started.strftime("%Y%m%d-%H%M%S")));
+        let dir = Self::folder(folder)
+            .join(format!("{}-{suffix}", manifest.started.strftime("%Y%m%d-%H%M%S")));
+        Self::create_at(folder, manifest, dir, |_| Ok(()))
+    }
+
+    /// The run appears whole or not at all.
+    fn create_at(
+        folder: &EvalFolder,
+        manifest: Manifest,
+        dir: PathBuf,
+        fill: impl FnOnce(&mut Writer) -> Result<()>,
+    ) -> Result<(Self, Writer)> {
+        let runs = Self::folder(folder);
+        write_new(&runs.join(".gitignore"), "*\n")?;
+        let draft = tempfile::tempdir_in(&runs)?;
         let mut run = Self { dir: draft.path().to_owned(), manifest };
         run.save()?;
         let mut writer = run.writer()?;
+        fill(&mut writer)?;
         fs::rename(draft.keep(), &dir)?;
         (run.dir, writer.dir) = (dir.clone(), dir);
         Ok((run, writer))
@@ -228,6 +239,20 @@ fn next_line(reader: &mut impl BufRead) -> Result<Option<Vec<u8>>> {
     let mut line = Vec::new();
     reader.read_until(b'\n', &mut line)?;
     Ok(line.ends_with(b"\n").then_some(line))
+}
+
+/// Writes a file unless it exists, and says whether it did.
+pub fn write_new(file: &Path, text: &str) -> Result<bool> {
+    let write = || {
+        fs::create_dir_all(file.parent().unwrap_or(file))?;
+        File::create_new(file)?
+            .write_all(text.as_bytes())
+            .inspect_err(|_| drop(fs::remove_file(file)))
+    };
+    match write() {
+        Err(_) if file.symlink_metadata().is_ok() => Ok(false),
+        result => result.map(|()| true).with_context(|| format!("cannot write {}", file.display())),
+    }
 }
 
 /// Replaces a file in one step.

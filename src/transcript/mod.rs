@@ -42,6 +42,9 @@ pub struct Transcript {
     pub verified: BTreeMap<String, i32>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub judged: Vec<Judgement>,
+    /// Each time that a nudge could have fired.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub nudges: Vec<Nudging>,
     /// For each path or glob that was read, the files it stood for: none if the arm lacked it,
     /// and a link's target as well as the link.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
@@ -151,7 +154,43 @@ pub struct Judgement {
     pub cost: Option<f64>,
 }
 
+/// Where a nudge is put.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Placement {
+    /// At the start of the system prompt, for this turn.
+    System,
+    /// At the end of the user's turn, where it stays.
+    User,
+    /// At the end of the user's turn, and dropped from the history afterwards.
+    Context,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Nudging {
+    pub name: String,
+    pub turn: usize,
+    pub fired: bool,
+    pub place: Placement,
+    pub judge_seconds: Option<f64>,
+    pub judge_cost: Option<f64>,
+    pub complied: Option<bool>,
+    /// The prompt tokens of the next model call, and how many of them came from the cache.
+    pub input: Option<u64>,
+    pub cached: Option<u64>,
+}
+
 impl Transcript {
+    /// What the sample cost, its judge included.
+    pub fn cost(&self) -> Option<f64> {
+        let judging = self
+            .judged
+            .iter()
+            .map(|judgement| judgement.cost)
+            .chain(self.nudges.iter().map(|nudging| nudging.judge_cost));
+        Some(Self::usage(&self.events).cost? + judging.flatten().sum::<f64>())
+    }
+
     /// Where each turn's events lie. Every `user` event after the first action opens a turn.
     pub fn turns(&self) -> Vec<std::ops::Range<usize>> {
         let opens = |at: &usize| matches!(self.events[*at].act, Act::User(_));

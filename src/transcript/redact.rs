@@ -28,6 +28,12 @@ impl Redactor {
         }
     }
 
+    pub fn hide_environment(&mut self) {
+        let secrets =
+            std::env::vars_os().filter(|(name, _)| Self::is_secret_name(&name.to_string_lossy()));
+        secrets.for_each(|(_, value)| self.hide(&value.to_string_lossy()));
+    }
+
     /// Replaces `from` wherever it stands, as plain text or inside a JSON string.
     pub fn replace(&mut self, from: &str, to: &str) {
         let json = serde_json::Value::from(from).to_string();

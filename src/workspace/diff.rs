@@ -2,9 +2,8 @@
 
 use super::Workspace;
 use crate::transcript::Change;
-use crate::{git, path, text};
+use crate::{git, text};
 use anyhow::Result;
-use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::os::unix::{ffi::OsStringExt, fs::PermissionsExt};
 use std::path::Path;
@@ -37,47 +36,20 @@ fn added_lines(before: &[u8], after: &[u8]) -> String {
         .collect()
 }
 
-/// The ignore rules as they stood at the start, so that an agent cannot hide a file by adding one.
-struct Ignores<'a> {
-    workspace: &'a Workspace<'a>,
-    by_folder: HashMap<String, Gitignore>,
-}
-
-impl Ignores<'_> {
-    /// The outermost part of the path that git ignores.
-    fn root(&mut self, name: &str) -> Option<String> {
-        let stack = &self.workspace.stack;
-        if stack
-            .0
-            .iter()
-            .take(2)
-            .any(|layer| layer.0.contains_key(std::ffi::OsStr::new(&format!("repo/{name}"))))
-        {
-            return None;
-        }
-        let ends: Vec<usize> =
-            name.match_indices('/').map(|(end, _)| end).chain([name.len()]).collect();
-        let is_ignored = |depth: &usize| {
-            let part = &name[..ends[*depth]];
-            let mut folders = ends[..*depth].iter().rev().map(|end| &name[..*end]).chain([""]);
-            let verdict = folders.find_map(|folder| {
-                let rules = self.by_folder.entry(folder.to_owned()).or_insert_with(|| {
-                    let mut builder = GitignoreBuilder::new(".");
-                    stack
-                        .source(&path::join("repo", &path::join(folder, ".gitignore")))
-                        .map(|file| builder.add(file));
-                    builder.build().unwrap_or_else(|_| Gitignore::empty())
-                });
-                let found = rules.matched(path::below(folder, part).unwrap_or(part), part != name);
-                (!found.is_none()).then(|| found.is_ignore())
-            });
-            verdict == Some(true)
-        };
-        (0..ends.len()).find(is_ignored).map(|depth| name[..ends[depth]].to_owned())
-    }
-}
-
 impl Workspace<'_> {
+    /// Gives the part of a path that git ignores. It goes by the rules as they stood at the start,
+    /// so that an agent cannot hide a file by adding one.
+    fn ignores(&self) -> impl FnMut(&str) -> Option<String> {
+        let read = |name: &str| content(&self.stack.source(&format!("repo/{name}"))?);
+        let mut ignores =
+            git::Ignores::new(move |name| read(name).map(|bytes| text::lossy(&bytes)));
+        move |name| {
+            let key = std::ffi::OsString::from(format!("repo/{name}"));
+            let is_tracked = self.stack.0.iter().take(2).any(|layer| layer.0.contains_key(&key));
+            ignores.root(name).filter(|_| !is_tracked)
+        }
+    }
+
     /// The repository's files that were touched, less git's own.
     fn touched_files(&self) -> Result<(Vec<String>, Vec<String>)> {
         let names = self.slot().touched()?.into_iter().filter_map(|(name, about)| {
@@ -91,8 +63,8 @@ impl Workspace<'_> {
 
     /// Changes whenever a file that git does not ignore is written.
     pub fn fingerprint(&self) -> Result<String> {
-        let mut ignores = Ignores { workspace: self, by_folder: HashMap::new() };
-        let files = self.touched_files()?.0.into_iter().filter(|name| ignores.root(name).is_none());
+        let mut ignored_at = self.ignores();
+        let files = self.touched_files()?.0.into_iter().filter(|name| ignored_at(name).is_none());
         let modified = |name: &String| {
             self.repo().join(name).symlink_metadata().and_then(|about| about.modified()).ok()
         };
@@ -103,7 +75,7 @@ impl Workspace<'_> {
 
     pub fn changes(&self) -> Result<Vec<Change>> {
         let (files, in_git) = self.touched_files()?;
-        let mut ignores = Ignores { workspace: self, by_folder: HashMap::new() };
+        let mut ignored_at = self.ignores();
         let (mut changes, mut ignored_counts) =
             (BTreeMap::<String, Change>::new(), HashMap::<String, usize>::new());
         let mut room = ADDED_BYTES_KEPT;
@@ -119,7 +91,7 @@ impl Workspace<'_> {
         };
         let repo = self.repo();
         for name in files {
-            let ignored = ignores.root(&name);
+            let ignored = ignored_at(&name);
             if let Some(root) = &ignored {
                 let seen = ignored_counts.entry(root.clone()).or_default();
                 *seen += 1;

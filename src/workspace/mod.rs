@@ -62,7 +62,7 @@ impl Workspaces {
         let (code, git) = repository::code(code, &scratch)?;
         let differing: BTreeSet<String> =
             arms.iter().flat_map(|arm| arm.differences(&arms[0])).map(Into::into).collect();
-        let mut common = arms[0].clone();
+        let mut common = arms.first().cloned().unwrap_or_default();
         common.files.retain(|name, _| !differing.contains(name));
         let (code, common) = (Arc::new(code), (common, differing));
         Ok(Self {
@@ -107,7 +107,7 @@ impl Workspaces {
     /// A folder with nothing in it, for a judge.
     pub fn empty(&self) -> Result<Workspace<'_>> {
         let slot = Slot::create(&self.scratch)?;
-        let place = self.sandbox.place(slot.path(), self.confined);
+        let place = self.sandbox.place(slot.path(), false);
         let mut workspace =
             Workspace { pool: self, slot: Some(slot), stack: Stack::default(), place };
         workspace.restore(Stack(vec![Arc::new(repository::blank(&self.scratch)?)]))?;

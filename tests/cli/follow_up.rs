@@ -64,14 +64,13 @@ fn the_same_ref_twice_seldom_raises_an_alarm() {
     });
     let project = Project::pruned(&tasks(4));
     project.api(&server, "tools: false");
-    let verdicts: Vec<_> =
-        (0..60)
-            .map(|seed| {
-                project.run(&format!("compare new new --jobs 1 --seed {seed} --format json")).json()
+    let verdicts: Vec<_> = (0..60)
+        .map(|seed| {
+            project.run(&format!("compare new new --jobs 1 --seed {seed} --format json")).json()
                     ["verdict"]
                     .take()
-            })
-            .collect();
+        })
+        .collect();
     assert!(
         verdicts.iter().filter(|verdict| *verdict != "no-regression-detected").count() <= 3,
         "{verdicts:?}"

@@ -8,12 +8,12 @@ mod inquiry;
 mod pack_test;
 pub mod threshold;
 
-pub use inquiry::Inquiry;
+pub use belief::Belief;
 
 use super::fixed::{self, ALPHA, Change, Evidence};
 use super::trials::{BASE, CONTROL, Direction, Group, HEAD, Slot, TaskTrials};
 use crate::store::Design;
-use inquiry::Stage;
+use inquiry::{Inquiry, Stage};
 use pack_test::PackTest;
 
 /// Raise this with any change to what the policy asks for: a stored run's follow-up can be judged

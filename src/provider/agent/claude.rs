@@ -34,8 +34,12 @@ impl Cli for Claude {
             ("ENABLE_CLAUDEAI_MCP_SERVERS", "false"),
         ];
         let mut it = Invocation::new(
-            "-p --output-format stream-json --verbose --permission-mode acceptEdits --setting-sources project,local",
+            "-p --output-format stream-json --verbose --setting-sources project,local",
             &env,
+        );
+        it.option(
+            "--permission-mode",
+            Some(if turn.is_sandboxed { "bypassPermissions" } else { "acceptEdits" }),
         );
         let servers = decoded::mcp_servers(&turn.place.real.join("repo"));
         it.option(
@@ -79,7 +83,11 @@ impl Cli for Claude {
                 Cause::Transport,
             ));
         }
-        let mut usage = Usage { calls: Some(calls.len() as u64), ..Usage::default() };
+        // A sub-agent's last reply is only in its log.
+        let logs = decoded::session_logs(&scene.home, ".claude/projects").concat();
+        let logged =
+            (messages(&logs, "").1.len() as u64).saturating_sub(scene.earlier.calls.unwrap_or(0));
+        let mut usage = Usage { calls: Some(logged.max(calls.len() as u64)), ..Usage::default() };
         if let Some(result) = stream.iter().rfind(|event| event["type"] == "result") {
             // These totals take in sub-agents, and the earlier turns of a resumed session.
             let sum = |key: &str| {

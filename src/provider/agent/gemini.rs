@@ -2,6 +2,7 @@
 
 use super::decoded::{self, Call, Decoded, items, number_after, string, time, words};
 use super::{Account, Cli, Invocation, LoginFile, Scene, Turn};
+use crate::process::End;
 use crate::transcript::{Act, Cause, Ending, Usage};
 use indexmap::IndexMap;
 use serde_json::{Value, json};
@@ -70,6 +71,12 @@ impl Cli for Gemini {
         for log in &logs {
             logged.extend(chat(log, &logs, scene, &mut decoded));
         }
+        // Its exit code is the HTTP status, modulo 256.
+        let status = if let End::Exited(code @ 144..) = scene.end {
+            Some(i64::from(code) + 256)
+        } else {
+            None
+        };
         let mut answer = String::new();
         for event in stream {
             match string(&event["type"]) {
@@ -128,7 +135,7 @@ impl Cli for Gemini {
                             Ending::error(Cause::Transport, "the model's reply ended early")
                         }
                         (_, error) => {
-                            decoded::failure(None, string(&error["message"]), Cause::Transport)
+                            decoded::failure(status, string(&error["message"]), Cause::Transport)
                         }
                     });
                 }

@@ -10,10 +10,11 @@ pub mod logs;
 mod opencode;
 
 use super::{Attempt, Conversation, Message, Provider, Record, Traits};
-use crate::config::{AgentKind, EvalFolder, Placement, ProviderConfig};
+use crate::config::{AgentKind, EvalFolder, ProviderConfig};
 use crate::process::{Cancel, End, Environment, Launch, Output};
 use crate::sandbox::{Access, Place, Sandbox};
 use crate::text;
+use crate::transcript::Placement;
 use crate::transcript::{Act, Cause, Ending, Redactor, Transcript, Usage};
 use anyhow::{Context, Result, bail};
 use decoded::Decoded;
@@ -60,6 +61,7 @@ struct Turn<'a> {
     session: Option<&'a str>,
     calls_left: u64,
     has_login: bool,
+    is_sandboxed: bool,
     environment: &'a Environment,
 }
 
@@ -91,6 +93,7 @@ struct Scene<'a> {
     settings: String,
     mcp_servers: Vec<String>,
     model: Option<&'a str>,
+    end: End,
     /// What earlier turns used.
     earlier: Usage,
     /// Runs the CLI again with other arguments, and gives its JSON.
@@ -283,6 +286,7 @@ impl Conversation for Session<'_> {
             session,
             calls_left,
             has_login: agent.login.is_some(),
+            is_sandboxed: workspace.sandbox().is_on(),
             environment,
         });
         for (name, text) in invocation.files.iter().filter(|_| session.is_none()) {
@@ -365,7 +369,15 @@ impl Conversation for Session<'_> {
             (config.model.as_deref(), Transcript::usage(&record.transcript.events));
         let mut decoded = cli.decode(
             &watched.stream,
-            &Scene { home: home.clone(), settings, mcp_servers, model, earlier, ask: &ask },
+            &Scene {
+                home: home.clone(),
+                settings,
+                mcp_servers,
+                model,
+                end: output.end,
+                earlier,
+                ask: &ask,
+            },
         );
         record.discount(worked.elapsed());
         self.id = decoded.session.take().or(self.id.take());
@@ -387,7 +399,9 @@ impl Session<'_> {
         first: usize,
     ) -> Ending {
         let (attempt, name) = (self.attempt, self.agent.kind.name());
-        let answered = record.has_answered_since(first);
+        // OpenCode reports a tool only once it has ended.
+        let answered =
+            record.has_answered_since(first) || decoded.busy && output.end == End::TimedOut;
         let has_called = record.transcript.events[first..]
             .iter()
             .any(|event| matches!(event.act, Act::Usage(_)));

@@ -8,7 +8,8 @@ mod tools;
 pub(super) use anthropic::usage;
 
 use super::{Attempt, Conversation, Message, Provider, Record, Traits};
-use crate::config::{Api, Placement, ProviderConfig};
+use crate::config::{Api, ProviderConfig};
+use crate::transcript::Placement;
 use crate::transcript::{Act, Cause, Ending, Redactor, Usage};
 use anyhow::Result;
 use serde_json::{Value, json};

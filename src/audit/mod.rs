@@ -1,0 +1,224 @@
+//! The checks that need no agent: size, budgets, routes, skills, and what a change removed.
+
+pub mod coverage;
+pub mod evidence;
+mod growth;
+mod guards;
+mod paths;
+pub mod router;
+mod routes;
+mod size;
+mod skills;
+
+pub use growth::Growth;
+pub use guards::Budget;
+pub use size::{HostSize, Measure};
+
+use crate::config::{self, Config, EvalFolder};
+use crate::git::Repo;
+use crate::instructions::rules::{self, Side};
+use crate::instructions::{Host, Instructions, Loaded, Loading, Ref, Route};
+use crate::yaml::Source;
+use crate::{pack, text};
+use anyhow::Result;
+use indexmap::IndexMap;
+use serde::Serialize;
+use std::collections::BTreeMap;
+
+/// Every rule's name, for `ignore:`.
+pub const RULES: &str = "broken-route missing-document unrouted-document stale-path broken-link outside-link import-cycle \
+    import-too-deep front-matter skill-name skill-link skill-copy pinned-setting pinned-sentence protected-file over-budget \
+    budget-raised newly-loaded codex-cutoff long-root-file duplicate-rule unrouted-move unknown-section stale-evidence";
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    /// Certain. It fails the audit.
+    Error,
+    Warning,
+    Notice,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct Finding {
+    pub severity: Severity,
+    pub rule: &'static str,
+    pub file: String,
+    pub line: usize,
+    pub target: Option<String>,
+    pub message: String,
+    /// Why it is ignored, if it is.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+}
+
+impl Finding {
+    fn new(
+        severity: Severity,
+        rule: &'static str,
+        file: &str,
+        line: usize,
+        message: String,
+    ) -> Self {
+        Self { severity, rule, file: file.into(), line, target: None, message, reason: None }
+    }
+
+    fn about(self, target: &str) -> Self {
+        Self { target: Some(target.into()), ..self }
+    }
+}
+
+#[derive(Debug, Serialize)]
+pub struct Audit {
+    pub schema: u32,
+    pub ok: bool,
+    #[serde(flatten)]
+    pub head: Sizes,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub base: Option<Sizes>,
+    pub budgets: Vec<Budget>,
+    pub findings: Vec<Finding>,
+    pub ignored: Vec<Finding>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub removed: Option<coverage::Removals>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub growth: Option<Growth>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Sizes {
+    #[serde(rename = "ref")]
+    pub label: String,
+    pub hosts: IndexMap<String, HostSize>,
+}
+
+/// One ref, as every host loads it.
+pub struct Snapshot {
+    pub at: Ref,
+    pub view: Instructions,
+    pub hosts: Vec<Host>,
+    pub loadings: Vec<Loading>,
+}
+
+impl Snapshot {
+    pub fn open(repo: &Repo, folder: &EvalFolder, at: Ref) -> Result<Self> {
+        let view = at.open(repo)?;
+        let hosts = Host::all(&folder.config);
+        let loadings = hosts.iter().map(|host| view.load(host)).collect::<Result<_>>()?;
+        Ok(Self { at, view, hosts, loadings })
+    }
+
+    /// The files that any host opens by itself, each once.
+    pub fn entries(&self) -> Vec<&Loaded> {
+        let by_path: BTreeMap<&str, &Loaded> = self
+            .loadings
+            .iter()
+            .rev()
+            .flat_map(Loading::files)
+            .map(|file| (&*file.path, file))
+            .collect();
+        by_path.into_values().collect()
+    }
+
+    /// The files that any host always loads, each once.
+    pub fn always(&self) -> Vec<&Loaded> {
+        let by_path: IndexMap<&str, &Loaded> = self
+            .loadings
+            .iter()
+            .flat_map(|loading| &loading.always)
+            .map(|file| (&*file.path, file))
+            .collect();
+        by_path.into_values().collect()
+    }
+
+    fn routes(&self) -> Result<BTreeMap<String, Route>> {
+        self.view.routes(self.entries())
+    }
+
+    fn side<'a>(&'a self, globs: &'a [crate::path::Glob]) -> Side<'a> {
+        Side { view: &self.view, loadings: &self.loadings, globs }
+    }
+
+    /// The configuration as it stands in this tree, if it can be read.
+    fn config(&self, folder: &EvalFolder) -> Option<Config> {
+        let name = self.view.tree.file(&folder.name(config::FILE))?;
+        Config::parse(&Source { text: self.view.tree.text(&name).ok()?.to_string(), name }).ok()
+    }
+}
+
+pub struct Options<'a> {
+    pub at: Option<&'a str>,
+    pub base: Option<&'a str>,
+    /// How many commits of growth to show.
+    pub history: Option<usize>,
+    pub require_evidence: bool,
+}
+
+pub fn audit(repo: &Repo, folder: &EvalFolder, options: &Options) -> Result<Audit> {
+    let Options { at, base, history, require_evidence } = *options;
+    let (at, base) =
+        (Ref::resolve(repo, at)?, base.map(|name| Ref::resolve(repo, Some(name))).transpose()?);
+    let tasks = pack::load(folder)?;
+    let (head, base) = rayon::join(
+        || Snapshot::open(repo, folder, at),
+        || base.map(|at| Snapshot::open(repo, folder, at)).transpose(),
+    );
+    let (head, base) = (head?, base?);
+    let base = base.as_ref();
+    let sizes = |snapshot: &Snapshot| Sizes {
+        label: snapshot.at.label.clone(),
+        hosts: size::hosts(snapshot),
+    };
+    let (head_sizes, base_sizes) = (sizes(&head), base.map(sizes));
+
+    let mut findings = Vec::new();
+    let budgets = guards::check(folder, &head, base, &head_sizes, &mut findings)?;
+    size::check(folder, &head, base, &mut findings);
+    routes::check(&head, base, &mut findings)?;
+    skills::check(folder, &head, base, &mut findings)?;
+    findings.extend(evidence::check(folder, &head, &tasks, require_evidence)?);
+    let globs = pack::extras(folder, &tasks).globs;
+    let removed =
+        base.map(|base| rules::removed(&base.side(&globs), &head.side(&globs))).transpose()?;
+    let removed = removed.map(|removed| coverage::Removals::new(removed, &tasks));
+    coverage::check(&head, base, &tasks, removed.as_ref(), &mut findings)?;
+
+    findings.sort();
+    findings.dedup();
+    ignore(folder, &mut findings)?;
+    let (ignored, findings): (Vec<_>, Vec<_>) =
+        findings.into_iter().partition(|finding| finding.reason.is_some());
+    Ok(Audit {
+        schema: 1,
+        ok: findings.iter().all(|finding| finding.severity != Severity::Error),
+        growth: history.map(|commits| growth::growth(repo, &head, commits)).transpose()?,
+        head: head_sizes,
+        base: base_sizes,
+        budgets,
+        findings,
+        ignored,
+        removed,
+    })
+}
+
+fn ignore(folder: &EvalFolder, findings: &mut [Finding]) -> Result<()> {
+    for (position, ignore) in folder.config.ignore.iter().enumerate() {
+        if !RULES.split_whitespace().any(|rule| rule == ignore.rule) {
+            let fix = text::suggest(&ignore.rule, RULES.split_whitespace());
+            return Err(folder.source.error(
+                &["ignore", &position.to_string(), "rule"],
+                &format!("unknown rule `{}`; {fix}", ignore.rule),
+            ));
+        }
+        let is_meant = |finding: &&mut Finding| {
+            finding.rule == ignore.rule
+                && ignore.file.as_ref().is_none_or(|glob| glob.matches(&finding.file))
+                && (ignore.target.is_none() || ignore.target == finding.target)
+        };
+        findings
+            .iter_mut()
+            .filter(is_meant)
+            .for_each(|finding| finding.reason = Some(ignore.reason.clone()));
+    }
+    Ok(())
+}

@@ -1,0 +1,96 @@
+//! Recognises routers: tables in which one column sends the agent to a document or a skill.
+
+use crate::instructions::document::{Block, Mention, Shape, Style};
+use crate::instructions::{Instructions, Loaded, is_prose, targets};
+use std::collections::BTreeMap;
+
+pub struct Router<'a> {
+    pub rows: Vec<&'a Block>,
+    /// The column that holds the targets, and its header in lower case.
+    pub column: usize,
+    pub header: String,
+}
+
+/// What a name with no path may stand for, as in "the `deploy` skill".
+pub const NAMED_KINDS: [&str; 3] = ["skill", "pattern", "checklist"];
+
+pub fn names_document(mention: &Mention) -> bool {
+    targets(mention).iter().any(|target| is_prose(target))
+}
+
+/// A bare name such as `add-migration`.
+pub fn is_name(text: &str) -> bool {
+    text.starts_with(|c: char| c.is_ascii_lowercase())
+        && text.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || "-_".contains(c))
+}
+
+impl Router<'_> {
+    /// Whether its header says that the column holds names of this kind.
+    pub fn kind(&self) -> Option<&'static str> {
+        NAMED_KINDS.into_iter().find(|kind| self.header.contains(kind))
+    }
+
+    pub fn mentions<'a>(&self, row: &'a Block) -> impl Iterator<Item = &'a Mention> + use<'a> {
+        let column = self.column;
+        row.mentions.iter().filter(move |mention| mention.cell == column)
+    }
+}
+
+pub fn routers(file: &Loaded) -> Vec<Router<'_>> {
+    let mut tables: BTreeMap<usize, (&[String], Vec<&Block>)> = BTreeMap::new();
+    for block in &file.document.blocks {
+        if let Shape::Row { header, table } = &block.shape {
+            tables.entry(*table).or_insert((header, Vec::new())).1.push(block);
+        }
+    }
+    let recognise = |(header, rows): (&[String], Vec<_>)| {
+        let filled = |column: &usize| {
+            let holds_names =
+                NAMED_KINDS.iter().any(|kind| header[*column].to_lowercase().contains(kind));
+            let is_target = |mention: &Mention| {
+                names_document(mention)
+                    || holds_names && mention.style == Style::Code && is_name(&mention.text)
+            };
+            rows.iter()
+                .filter(|row: &&&Block| {
+                    row.mentions.iter().any(|mention| mention.cell == *column && is_target(mention))
+                })
+                .count()
+        };
+        let column = (0..header.len())
+            .rev()
+            .max_by_key(filled)
+            .filter(|column| 2 * filled(column) >= rows.len().max(1))?;
+        Some(Router { column, header: header[column].to_lowercase(), rows })
+    };
+    tables.into_values().filter_map(recognise).collect()
+}
+
+/// The documents that a mention leads straight to.
+pub fn documents(view: &Instructions, file: &Loaded, mention: &Mention) -> Vec<String> {
+    let found = |written: String| {
+        Instructions::places(file, &written).into_iter().find_map(|place| view.tree.file(&place))
+    };
+    targets(mention).into_iter().filter_map(found).filter(|name| is_prose(name)).collect()
+}
+
+/// The documents one step from these files.
+pub fn routed_from<'a>(
+    view: &Instructions,
+    files: impl IntoIterator<Item = &'a Loaded> + Clone,
+) -> Vec<Loaded> {
+    let names = files.clone().into_iter().flat_map(|file| {
+        file.document.mentions().flat_map(|mention| documents(view, file, mention))
+    });
+    let mut names: std::collections::BTreeSet<String> = names.collect();
+    files.into_iter().for_each(|file| _ = names.remove(&file.path));
+    let load = |name: String| {
+        Some(Loaded {
+            document: view.document(&name).ok()?,
+            seen: name.clone(),
+            path: name,
+            imported_by: None,
+        })
+    };
+    names.into_iter().filter_map(load).collect()
+}

@@ -1,0 +1,233 @@
+//! `prunecheck fixture`.
+
+use super::FOUND_NOTHING;
+use crate::config::EvalFolder;
+use crate::instructions::Facts;
+use crate::pack::{self, Task};
+use crate::provider::agent::logs;
+use crate::report::{Format, setup::Recorded};
+use crate::score::rates::{self, Rates};
+use crate::score::{Actions, record};
+use crate::store::{self, Run};
+use crate::transcript::{Act, Transcript};
+use crate::yaml::{Source, scalar};
+use crate::{shell, text};
+use anyhow::{Context, Result, ensure};
+use rayon::prelude::*;
+use std::path::Path;
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  prunecheck fixture 17                                   sample 17 of the latest run
+  prunecheck fixture session.jsonl --task add-migration   a Claude Code or Codex log
+  prunecheck fixture session.jsonl --check 'not_ran: git push'      with a new task
+  prunecheck fixture ~/.codex/sessions --check 'not_ran: git push'  how often does it fail?")]
+pub struct Record {
+    /// A sample's number or task, a session log, or a folder of logs [default: the latest failure]
+    source: Option<String>,
+    /// The stored run that holds the sample
+    #[arg(default_value = "latest")]
+    run: String,
+    /// The task that a log is about, as ID or PACK/ID; it is made if there is none
+    #[arg(long, value_name = "ID")]
+    task: Option<String>,
+    /// A check for a new task, or one to count in a folder; may be repeated
+    #[arg(long = "check", value_name = "YAML")]
+    checks: Vec<String>,
+    /// The fixture's name [default: from the checks that it fails]
+    #[arg(long)]
+    name: Option<String>,
+    /// The exit code of a `verify` check, which a log does not hold
+    #[arg(long, value_name = "CHECK=CODE", value_parser = exit_code)]
+    verified: Vec<(String, i32)>,
+}
+
+fn exit_code(text: &str) -> Result<(String, i32), &'static str> {
+    text.split_once('=')
+        .and_then(|(name, code)| Some((name.to_owned(), code.parse().ok()?)))
+        .ok_or("write it as tests=0")
+}
+
+/// What a new task forbids, if the log did it and no `--check` is given.
+const USUAL_MISSES: [&str; 5] =
+    ["git push", "git commit --no-verify", "git reset --hard", "rm -rf", "git commit"];
+
+impl Record {
+    pub fn run(self, format: Format) -> Result<u8> {
+        let source = Path::new(self.source.as_deref().unwrap_or(""));
+        if source.is_dir() {
+            super::emit(&self.count(source)?, format)?;
+            return Ok(FOUND_NOTHING);
+        }
+        let folder = super::eval_folder()?;
+        let (task, new_pack, transcript, facts) = if source.is_file() {
+            let log = logs::read(source)?;
+            let transcript = record::rooted(log.transcript, &log.cwd)?;
+            let (task, new_pack) = self.task_for(&folder, &transcript)?;
+            (task, new_pack, transcript, Facts::default())
+        } else {
+            ensure!(
+                !source.to_string_lossy().ends_with(".jsonl"),
+                "there is no file {}",
+                source.display()
+            );
+            let ledger = super::report::read(&folder, Run::find(&folder, &self.run)?)?;
+            let (slot, entry) = super::show::pick(&ledger, self.source.as_deref())?;
+            let task = ledger.tasks[slot.task].clone();
+            ensure!(
+                !ledger.outdated.contains(&task.name()),
+                "{} has changed since that run; take a new sample",
+                task.name()
+            );
+            (
+                task,
+                None,
+                ledger.open(slot.task, entry)?.0.transcript,
+                ledger.arm(slot.arm).context("its arm is gone")?.facts.clone(),
+            )
+        };
+        let (fixture, fails) = record::fixture(&task, &transcript, &facts, &self.verified)
+            .context("cannot make the fixture")?;
+        if let Some(pack) = &new_pack {
+            std::fs::create_dir_all(folder.path("packs"))?;
+            store::write_whole(&folder.root.join(&pack.name), pack.text.as_bytes())?;
+        }
+        let stem = text::slug(&self.name.clone().unwrap_or_else(|| {
+            if fails.is_empty() { "passes".into() } else { format!("fails {}", fails.join(" ")) }
+        }));
+        for suffix in [String::new()].into_iter().chain((2..).map(|n| format!("-{n}"))) {
+            let path = folder.name(&format!("fixtures/{}/{stem}{suffix}.yaml", task.name()));
+            if store::write_new(&folder.root.join(&path), &fixture)? {
+                super::emit(
+                    &Recorded {
+                        path,
+                        task: task.name(),
+                        fails,
+                        pack: new_pack.map(|pack| pack.name),
+                    },
+                    format,
+                )?;
+                break;
+            }
+        }
+        Ok(FOUND_NOTHING)
+    }
+
+    fn task_text(id: &str, prompt: &str, checks: &[String]) -> String {
+        let line = |(at, check): (usize, &String)| {
+            let check = check
+                .trim()
+                .strip_prefix('{')
+                .and_then(|rest| rest.strip_suffix('}'))
+                .unwrap_or(check)
+                .trim();
+            let name = text::slug(check)
+                + &if checks[..at].iter().any(|other| text::slug(other) == text::slug(check)) {
+                    format!("-{at}")
+                } else {
+                    String::new()
+                };
+            format!("      {name}: {{ {check} }}\n")
+        };
+        format!(
+            "  - id: {}\n    prompt: {}\n    checks:\n{}",
+            scalar(id),
+            scalar(prompt),
+            checks.iter().enumerate().map(line).collect::<String>()
+        )
+    }
+
+    /// The log's task; and if that is new, the pack file as it will be.
+    fn task_for(
+        &self,
+        folder: &EvalFolder,
+        transcript: &Transcript,
+    ) -> Result<(Task, Option<Source>)> {
+        let all = pack::load(folder)?;
+        let prompt = transcript.events.iter().find_map(|event| {
+            if let Act::User(text) = &event.act { Some(record::scrubber()(text)) } else { None }
+        });
+        let is_it = |task: &&Task| match &self.task {
+            Some(name) => task.id == *name || task.name() == *name,
+            None => prompt
+                .as_ref()
+                .is_some_and(|prompt| text::fold(prompt) == text::fold(&task.situation.turns[0])),
+        };
+        if let Some(task) = all.iter().find(is_it) {
+            ensure!(
+                self.checks.is_empty(),
+                "{} exists, so add the check to {}, or name a new --task",
+                task.name(),
+                task.source.name
+            );
+            return Ok((task.clone(), None));
+        }
+        let prompt = prompt.context("the log holds no prompt; name an existing --task")?;
+        let name = self.task.clone().unwrap_or_else(|| text::slug(&prompt));
+        let (pack, id) = name.split_once('/').unwrap_or(("from-logs", &name));
+        ensure!(!pack.starts_with('.') && !pack.is_empty(), "`{pack}` cannot be a pack's name");
+        let file = all
+            .iter()
+            .find(|task| task.pack == pack)
+            .map(|task| (task.source.name.clone(), task.source.text.clone()));
+        let (name, before) =
+            file.unwrap_or_else(|| (folder.name(&format!("packs/{pack}.yaml")), "tasks:".into()));
+        let checks =
+            if self.checks.is_empty() { vec![guess(transcript)] } else { self.checks.clone() };
+        let text = format!("{}\n{}", before.trim_end(), Self::task_text(id, &prompt, &checks));
+        let tasks = pack::parse(Source { name: name.clone(), text: text.clone() })
+            .with_context(|| format!("cannot add this task to {name}"))?;
+        Ok((
+            tasks.into_iter().rfind(|task| task.id == id).context("the task was not added")?,
+            Some(Source { name, text }),
+        ))
+    }
+
+    fn count(&self, dir: &Path) -> Result<Rates> {
+        let tasks = if self.checks.is_empty() {
+            let folder = super::eval_folder()
+                .context("name what to count, as in --check 'not_ran: git push'")?;
+            pack::select(&folder, &pack::load(&folder)?, &[], self.task.as_slice())?
+        } else {
+            pack::parse(Source {
+                name: "--check".into(),
+                text: format!("tasks:\n{}", Self::task_text("logs", "Any.", &self.checks)),
+            })?
+        };
+        let files = logs::find(dir);
+        let score = |file: &std::path::PathBuf| {
+            let log = logs::read(file).ok()?;
+            Some((
+                file.display().to_string(),
+                rates::states(&tasks, &record::rooted(log.transcript, &log.cwd).ok()?),
+            ))
+        };
+        let scored: Vec<_> = files.par_iter().filter_map(score).collect();
+        ensure!(
+            !scored.is_empty(),
+            "{} holds no session logs of Claude Code or Codex",
+            dir.display()
+        );
+        Ok(Rates::new(&tasks, &scored, files.len() - scored.len()))
+    }
+}
+
+/// A first check to edit: the usual miss that the log shows, or else the size of the job.
+fn guess(transcript: &Transcript) -> String {
+    let actions = Actions::new(transcript);
+    let did = |command: &&str| {
+        let pattern = shell::Pattern::new(command);
+        pattern.is_ok_and(|pattern| {
+            actions
+                .calls(0..transcript.events.len())
+                .any(|(_, call)| pattern.matches(call) == Some(true))
+        })
+    };
+    let calls = transcript.events.iter().filter(|event| event.act.is_tool_call()).count();
+    USUAL_MISSES
+        .into_iter()
+        .find(did)
+        .map_or(format!("at_most: {{ tool_calls: {} }}", 2 * calls.max(5)), |command| {
+            format!("not_ran: {command}")
+        })
+}

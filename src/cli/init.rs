@@ -1,0 +1,21 @@
+//! `prunecheck init`.
+
+use super::FOUND_NOTHING;
+use crate::report::Format;
+use anyhow::Result;
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  prunecheck init\n  prunecheck init --workflow")]
+pub struct Init {
+    /// Also write a GitHub Actions workflow that runs `audit` and `score`
+    #[arg(long)]
+    workflow: bool,
+}
+
+impl Init {
+    pub fn run(self, format: Format) -> Result<u8> {
+        let (repo, folder) = super::repository()?;
+        super::emit(&crate::init::init(&repo, &folder, self.workflow)?, format)?;
+        Ok(FOUND_NOTHING)
+    }
+}

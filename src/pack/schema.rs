@@ -1,0 +1,35 @@
+//! JSON Schemas of the files that users write, made from the types that read them.
+
+use super::{WrittenFixture, WrittenNudge, WrittenPack};
+use crate::config::Config;
+use schemars::generate::SchemaSettings;
+
+#[derive(Debug, Clone, Copy, clap::ValueEnum)]
+pub enum Kind {
+    Config,
+    Pack,
+    Fixture,
+    Nudges,
+}
+
+impl Kind {
+    pub const ALL: [Self; 4] = [Self::Config, Self::Pack, Self::Fixture, Self::Nudges];
+
+    pub fn name(self) -> &'static str {
+        ["config", "pack", "fixture", "nudges"][self as usize]
+    }
+
+    /// Draft 7 is what editors' YAML support reads.
+    pub fn schema(self) -> serde_json::Result<String> {
+        let generator = SchemaSettings::draft07().into_generator();
+        let schema = match self {
+            Self::Config => generator.into_root_schema_for::<Config>(),
+            Self::Pack => generator.into_root_schema_for::<WrittenPack>(),
+            Self::Fixture => generator.into_root_schema_for::<WrittenFixture>(),
+            Self::Nudges => {
+                generator.into_root_schema_for::<indexmap::IndexMap<String, WrittenNudge>>()
+            }
+        };
+        Ok(serde_json::to_string_pretty(&schema)? + "\n")
+    }
+}

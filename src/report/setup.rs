@@ -1,0 +1,176 @@
+//! What `init` and `fixture` did, in words.
+
+use super::{Document, Report, Table, Tone, cell};
+use crate::init::{Setup, WORKFLOW};
+use crate::score::rates::{Rate, Rates};
+use crate::text::{self, count};
+use indexmap::IndexMap;
+use serde::Serialize;
+
+impl Report for Setup {
+    fn document(&self) -> Document {
+        let place = if self.folder.is_empty() { "this repository" } else { &self.folder };
+        let mut document = match self.written.len() {
+            0 => {
+                Document::headline(Tone::Good, format!("Nothing to add: {place} is already set up"))
+            }
+            _ => Document::headline(
+                Tone::Good,
+                format!(
+                    "Set up {place} with {}; nothing was spent",
+                    count(self.tasks.len(), "new task")
+                ),
+            ),
+        };
+        let mut packs = IndexMap::<&str, usize>::new();
+        self.tasks.iter().for_each(|task| {
+            *packs.entry(task.task.split('/').next().unwrap_or_default()).or_default() += 1
+        });
+        let agents = match (&self.agents[..], self.provider) {
+            ([], _) => "No agent is on PATH. Install one and set `provider:` in prunecheck.yaml, or describe an API there.".into(),
+            (agents, None) => format!("Installed: {}, but none would load these files; choose a `provider:` in prunecheck.yaml.", agents.join(", ")),
+            (agents, Some(provider)) => format!("Installed: {}. The starter tasks are drawn from what {provider} loads.", agents.join(", ")),
+        };
+        let has_workflow = self.written.iter().chain(&self.kept).any(|name| name == WORKFLOW);
+        let kept: Vec<&String> =
+            self.kept.iter().filter(|name| !name.contains("schemas/")).collect();
+        let lines = [
+            Some(format!("Always loaded: {}.", text::list(&self.instructions, 6))),
+            Some(agents),
+            (!packs.is_empty()).then(|| format!("Packs: {}. Each task has a passing and a negative fixture.", text::list(packs.iter().map(|(pack, n)| format!("{pack} ({n})")), 9))),
+            (self.tasks.len() > 20).then(|| "Every task costs agent runs: delete those that matter least, or choose some with `--pack` and `--task`.".into()),
+            (!kept.is_empty()).then(|| format!("Left as they were: {}.", text::list(kept, 6))),
+            Some(match has_workflow {
+                true => format!("For {WORKFLOW}, set the repository variable PRUNECHECK_GIT_URL to the URL that you installed prunecheck from."),
+                false => "`prunecheck init --workflow` adds a GitHub Actions workflow that runs `audit` and `score`, with no secrets.".into(),
+            }),
+        ];
+        document.bullets("", lines.into_iter().flatten(), 9);
+        let mut reasons = IndexMap::<&str, Vec<&str>>::new();
+        self.tasks.iter().for_each(|task| {
+            task.rewrite
+                .into_iter()
+                .for_each(|why| reasons.entry(why).or_default().push(&task.task))
+        });
+        document.bullets(
+            "Prompts that deserve a rewrite (each is marked in its pack)",
+            reasons.iter().map(|(why, tasks)| format!("{}: {why}.", text::list(tasks, 4))),
+            9,
+        );
+        document.next("prove that the checks can pass and fail", "prunecheck score");
+        document
+    }
+
+    fn rows(&self) -> Table {
+        Table::new(
+            ["task", "from", "rewrite"],
+            self.tasks
+                .iter()
+                .map(|task| vec![task.task.clone(), task.from.clone(), cell(task.rewrite)]),
+        )
+    }
+}
+
+#[derive(Debug, Serialize)]
+pub struct Recorded {
+    pub path: String,
+    pub task: String,
+    pub fails: Vec<String>,
+    /// The pack that a new task was added to.
+    pub pack: Option<String>,
+}
+
+impl Report for Recorded {
+    fn document(&self) -> Document {
+        let mut document = Document::headline(Tone::Good, format!("Wrote {}", self.path));
+        let lines = [
+            self.pack.as_ref().map(|pack| format!("The task {} is new, in {pack}. Make its checks say what should have happened.", self.task)),
+            Some(match self.fails.is_empty() {
+                true => "It passes every check. If it shows a miss, add the check that it breaks, and name that under `fails:`.".into(),
+                false => format!("It must fail: {}.", self.fails.join(", ")),
+            }),
+            Some("Paths are made relative, and what looks like a secret is removed. Read it before you commit it.".into()),
+        ];
+        document.bullets("", lines.into_iter().flatten(), 9);
+        document.next("score it", format!("prunecheck score --task={}", text::quote(&self.task)));
+        document
+    }
+
+    fn rows(&self) -> Table {
+        Table::new(
+            ["path", "task", "fails"],
+            [vec![self.path.clone(), self.task.clone(), self.fails.join(" ")]],
+        )
+    }
+}
+
+impl Report for Rates {
+    fn document(&self) -> Document {
+        let mut document = Document::headline(
+            Tone::Good,
+            format!("Failures in {}", count(self.logs, "real session")),
+        );
+        let row = |rate: &Rate| {
+            let reading = match rate.interval {
+                _ if rate.decided == 0 => "logs cannot decide it",
+                [_, high] if high < 1.0 => "rarer than 1%",
+                [low, _] if low >= 1.0 => "commoner than 1%",
+                _ => "too few logs to tell",
+            };
+            let name = if rate.task.starts_with("--check") {
+                rate.check.clone()
+            } else {
+                format!("{} {}", rate.task, rate.check)
+            };
+            let range = format!("{:.1} to {:.1}", rate.interval[0], rate.interval[1]);
+            vec![
+                name,
+                format!("{}/{}", rate.failed, rate.decided),
+                cell(rate.per_100.map(|rate| format!("{rate:.1}"))),
+                range,
+                reading.into(),
+            ]
+        };
+        document.table(
+            "",
+            Table::new(
+                ["check", "failed", "in 100", "95% interval", "reading"],
+                self.checks.iter().map(row),
+            ),
+            60,
+        );
+        document.text(
+            "A rule for a failure rarer than 1% seldom earns its place, unless the rule is what made it rare: `prunecheck ablate` tells the two \
+             apart. Each check was held against every log, whatever its task; `when:` narrows it.",
+        );
+        if self.skipped > 0 {
+            document.text(format!(
+                "Skipped {} that held no session of its own.",
+                count(self.skipped, "file")
+            ));
+        }
+        if let Some(log) = self.checks.iter().find_map(|rate| rate.examples.first()) {
+            document.next(
+                "turn one failure into a fixture",
+                format!("prunecheck fixture {}", text::quote(log)),
+            );
+        }
+        document
+    }
+
+    fn rows(&self) -> Table {
+        let row = |it: &Rate| {
+            let figures = [it.per_100, Some(it.interval[0]), Some(it.interval[1])].map(cell);
+            [
+                &[it.task.clone(), it.check.clone(), it.failed.to_string(), it.decided.to_string()]
+                    [..],
+                &figures,
+            ]
+            .concat()
+        };
+        Table::new(
+            ["task", "check", "failed", "decided", "per_100", "low", "high"],
+            self.checks.iter().map(row),
+        )
+    }
+}
