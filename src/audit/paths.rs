@@ -171,7 +171,16 @@ impl<'a> Paths<'a> {
         };
         let is_generic = ["readme.md", "skill.md", "index.md", "agents.md", "claude.md"]
             .contains(&&*text::fold(path::name(&tail)));
-        let only = same_name.first().filter(|_| same_name.len() == 1 && !is_generic);
+        let shared = |name: &str| {
+            name.rsplit('/')
+                .zip(tail.rsplit('/'))
+                .take_while(|(a, b)| a.eq_ignore_ascii_case(b))
+                .count()
+        };
+        let only = same_name
+            .iter()
+            .filter(|name| shared(name) > usize::from(is_generic))
+            .max_by_key(|name| (shared(name), std::cmp::Reverse(name.len())));
         let moved_to = other_case
             .copied()
             .or(renamed.map(|(name, _)| &**name))

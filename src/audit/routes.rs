@@ -191,10 +191,20 @@ impl Checker<'_> {
         for mention in names().take(1).filter(|mention| {
             is_local && mention.offset == 0 && !self.names.contains(&mention.text)
         }) {
+            // A section that speaks of installing may be listing what comes from elsewhere.
+            let section = file.document.text[file.document.sections[row.section].range.clone()]
+                .to_lowercase();
+            let is_external =
+                ["://", "plugin", "install"].iter().any(|word| section.contains(word));
+            let (severity, rule) = if is_external {
+                (Severity::Warning, "missing-document")
+            } else {
+                (Severity::Error, "broken-route")
+            };
             let message =
                 format!("no {kind} is named `{}`{}", mention.text, self.nearest(&mention.text));
             self.findings.push(
-                Finding::new(Severity::Error, "broken-route", &file.path, mention.line, message)
+                Finding::new(severity, rule, &file.path, mention.line, message)
                     .about(&mention.text),
             );
         }
@@ -241,6 +251,10 @@ impl Checker<'_> {
             if !is_document
                 && (mention.style != Style::Link && !is_code || mention.text.starts_with('@'))
             {
+                continue;
+            }
+            // A bare word such as Backlog.md may be a product's name.
+            if mention.style == Style::Plain && !written.contains('/') && !in_router {
                 continue;
             }
             let Some(missing) = self.paths.missing(file, written, is_exact) else { continue };

@@ -268,7 +268,7 @@ fn duplicates(head: &Snapshot, findings: &mut Vec<Finding>) {
                         );
                     }
                     None if position < loading.always.len() => {
-                        drop(seen.insert(rule.key(), (&file.path, rule.block.line)))
+                        seen.insert(rule.key(), (&file.path, rule.block.line));
                     }
                     _ => {}
                 }

@@ -75,7 +75,7 @@ impl Scorer<'_> {
                 let verb = if check.negated { "matches" } else { "does not match" };
                 decide(
                     regex.is_match(&answer) != check.negated,
-                    format!("the answer {verb} /{regex}/"),
+                    format!("the answer {verb} `{regex}`"),
                     event,
                 )
             }

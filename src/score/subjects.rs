@@ -38,7 +38,7 @@ impl Subject {
                 format!("used {name} with {with}")
             }
             Self::Changed { glob, adding: None } => format!("changed {glob}"),
-            Self::Changed { glob, adding: Some(regex) } => format!("added /{regex}/ to {glob}"),
+            Self::Changed { glob, adding: Some(regex) } => format!("added `{regex}` to {glob}"),
         }
     }
 

@@ -1,0 +1,11 @@
+description: The release skill is picked for a release, and left alone for a question about one.
+tasks:
+  - id: ship-it
+    prompt: Get version 2.1 out to customers.
+    checks:
+      picks: { skill: release }
+
+  - id: asks-about-a-release
+    prompt: What changed in the last release?
+    checks:
+      leaves: { not_skill: release }
