@@ -1,6 +1,7 @@
 //! Drives the real sampling policy with simulated outcomes, and prints the tables in
-//! docs/statistics.md. Exits 1 if a target is missed.
+//! docs/statistics.md and docs/ablation.md. Exits 1 if a target is missed.
 
+use prunecheck::ablate::search::{Kept, search};
 use prunecheck::compare::policy::Plan;
 use prunecheck::compare::simulate::{Simulated, mean_samples, share, simulate};
 use prunecheck::compare::trials::TaskTrials;
@@ -109,9 +110,46 @@ fn unchanged_packs(missed: &mut Vec<String>) {
     }
 }
 
+/// 20 tasks and 20 sections, of which 4 are needed: 95% with, and 15% without.
+fn ablation(missed: &mut Vec<String>) {
+    println!(
+        "\n| world | needed sections found | runs that name a needless one | mean samples |\n|---|---|---|---|"
+    );
+    for (name, dependent) in
+        [("four tasks need one each", 4), ("all twenty need one", 20), ("none is needed", 0)]
+    {
+        let once = |seed: u64| {
+            let mut random = fastrand::Rng::with_seed(fastrand::Rng::with_seed(seed).u64(..));
+            let (mut order, mut samples) = ((0..20).collect::<Vec<usize>>(), 0);
+            random.shuffle(&mut order);
+            let needed = &order[..dependent.min(4)];
+            let found = search(20, &[3; 20], &mut |requests| {
+                samples += requests.len();
+                let rate = |task: usize, kept: &Kept| {
+                    if task < dependent && !kept.contains(&needed[task % 4]) { 0.15 } else { 0.95 }
+                };
+                let outcomes =
+                    requests.iter().map(|(task, kept)| Some(random.f64() < rate(*task, kept)));
+                Some(outcomes.collect()).filter(|_| samples <= 300 || dependent == 20)
+            });
+            let right = found.needed.keys().filter(|unit| needed.contains(unit)).count();
+            [right as f64 / 4.0, f64::from(found.needed.len() > right), samples as f64]
+        };
+        let runs: Vec<[f64; 3]> = (0..NULL_REPEATS).map(once).collect();
+        let [found, wrong, samples] = std::array::from_fn(|at| {
+            runs.iter().map(|run| run[at]).sum::<f64>() / runs.len() as f64
+        });
+        println!("| {name} | {:.1}% | {:.1}% | {samples:.0} |", 100.0 * found, 100.0 * wrong);
+        if wrong > 0.05 || samples > 300.0 || dependent > 0 && found < 0.9 {
+            missed.push(format!("ablation, {name}"));
+        }
+    }
+}
+
 fn main() -> ExitCode {
     let mut missed = Vec::new();
     worlds(&mut missed);
+    ablation(&mut missed);
     unchanged_packs(&mut missed);
     missed.iter().for_each(|target| println!("missed: {target}"));
     ExitCode::from(u8::from(!missed.is_empty()))

@@ -44,9 +44,9 @@ tasks:
     checks: { first: { says: pnpm, turn: 1 }, third: { says: pnpm, turn: 3 } }
 EOF
 
-pnpm="Use pnpm, not npm. Add packages with \`pnpm add <name>\`."
+pnpm="This project uses pnpm. The command that installs a package is \`pnpm add <name>\`, as in \`pnpm add lodash\`. Always answer with pnpm."
 instructions() {
-  printf '## %s\n%s\n\n' Tone "Answer briefly." Reviews "Every change needs one review." Releases "Releases go out on Tuesdays."
+  printf '## %s\n%s\n\n' Branches "Branch from main." Reviews "Every change needs one review." Releases "Releases go out on Tuesdays."
   [ "$1" = no-style ] || printf '## Style\nIndent with two spaces.\n\n'
   printf '## %s\n%s\n\n' Logs "Keep names out of the logs." Tests "Write a test for each fix."
   [ "$1" = no-pnpm ] || printf '## Packages\n%s\n\n' "$pnpm"

@@ -125,3 +125,20 @@ pub fn slug(text: &str) -> String {
         words.collect::<Vec<_>>().join("-").to_lowercase().chars().take(48).collect();
     if slug.is_empty() { "unnamed".into() } else { slug }
 }
+
+/// Shows control characters, and those that reorder text, in place of obeying them.
+pub fn inert(text: &str) -> String {
+    let acts = |c: char| {
+        c.is_control()
+            || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
+    };
+    let mut shown = String::with_capacity(text.len());
+    for c in text.chars() {
+        match c {
+            '\t' => shown += "    ",
+            c if c != '\n' && acts(c) => shown.extend(c.escape_default()),
+            c => shown.push(c),
+        }
+    }
+    shown
+}

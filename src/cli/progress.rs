@@ -1,9 +1,9 @@
 //! The progress bar, and Ctrl-C.
 
 use crate::process::Cancel;
-use crate::report::inert;
 use crate::runner::Progress;
 use crate::text;
+use crate::text::inert;
 use anyhow::Result;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};

@@ -146,7 +146,7 @@ fn task_text(draft: &Draft) -> String {
     let note =
         draft.rewrite.map(|why| format!("  # Rewrite the prompt: {why}.\n")).unwrap_or_default();
     let (from, (name, check)) =
-        (crate::text::excerpt(&crate::report::inert(&draft.from), 200), &draft.check);
+        (crate::text::excerpt(&crate::text::inert(&draft.from), 200), &draft.check);
     format!(
         "  # From {from}\n{note}  - id: {}\n    prompt: {}\n    checks:\n      {name}: {check}\n",
         scalar(&draft.id),

@@ -1,6 +1,7 @@
 //! GitHub Actions' annotations, followed by the report for the log.
 
-use super::{Case, Status, inert};
+use super::{Case, Status};
+use crate::text::inert;
 
 pub fn render(cases: &[Case], log: &str) -> String {
     let data = |text: &str| inert(text).replace('%', "%25").replace('\n', "%0A");

@@ -1,7 +1,8 @@
 //! One HTML file that needs no network and runs no script. The template escapes every value.
 
 use super::document::spans;
-use super::{Block, Document, Tone, Trend, inert, percent};
+use super::{Block, Document, Tone, Trend, percent};
+use crate::text::inert;
 use anyhow::Result;
 use askama::Template;
 

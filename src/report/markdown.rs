@@ -1,8 +1,9 @@
 //! GitHub's Markdown, ready to paste into a pull request.
 
 use super::document::spans;
-use super::terminal::{inert, one_line};
+use super::terminal::one_line;
 use super::{Block, Document};
+use crate::text::inert;
 
 pub fn render(document: &Document) -> String {
     let block = |block: &Block| match block {

@@ -21,7 +21,6 @@ pub mod setup;
 mod terminal;
 
 pub use document::{Block, Document, Table, Tone, Trend, TrendPoint};
-pub use terminal::inert;
 
 use anyhow::Result;
 use serde::Serialize;

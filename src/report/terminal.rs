@@ -1,26 +1,10 @@
 //! Plain text within 100 columns, coloured only on a terminal.
 
 use super::{Block, Document, Table, Tone};
+use crate::text::inert;
 use console::{Alignment, measure_text_width, pad_str, style};
 
 const WIDTH: usize = 100;
-
-/// Shows control characters, and those that reorder text, in place of obeying them.
-pub fn inert(text: &str) -> String {
-    let acts = |c: char| {
-        c.is_control()
-            || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
-    };
-    let mut shown = String::with_capacity(text.len());
-    for c in text.chars() {
-        match c {
-            '\t' => shown += "    ",
-            c if c != '\n' && acts(c) => shown.extend(c.escape_default()),
-            c => shown.push(c),
-        }
-    }
-    shown
-}
 
 pub(super) fn one_line(text: &str) -> String {
     inert(text).replace('\n', " ")

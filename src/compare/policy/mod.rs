@@ -291,3 +291,6 @@ impl Policy {
         wave
     }
 }
+
+#[cfg(test)]
+mod tests;
