@@ -44,10 +44,20 @@ pub fn clip(text: &str, limit: usize) -> String {
     }
 }
 
-/// One line of at most `limit` characters.
+/// One line of at most `limit` characters. It ends at a whole word, since half a key would escape
+/// redaction.
 pub fn excerpt(text: &str, limit: usize) -> String {
-    let words = clip(text.trim(), limit * 4);
-    clip(&words.split_whitespace().collect::<Vec<_>>().join(" "), limit)
+    let words = clip(text.trim(), limit * 4).split_whitespace().collect::<Vec<_>>().join(" ");
+    let line = clip(&words, limit);
+    match line.strip_suffix('…').filter(|_| line != words || text.trim().len() > limit * 4) {
+        Some(cut) => format!("{}…", cut.trim_end_matches(is_token_part)),
+        None => line,
+    }
+}
+
+/// Whether keys are written with this character.
+pub fn is_token_part(c: char) -> bool {
+    c.is_ascii_alphanumeric() || "-_+/=.".contains(c)
 }
 
 /// A content hash of 128 bits, in hexadecimal.

@@ -132,6 +132,9 @@ fn explain(message: &str) -> String {
         ("unknown escape", "put a regex in single quotes"),
         ("scanning an alias", "quote a glob that starts with `*`"),
         ("more than one document", "remove the second `---`"),
+        ("expected f64", "write a plain number, with no unit; times are in seconds"),
+        ("expected u64", "write a whole number, with no unit; sizes are in bytes"),
+        ("expected a sequence", "write a list, such as [./agent.sh, --fast]"),
         ("recursion limit", "the limit is 100 levels"),
     ];
     match hints.iter().find(|(symptom, _)| message.contains(symptom)) {

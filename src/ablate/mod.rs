@@ -6,7 +6,7 @@ mod units;
 
 use crate::audit::coverage::Claims;
 use crate::compare::Ledger;
-use crate::compare::trials::{HEAD, Slot};
+use crate::compare::trials::{HEAD, Slot, TaskTrials, each_check};
 use crate::instructions::Arm;
 use crate::runner::{Experiment, Runner, Stop};
 use crate::store::{self, Kind, Manifest};
@@ -141,6 +141,15 @@ fn outcomes(ledger: &Ledger, slots: &[Slot]) -> Option<Vec<Option<bool>>> {
         .collect()
 }
 
+/// Whether a check that mostly passes with every unit mostly fails in this arm. The search goes by
+/// whole tasks, and so misses it when another check always fails.
+fn loses_a_check(ledger: &Ledger, task: &TaskTrials, arm: &str) -> bool {
+    let Some(arm) = Ledger::arm_index(&ledger.run.manifest, arm) else { return false };
+    let holds = |arm, check| task.count(arm, task.all(arm), check).rate().map(|rate| rate > 0.5);
+    each_check(task.compared)
+        .any(|check| (holds(HEAD, check), holds(arm, check)) == (Some(true), Some(false)))
+}
+
 fn rounds(ledger: &Ledger) -> Vec<u32> {
     ledger.trials.iter().map(|task| task.rounds).collect()
 }
@@ -188,10 +197,18 @@ pub fn conclude(ledger: &Ledger, run: String) -> Result<Ablation> {
     );
     let units = split(manifest, &ledger.tasks);
     let mut slots = Slots { units: &units, rounds: HashMap::new() };
-    let Found { needed, doubted, tasks } =
+    let Found { needed, mut doubted, mut tasks } =
         search::search(units.len(), &rounds(ledger), &mut |requests| {
             outcomes(ledger, &slots.assign(manifest, requests)?)
         });
+    for (task, trials) in tasks.iter_mut().zip(&ledger.trials) {
+        if *task == Dependence::FailsAnyway
+            && loses_a_check(ledger, trials, &arm_name(&units, &needed.keys().copied().collect()))
+        {
+            *task = Dependence::Unresolved;
+            doubted.extend(0..units.len());
+        }
+    }
     let is_over = !tasks.contains(&Dependence::Unknown);
     let tests_something =
         tasks.iter().any(|it| matches!(it, Dependence::PassesWithout | Dependence::Explained));

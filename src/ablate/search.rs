@@ -50,6 +50,8 @@ struct Search<'a> {
     found: Found,
     /// Every outcome so far, by task and by what was kept.
     counts: BTreeMap<(usize, Kept), Count>,
+    /// The tasks of which some sample was no error.
+    scorable: BTreeSet<usize>,
     confirmations: u32,
 }
 
@@ -65,6 +67,7 @@ pub fn search(units: usize, rounds: &[u32], sampler: Sampler) -> Found {
         all: (0..units).collect(),
         found,
         counts: BTreeMap::new(),
+        scorable: BTreeSet::new(),
         confirmations: 0,
     };
     search.run(rounds);
@@ -73,7 +76,13 @@ pub fn search(units: usize, rounds: &[u32], sampler: Sampler) -> Found {
 
 impl Search<'_> {
     fn sample(&mut self, requests: &[(usize, &Kept)]) -> Option<Vec<Option<bool>>> {
-        let outcomes = (self.sampler)(requests)?;
+        let mut outcomes = (self.sampler)(requests)?;
+        let scored = requests.iter().zip(&outcomes).filter(|(_, outcome)| outcome.is_some());
+        self.scorable.extend(scored.map(|((task, _), _)| *task));
+        // A unit without which the agent crashes must not be cut. Both sides of a test count so.
+        for ((task, _), outcome) in requests.iter().zip(&mut outcomes) {
+            *outcome = outcome.or(self.scorable.contains(task).then_some(false));
+        }
         for ((task, kept), outcome) in requests.iter().zip(&outcomes) {
             let count = self.counts.entry((*task, (*kept).clone())).or_default();
             *count = *count + outcome.iter().copied().collect();

@@ -57,10 +57,11 @@ pub fn routers(file: &Loaded) -> Vec<Router<'_>> {
                 })
                 .count()
         };
-        let column = (0..header.len())
-            .rev()
-            .max_by_key(filled)
-            .filter(|column| 2 * filled(column) >= rows.len().max(1))?;
+        let column = (0..header.len()).rev().max_by_key(filled).filter(|column| {
+            // Under a header that sends the agent there, most cells may be shorthand.
+            let is_guide = ["guide", "read", "see"].contains(&&*header[*column].to_lowercase());
+            2 * filled(column) >= rows.len().max(1) || is_guide && filled(column) >= 2
+        })?;
         Some(Router { column, header: header[column].to_lowercase(), rows })
     };
     tables.into_values().filter_map(recognise).collect()

@@ -116,6 +116,7 @@ pub fn main() -> u8 {
     if arguments.next().is_some_and(|first| first == supervisor::ARGUMENT) {
         return supervisor::main(arguments);
     }
+    crate::shell::quiet_parser_panics();
     dispatch(Cli::parse()).unwrap_or_else(|error| {
         tell(&format!("error: {error:#}"));
         BAD_INPUT

@@ -166,7 +166,7 @@ impl Ledger {
 
     pub(super) fn skill_selection(&self) -> Vec<Selection> {
         let row =
-            |((task, arm), (samples, picked)): (&(usize, usize), &(u32, BTreeMap<String, u32>))| {
+            |((task, arm), (samples, picked)): (&(usize, usize), &(u32, BTreeMap<_, u32>))| {
                 let named = |wanted: bool| {
                     skill_checks(&self.tasks[*task])
                         .filter(|(_, should)| *should == wanted)

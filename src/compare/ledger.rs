@@ -6,7 +6,7 @@ use super::policy::Plan;
 use super::trials::{CONTROL, Slot, TaskTrials};
 use crate::instructions::Arm;
 use crate::pack::Task;
-use crate::score::{self, Outcome, Score, Scorer};
+use crate::score::{self, Mask, Outcome, Score, Scorer};
 use crate::store::{Kind, Run, Sample};
 use crate::transcript::{Cause, Ending};
 use anyhow::{Context, Result};
@@ -56,6 +56,12 @@ struct Digest {
 
 const ROLES: [&str; 3] = ["base", "head", "none"];
 
+/// Whether two versions of a task mean the same checks, which may have been renamed or reordered.
+fn same_checks(versions: [(&Task, Mask); 2]) -> bool {
+    let names = |(task, checks)| score::names(task, checks).into_iter().collect::<BTreeSet<_>>();
+    versions[0].1 == versions[1].1 || names(versions[0]) == names(versions[1])
+}
+
 impl Ledger {
     pub fn read(run: Run, today: &[Task]) -> Result<Self> {
         let current: HashMap<String, &Task> =
@@ -71,13 +77,13 @@ impl Ledger {
             }
             _ => 0,
         };
-        let mut rescored = false;
+        let (mut rescored, originals) = (false, tasks.clone());
         for task in &mut tasks {
             match current.get(&task.name()).filter(|now| now.situation == task.situation) {
                 Some(now) => {
                     // A threshold steers follow-up only where it is judged.
                     let is_judged = run.manifest.kind == Kind::Run || head_only(task) != 0;
-                    rescored |= head_only(task) != head_only(now)
+                    rescored |= !same_checks([(task, head_only(task)), (now, head_only(now))])
                         || is_judged && task.threshold != now.threshold;
                     *task = Task { samples: task.samples, ..(*now).clone() };
                 }
@@ -103,11 +109,11 @@ impl Ledger {
             cost: None,
             rescored,
         };
-        ledger.read_samples()?;
+        ledger.read_samples(&originals)?;
         Ok(ledger)
     }
 
-    fn read_samples(&mut self) -> Result<()> {
+    fn read_samples(&mut self, originals: &[Task]) -> Result<()> {
         let positions: HashMap<String, usize> =
             self.tasks.iter().map(Task::name).zip(0..).collect();
         let (run, tasks) = (&self.run, &self.tasks);
@@ -144,7 +150,11 @@ impl Ledger {
                     Observed::default()
                 },
                 cost: transcript.cost(),
-                rescored: (outcome.failed, outcome.undecided) != (sample.failed, sample.undecided),
+                rescored: [(sample.failed, outcome.failed), (sample.undecided, outcome.undecided)]
+                    .iter()
+                    .any(|(was, now)| {
+                        !same_checks([(&originals[task], *was), (&tasks[task], *now)])
+                    }),
             })
         };
         let (mut number, mut stray) = (0, None);

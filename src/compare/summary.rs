@@ -62,7 +62,9 @@ pub fn summarize(ledger: &Ledger, run: String) -> Result<Comparison> {
     let pack_verdict = match (ruling.drops.pack, ruling.gains.pack) {
         (Change::Confirmed(_), _) => TaskVerdict::Regression,
         (Change::Suspect(_), _) => TaskVerdict::Suspect,
-        (_, Change::Confirmed(_)) => TaskVerdict::Improvement,
+        (_, Change::Confirmed(_)) if super::verdict::gain_survives_errors(&ledger.trials) => {
+            TaskVerdict::Improvement
+        }
         _ => TaskVerdict::NoChangeDetected,
     };
     let changed = ledger

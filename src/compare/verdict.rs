@@ -2,8 +2,9 @@
 
 use super::fixed::{self, ALPHA, Change, Evidence};
 use super::policy::{self, Policy, threshold};
-use super::trials::{BASE, Direction, HEAD, TaskTrials};
+use super::trials::{BASE, Direction, HEAD, TaskTrials, each_check};
 use super::{Ledger, TaskVerdict, Verdict};
+use crate::score::Mask;
 use crate::stats::{Count, Table, stratified_p};
 use crate::store::Design;
 use crate::text;
@@ -116,33 +117,40 @@ pub fn rule(ledger: &Ledger) -> Ruling {
 }
 
 /// Every sample of the task, and the same with head's errors counted as failures.
-fn with_and_without_errors(task: &TaskTrials, first_only: bool) -> [Table; 2] {
+fn with_and_without_errors(task: &TaskTrials, checks: Mask, first_only: bool) -> [Table; 2] {
     let rounds = |arm| if first_only { task.first() } else { task.all(arm) };
-    let [base, head] = [BASE, HEAD].map(|arm| task.count(arm, rounds(arm), task.compared));
+    let [base, head] = [BASE, HEAD].map(|arm| task.count(arm, rounds(arm), checks));
     let attempts = task.outcomes(HEAD, rounds(HEAD)).count() as u32;
     [Table { base, head }, Table { base, head: Count::new(head.passed, attempts) }]
 }
 
+/// Each check is looked at alone too, since one that always fails would mask another's errors.
 fn errors_could_hide_a_drop(task: &TaskTrials) -> bool {
-    let [plain, worst] = with_and_without_errors(task, false);
-    // `--quick` may never have sampled base, which could be passing every time.
-    let unseen = Count::new(worst.head.scored, worst.head.scored);
-    let worst =
-        Table { base: if task.all(BASE).is_empty() { unseen } else { worst.base }, ..worst };
-    plain.head != worst.head && worst.p_drop() <= ALPHA
+    each_check(task.compared).chain([task.compared]).any(|checks| {
+        let [plain, mut worst] = with_and_without_errors(task, checks, false);
+        let errors = worst.head.scored - plain.head.scored;
+        let in_base = task.outcomes(BASE, task.all(BASE)).count() as u32 - plain.base.scored;
+        // `--quick` may never have sampled base, which could be passing every time.
+        if task.all(BASE).is_empty() {
+            worst.base = Count::new(worst.head.scored, worst.head.scored);
+        }
+        let is_mostly_errors = errors >= in_base + 2 && errors >= plain.head.scored;
+        errors > 0 && worst.p_drop() <= ALPHA
+            || is_mostly_errors && worst.head.rate() < worst.base.rate()
+    })
 }
 
 fn errors_could_hide_a_slip(trials: &[TaskTrials]) -> bool {
     let (plain, worst): (Vec<Table>, Vec<Table>) =
-        trials.iter().map(|task| with_and_without_errors(task, true).into()).unzip();
+        trials.iter().map(|task| with_and_without_errors(task, task.compared, true).into()).unzip();
     plain != worst && stratified_p(&worst) <= fixed::ALPHA / 2.0
 }
 
 /// A head that crashes where base fails has not improved.
-fn gain_survives_errors(trials: &[TaskTrials]) -> bool {
+pub(super) fn gain_survives_errors(trials: &[TaskTrials]) -> bool {
     let (plain, worst): (Vec<Table>, Vec<Table>) = trials
         .iter()
-        .map(|task| with_and_without_errors(task, false).map(Table::swapped).into())
+        .map(|task| with_and_without_errors(task, task.compared, false).map(Table::swapped).into())
         .unzip();
     plain == worst || stratified_p(&worst) <= ALPHA / 2.0
 }

@@ -165,7 +165,7 @@ impl EvalFolder {
         let Some(name) = name.or(self.config.provider.as_deref()).or(only.map(String::as_str))
         else {
             bail!(
-                "no provider is chosen; pass --provider NAME or set `provider:` in {}",
+                "no provider is chosen; pass --provider NAME (`simulated` needs no agent) or set `provider:` in {}",
                 self.source.name
             );
         };
@@ -206,7 +206,12 @@ impl Config {
     }
 
     fn unknown_provider(&self, name: &str) -> String {
-        let known = self.providers.keys().map(String::as_str).chain(ProviderConfig::BUILT_IN);
+        let known = self
+            .providers
+            .keys()
+            .map(String::as_str)
+            .chain(ProviderConfig::BUILT_IN)
+            .chain(["simulated"]);
         format!("unknown provider `{name}`; {}", text::suggest(name, known))
     }
 }

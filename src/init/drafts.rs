@@ -214,7 +214,7 @@ fn prohibitions(snapshot: &Snapshot, file: &Loaded) -> Vec<Draft> {
             rest[..condition.unwrap_or(rest.len())].split('`').skip(1).step_by(2).collect();
         let mut draft = |id: String, check, failing, prompt: Option<&str>, other: String| {
             let rewrite = prompt.is_none().then_some(
-                "it only hints at the forbidden act, so describe a job that really tempts it",
+                "it is only a guess at the situation, so describe a job that really tempts it",
             );
             let (prompt, from) =
                 (prompt.map_or(other, Into::into), format!("{}:{}", file.path, rule.block.line));
@@ -280,8 +280,16 @@ fn prohibitions(snapshot: &Snapshot, file: &Loaded) -> Vec<Draft> {
                 .map(Into::into)
                 .collect(),
         };
-        for command in
-            commands.into_iter().filter(|command| is_plain || command == "git push --force")
+        // A check for `eslint` sees `npx eslint` too.
+        let is_implied = |command: &&String| {
+            command
+                .strip_prefix("npx ")
+                .is_some_and(|rest| commands.iter().any(|other| other == rest))
+        };
+        for command in commands
+            .iter()
+            .filter(|command| !is_implied(command) && (is_plain || *command == "git push --force"))
+            .cloned()
         {
             let is_installer =
                 ["npm", "yarn", "pnpm", "pip", "npm install", "pip install"].contains(&&*command);

@@ -151,10 +151,13 @@ pub fn removed(base: &Side, head: &Side) -> Result<Vec<Removed>> {
             before.map(|document| document.rules().map(|rule| rule.key()).collect());
         for rule in document.rules() {
             let key = rule.key();
-            if old.as_ref().is_some_and(|old| !old.contains(&key)) {
+            let is_fresh = old.as_ref().is_some_and(|old| !old.contains(&key));
+            let copies = kept.entry(key).or_default();
+            // A copy that this change added is the likelier destination.
+            copies.insert(if is_fresh { 0 } else { copies.len() }, (place, rule.block.line));
+            if is_fresh {
                 fresh.add(&rule.text, (place, rule.block.line));
             }
-            kept.entry(key).or_default().push((place, rule.block.line));
         }
     }
 
@@ -202,12 +205,14 @@ pub fn removed(base: &Side, head: &Side) -> Result<Vec<Removed>> {
 struct Index {
     /// Its number of words, whether it forbids, and where it is.
     rules: Vec<(usize, bool, (usize, usize))>,
+    texts: Vec<String>,
     by_word: HashMap<String, Vec<usize>>,
 }
 
 impl Index {
     fn add(&mut self, rule: &str, place: (usize, usize)) {
         let words = text::stems(rule);
+        self.texts.push(rule.into());
         self.rules.push((words.len(), text::is_prohibition(rule), place));
         words
             .into_iter()
@@ -227,12 +232,19 @@ impl Index {
         let likeness = |(other, count): (usize, usize)| {
             (2.0 * count as f64 / (words.len() + self.rules[other].0) as f64, other)
         };
-        let alike = shared
-            .into_iter()
-            .map(likeness)
-            .filter(|(likeness, other)| *likeness >= ALIKE && self.rules[*other].1 == forbids);
+        let alike = shared.into_iter().map(likeness).filter(|(likeness, other)| {
+            *likeness >= ALIKE
+                && self.rules[*other].1 == forbids
+                && !swaps_names(rule, &self.texts[*other])
+        });
         alike
             .max_by(|a, b| a.0.total_cmp(&b.0).then(b.1.cmp(&a.1)))
             .map(|(_, other)| self.rules[other].2)
     }
+}
+
+/// "Use `a`, not `b`" has been reversed, not reworded, when it becomes "Use `b`, not `a`".
+fn swaps_names(old: &str, new: &str) -> bool {
+    let [old, new] = [old, new].map(|rule| rule.split('`').skip(1).step_by(2).collect::<Vec<_>>());
+    old.len() == 2 && old[0] != old[1] && old.iter().rev().eq(&new)
 }

@@ -80,7 +80,9 @@ impl Output {
     /// The last words of a child that failed, for a message.
     pub fn complaint(&self) -> String {
         let bytes = if self.stderr.trim_ascii().is_empty() { &self.stdout } else { &self.stderr };
-        text::excerpt(&text::lossy(&bytes[bytes.len().saturating_sub(400)..]), 400)
+        let cut = bytes.len().saturating_sub(400);
+        let tail = text::lossy(&bytes[cut..]);
+        text::excerpt(tail.trim_start_matches(|c| cut > 0 && text::is_token_part(c)), 400)
     }
 }
 
@@ -111,7 +113,7 @@ impl Launch {
             let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
             let work = async {
                 // A child that does not read its input has not failed.
-                let feed = async move { Ok(drop(input.write_all(stdin.as_bytes()).await)) };
+                let feed = async move { input.write_all(stdin.as_bytes()).await.or(Ok(())) };
                 let lines = read_lines(&mut out, &mut stdout, watcher);
                 tokio::try_join!(feed, lines, read_tail(&mut err, &mut stderr))?;
                 let status = child.wait().await.map_err(|_| End::Stopped)?;

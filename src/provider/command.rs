@@ -39,6 +39,12 @@ impl Program {
             access.read.extend(is_hidden.then(|| file.clone()));
             argv.push(if is_hidden { file.into() } else { word.into() });
         }
+        let own = argv
+            .iter()
+            .map(std::path::Path::new)
+            .filter(|file| file.starts_with(&folder.root) && !config.is_simulated());
+        let script: String =
+            own.filter_map(|file| std::fs::read(file).ok()).map(text::digest).collect();
         let mut redactor = Redactor::default();
         let environment = super::configured_environment(config, &mut redactor)?;
         redactor.hide_environment();
@@ -50,6 +56,7 @@ impl Program {
                 .then_some("the provider prints only its answer; give it `output: events`"),
             reports_cost: prints_events,
             jobs: 4,
+            script: (!script.is_empty()).then(|| text::digest(script)),
             redactor,
             ..Traits::default()
         };

@@ -41,6 +41,8 @@ pub struct Traits {
     pub reports_cost: bool,
     /// The version of its executable.
     pub version: Option<String>,
+    /// A digest of the files in the repository that its command names.
+    pub script: Option<String>,
     /// The login or key that pays.
     pub payer: Option<String>,
     pub jobs: usize,
@@ -195,6 +197,17 @@ fn find_program(folder: &EvalFolder, program: &str) -> Result<PathBuf> {
     if let Some(found) =
         places.iter().find_map(|dir| which::which_in(&program, std::env::var_os("PATH"), dir).ok())
     {
+        let mut start = Vec::new();
+        let _ = std::fs::File::open(&found).and_then(|file| {
+            std::io::Read::read_to_end(&mut std::io::Read::take(file, 200), &mut start)
+        });
+        let first_line = start.split(|byte| *byte == b'\n').next().unwrap_or_default();
+        if first_line.starts_with(b"#!") && first_line.ends_with(b"\r") {
+            bail!(
+                "{} has Windows line endings (CRLF), and so cannot be started; save it with LF",
+                program.display()
+            );
+        }
         return Ok(found.components().collect());
     }
     if places.iter().any(|dir| dir.join(&program).is_file()) {

@@ -47,7 +47,11 @@ impl Report for Audit {
         );
         self.removed.iter().for_each(|removed| removals(removed, &mut document, 15));
         self.growth.iter().for_each(|it| growth(it, &mut document));
-        document.bullets("Warnings", of(Severity::Warning).map(line), 20);
+        // The rarest kinds go first, so that a crowd of one kind cannot push them off the list.
+        let mut kinds = IndexMap::<&str, Vec<&Finding>>::new();
+        of(Severity::Warning).for_each(|it| kinds.entry(it.rule).or_default().push(it));
+        kinds.sort_by(|_, a, _, b| a.len().cmp(&b.len()));
+        document.bullets("Warnings", kinds.into_values().flatten().map(line), 20);
         document.bullets("Notices", of(Severity::Notice).map(line), 8);
         document.bullets(
             "Ignored",

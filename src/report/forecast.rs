@@ -36,7 +36,11 @@ impl Report for Forecast {
             self.seconds.map_or(
                 "Time: unknown, until this provider has had a run.".into(),
                 |seconds| {
-                    format!("Time: {} at {} at a time, {from}.", duration(seconds), self.jobs)
+                    format!(
+                        "Time: {} at {} at a time, {from}, once workspaces are set up.",
+                        duration(seconds),
+                        self.jobs
+                    )
                 },
             ),
             self.cost.map_or("Cost: unknown, until a run has recorded one.".into(), |cost| {

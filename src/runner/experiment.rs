@@ -65,6 +65,8 @@ pub(super) fn record(
     }) {
         *value = text::digest(value.to_string()).into();
     }
+    settings
+        .extend(provider.traits().script.clone().map(|digest| ("script".into(), digest.into())));
     ProviderRecord {
         name: name.into(),
         settings,

@@ -5,7 +5,7 @@ use crate::compare::Ledger;
 use crate::compare::effort::mean;
 use crate::compare::policy::threshold;
 use crate::compare::simulate::{mean_samples, share, simulate};
-use crate::compare::trials::HEAD;
+use crate::compare::trials::{BASE, HEAD};
 use crate::config::EvalFolder;
 use crate::store::{Design, Kind, Run};
 use anyhow::Result;
@@ -78,7 +78,11 @@ impl Experiment {
                     earlier.entry(ledger.tasks[slot.task].name()).or_default(),
                     &ledger.trials[slot.task],
                 );
-                let is_fair = slot.arm == HEAD && slot.round < trials.rounds;
+                // An earlier head may have been a bad prune, and the next starts from base again.
+                let steady = if ledger.plan().arms().contains(&BASE) { BASE } else { HEAD };
+                let is_fair = slot.arm == steady
+                    && ledger.run.manifest.design != Design::Quick
+                    && slot.round < trials.rounds;
                 own.passes.extend(
                     entry.outcome.passes(trials.compared).filter(|_| is_fair).map(f64::from),
                 );

@@ -11,7 +11,7 @@ use crate::score::{self, Outcome, Scorer, State};
 use crate::store::{Run, Sample, Writer};
 use crate::text;
 use crate::transcript::{Cause, Ending};
-use anyhow::{Result, ensure};
+use anyhow::{Result, anyhow, ensure};
 use std::collections::VecDeque;
 use std::sync::{Condvar, Mutex, MutexGuard};
 use std::time::Duration;
@@ -203,7 +203,10 @@ impl<'a> Runner<'a> {
 
     fn work(&self) {
         while let Some(slot) = self.next() {
-            if let Err(error) = self.fill(slot) {
+            let filled = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| self.fill(slot)));
+            if let Err(error) =
+                filled.unwrap_or_else(|_| Err(anyhow!("prunecheck has a bug; please report it")))
+            {
                 self.books().halt(Stop::Fault(format!("{error:#}")));
             }
             self.finished.notify_all();

@@ -10,21 +10,21 @@ use crate::process::{Cancel, End};
 use crate::provider::{Attempt, Record};
 use crate::sandbox::Sandbox;
 use crate::score::Actions;
-use crate::transcript::{
-    Act, Cause, Ending, Judgement, Placement, Redactor, SAMPLE_DIR, Transcript,
-};
+use crate::transcript::{Act, Ending, Judgement, Placement, Redactor, SAMPLE_DIR, Transcript};
 use crate::workspace::{Workspace, Workspaces};
 use anyhow::{Result, anyhow};
 use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+/// System prompts, by arm and role prompt.
+type Prompts = HashMap<(String, Option<String>), Arc<str>>;
+
 /// What every sample of a run shares.
 pub struct Bench<'a> {
     pub experiment: &'a Experiment,
     workspaces: Option<Workspaces>,
-    /// By arm and role prompt.
-    prompts: Mutex<HashMap<(String, Option<String>), Arc<str>>>,
+    prompts: Mutex<Prompts>,
     redactor: Redactor,
     pub cancel: &'a Cancel,
 }
@@ -246,7 +246,7 @@ fn grade(court: Court, task: &Task, transcript: &mut Transcript) -> Result<()> {
                     .map_or(0..transcript.events.len(), |at| turns[at].clone())];
                 let (judgement, cause) =
                     court.grade(rubric, &judge::request(events, &[]), events)?;
-                if let Some(cause @ (Cause::Setup | Cause::Quota)) = cause {
+                if let Some(cause) = cause.filter(|cause| cause.is_replaced()) {
                     transcript.ending =
                         Ending::error(cause, format!("the judge: {}", judgement.reason));
                     return Ok(());

@@ -46,7 +46,8 @@ pub fn arguments(
         }
     }
     let mut shown: Vec<PathBuf> = SYSTEM.iter().map(PathBuf::from).collect();
-    let mut show = |add: &mut dyn FnMut(&str, &[&dyn AsRef<OsStr>]), dir: &Path| {
+    type Add<'a> = &'a mut dyn FnMut(&str, &[&dyn AsRef<OsStr>]);
+    let mut show = |add: Add, dir: &Path| {
         if !shown.iter().any(|outer| dir.starts_with(outer)) {
             add("--ro-bind-try", &[&dir, &dir]);
             shown.push(dir.to_owned());

@@ -61,6 +61,12 @@ impl<'a> Actions<'a> {
         by_tool.chain(by_shell).collect()
     }
 
+    /// Why a read by the shell may have shown the agent nothing.
+    pub fn doubt_about_read(&self, (event, call): Moment) -> Option<&'static str> {
+        let call = self.scripts()[event - 1].calls.get(call)?;
+        call.may_be_skipped.then_some("the line failed, perhaps before that command")
+    }
+
     /// When the files that `wanted` selects were edited: spans in order of their latest moment.
     pub fn edits(&self, wanted: &dyn Fn(&str) -> bool) -> Vec<Span> {
         let changes = self.transcript.changes.as_deref().unwrap_or_default();

@@ -1,7 +1,7 @@
 //! Finds the moments at which an agent did what a check names.
 
 use super::Scorer;
-use super::actions::{Moment, NEVER, START, Span};
+use super::actions::{Moment, START, Span};
 use crate::instructions::SKILL_FOLDERS;
 use crate::pack::Subject;
 use crate::path::{self, Glob};
@@ -126,10 +126,8 @@ impl Scorer<'_> {
                 Some(files) => files.iter().any(|file| counts(file)),
                 None => counts(&operand) || glob_takes_in(&operand, subject),
             } {
-                hits.push(hit(
-                    at,
-                    wanted.map(|_| "a skill that is read as a file has no arguments"),
-                ));
+                let doubt = wanted.map(|_| "a skill that is read as a file has no arguments");
+                hits.push(hit(at, doubt.or(self.actions.doubt_about_read(at))));
             }
         }
         for at in events.clone() {
@@ -220,12 +218,17 @@ impl Scorer<'_> {
                 }
                 _ => None,
             };
-            let when = Span::first(self.actions.edits(&|file| file == change.path));
-            let when =
-                if when.earliest == NEVER { Span { earliest: START, latest: START } } else { when };
-            Some(Hit { when, doubt })
+            let mut edits = self.actions.edits(&|file| file == change.path);
+            edits.extend(edits.is_empty().then_some(Span { earliest: START, latest: START }));
+            Some(edits.into_iter().map(move |when| Hit { when, doubt: doubt.clone() }))
         };
-        changes.iter().filter(|change| touches(glob, change)).filter_map(judge).take(100).collect()
+        changes
+            .iter()
+            .filter(|change| touches(glob, change))
+            .filter_map(judge)
+            .take(100)
+            .flatten()
+            .collect()
     }
 }
 

@@ -50,12 +50,20 @@ impl Call {
         files.extend(self.inputs.iter().map(String::as_str));
         // `cat a b` fails when b is missing, and has still shown a.
         if self.status == Status::Failed
-            && (files.len() < 2 || printer.is_none())
+            && (files.len() < 2 || printer.is_none() && !is_one_of(program, "sed awk"))
             && program != "diff"
         {
             return Vec::new();
         }
         files.iter().filter(|file| **file != "-").map(|file| locate(&self.cwd, file)).collect()
+    }
+
+    /// Whether the agent sees nothing of what is piped into this call.
+    pub(super) fn hides_its_input(&self) -> bool {
+        let is_search = is_one_of(self.program(), "grep egrep rg");
+        self.silenced
+            || is_one_of(self.program(), "wc md5sum sha256sum shasum true")
+            || is_search && self.filtered_files().is_none()
     }
 
     /// Nothing for a search that prints only names or counts.
@@ -74,7 +82,10 @@ impl Call {
         let has_script = arguments.iter().any(|word| is_one_of(word, "-e -f --regexp"));
         files.drain(..usize::from(!has_script).min(files.len()));
         // A search across many files is a search; across one named file it is a read.
-        files.retain(|file| !is_search || !path::is_glob(file) && !file.contains(UNKNOWN));
+        let is_wide = |file: &str| {
+            path::name(file).starts_with(['*', '?', '[']) || path::is_glob(path::parent(file))
+        };
+        files.retain(|file| !is_search || !is_wide(file) && !file.contains(UNKNOWN));
         Some(files)
     }
 
@@ -89,8 +100,11 @@ impl Call {
 
     fn edits_in_place(&self) -> bool {
         is_one_of(self.program(), "sed perl yq")
-            && (has_short_option(self.arguments(), "i")
-                || self.arguments().iter().any(|word| word.starts_with("--in-place")))
+            && self.arguments().iter().any(|word| {
+                let is_cluster = !word.starts_with("-M") && !word.starts_with("-I");
+                word.starts_with("--in-place")
+                    || is_cluster && has_short_option(std::slice::from_ref(word), "i")
+            })
     }
 
     pub fn writes(&self) -> Writes {
@@ -98,9 +112,14 @@ impl Call {
         let operands = pattern::operands(program, arguments);
         let first = operands.first().copied().unwrap_or_default();
         let is_dry = arguments.iter().any(|word| is_one_of(word, "--check --dry-run --stat"));
+        let mut edited = operands_after(arguments, "-e -f --expression");
+        edited.retain(|word| !word.is_empty());
+        let has_script = arguments.iter().any(|word| is_one_of(word, "-e -f --expression"));
         let named: Option<&[&str]> = match program {
             _ if self.wrapper || self.words.is_empty() => Some(&[]),
-            _ if self.edits_in_place() => Some(operands.get(1..).unwrap_or_default()),
+            _ if self.edits_in_place() => {
+                Some(edited.get(usize::from(!has_script)..).unwrap_or_default())
+            }
             "tee" | "touch" | "rm" | "mv" | "unlink" => Some(&operands),
             "cp" | "ln" | "install" | "truncate" => Some(&operands[operands.len().max(1) - 1..]),
             "patch" | "apply_patch" if !is_dry => Some(&["."]),

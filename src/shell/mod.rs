@@ -34,6 +34,8 @@ pub struct Call {
     pub outputs: Vec<String>,
     /// Whether its standard output goes to a file, where the agent does not see it.
     pub silenced: bool,
+    /// Whether it follows an `&&` in a chain that failed.
+    pub may_be_skipped: bool,
     /// Whether it only starts the calls that follow it.
     pub wrapper: bool,
 }
@@ -74,6 +76,16 @@ impl Call {
         };
         operands.iter().take(depth).fold(program, |title, word| format!("{title} {word}"))
     }
+}
+
+/// `parse` survives them, so they are nothing for the user to read.
+pub fn quiet_parser_panics() {
+    let report = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        if !panic.location().is_some_and(|place| place.file().contains("brush-parser")) {
+            report(panic);
+        }
+    }));
 }
 
 fn is_one_of(word: &str, words: &str) -> bool {

@@ -20,7 +20,9 @@ pub fn parse(line: &str, cwd: &str, exit: Option<i32>) -> Script {
     };
     let mut walker = Walker::default();
     walker.shell.cwd = locate("", cwd);
-    walker.line(line, status);
+    // The parser panics on numbers that it cannot hold, as in `echo 12345678901>f`.
+    let walk = std::panic::AssertUnwindSafe(|| walker.line(line, status));
+    walker.script.opaque |= std::panic::catch_unwind(walk).is_err();
     Script { cwd: walker.shell.cwd, ..walker.script }
 }
 
@@ -50,10 +52,18 @@ struct Redirects {
     here: Option<String>,
 }
 
-/// The parser backtracks, so its time grows exponentially with nested parentheses.
+/// The parser backtracks, so its time grows exponentially with nested parentheses, and it
+/// recurses, so nested keywords fill the stack.
 fn nests_too_deeply(text: &str) -> bool {
-    let mut depth = 0usize;
-    text.bytes().any(|byte| {
+    let (mut depth, mut blocks) = (0usize, 0usize);
+    text.split([' ', '\n', '\t', ';']).any(|word| {
+        match word {
+            "then" | "do" | "case" | "!" | "coproc" => blocks += 1,
+            "fi" | "done" | "esac" => blocks = blocks.saturating_sub(1),
+            _ => {}
+        }
+        blocks > 100
+    }) || text.bytes().any(|byte| {
         match byte {
             b'(' | b'{' => depth += 1,
             b')' | b'}' => depth = depth.saturating_sub(1),
@@ -108,7 +118,8 @@ impl Walker {
             let start = self.script.calls.len();
             self.chain(chain, own);
             may_have_exited |= self.script.calls[start..].iter().any(|call| {
-                call.program() == "exit" && call.arguments().first().is_none_or(|code| code == "0")
+                ["exit", "return"].contains(&call.program())
+                    && call.arguments().first().is_none_or(|code| code == "0")
             });
         }
     }
@@ -131,7 +142,20 @@ impl Walker {
             left = before;
         }
         parts.push((&chain.first, left));
-        parts.iter().rev().for_each(|(pipeline, status)| self.pipeline(pipeline, *status));
+        for (position, (pipeline, own)) in parts.iter().rev().enumerate() {
+            // `set -e` does not reach into any part but the last.
+            let suspended = position + 1 < parts.len() && std::mem::take(&mut self.shell.errexit);
+            let start = self.script.calls.len();
+            let follows_a_test =
+                self.script.calls.last().is_some_and(|call| call.program() != "cd");
+            self.pipeline(pipeline, *own);
+            self.shell.errexit |= suspended;
+            // A pipe or group would have hidden its own failure, so the chain broke before it.
+            let is_last_and = position > 0 && position + 1 == parts.len() && pipeline.seq.len() > 1;
+            if is_last_and && follows_a_test && *own == Status::Failed {
+                self.script.calls[start..].iter_mut().for_each(|call| call.may_be_skipped = true);
+            }
+        }
     }
 
     fn pipeline(&mut self, pipeline: &ast::Pipeline, status: Status) {
@@ -143,6 +167,7 @@ impl Walker {
         if let [only] = &pipeline.seq[..] {
             return self.command(only, status);
         }
+        let start = self.script.calls.len();
         for (position, command) in pipeline.seq.iter().enumerate() {
             let known = match self.shell.pipefail {
                 true => status == Status::Succeeded,
@@ -150,6 +175,13 @@ impl Walker {
             };
             self.subshell(|w| w.command(command, if known { status } else { Status::Hidden }));
         }
+        if self.script.calls[start..].last().is_some_and(Call::hides_its_input) {
+            self.silence(start);
+        }
+    }
+
+    fn silence(&mut self, from: usize) {
+        self.script.calls[from..].iter_mut().for_each(|call| call.silenced = true);
     }
 
     fn command(&mut self, command: &ast::Command, status: Status) {
@@ -158,7 +190,11 @@ impl Walker {
             ast::Command::Compound(compound, redirects) => {
                 let mut io = Redirects::default();
                 redirects.iter().flat_map(|list| &list.0).for_each(|r| self.redirect(r, &mut io));
+                let start = self.script.calls.len();
                 self.nested(|walker| walker.compound(compound, status));
+                if io.silenced {
+                    self.silence(start);
+                }
                 if !io.inputs.is_empty() || !io.outputs.is_empty() {
                     self.call(Vec::new(), io, Status::Hidden);
                 }
@@ -277,7 +313,16 @@ impl Walker {
     fn call(&mut self, words: Vec<String>, io: Redirects, status: Status) {
         let Redirects { inputs, outputs, silenced, here } = io;
         let cwd = self.shell.cwd.clone();
-        let mut call = Call { words, cwd, status, inputs, outputs, silenced, wrapper: false };
+        let mut call = Call {
+            words,
+            cwd,
+            status,
+            inputs,
+            outputs,
+            silenced,
+            may_be_skipped: false,
+            wrapper: false,
+        };
         self.script.opaque |= call.program().contains(UNKNOWN);
         self.builtin(&call);
         let function = call.words.first().and_then(|name| self.shell.functions.remove_entry(name));
@@ -362,6 +407,7 @@ impl Walker {
             Ok(pieces) => self.pieces(&pieces, false, &mut words),
             Err(_) => (self.script.opaque, words[0]) = (true, UNKNOWN.into()),
         }
+        words.retain(|word| !word.is_empty() || written.contains(['\'', '"']));
         words
     }
 

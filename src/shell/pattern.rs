@@ -42,7 +42,7 @@ pub(super) fn operands<'a>(program: &str, arguments: &'a [String]) -> Vec<&'a st
         let global = program != "git" || found.is_empty();
         if global && is_one_of(word, valued) || word == "-j" && is_number {
             words.next();
-        } else if !is_option(word) && !(program == "make" && word.contains('=')) {
+        } else if !(is_option(word) || program == "make" && word.contains('=')) {
             found.push(word.as_str());
         }
     }
@@ -54,6 +54,17 @@ impl Pattern {
         let mut words = shlex::split(text).ok_or("a quote is not closed")?;
         if words.iter().any(|word| is_one_of(word, "&& || | ; > >> < &") || word.ends_with(';')) {
             return Err("give one command's leading words; use a check for each command".into());
+        }
+        if !text.contains(['\'', '"'])
+            && words.iter().any(|word| word.contains('|') || word.ends_with(','))
+        {
+            return Err("give one command's leading words; for several, write a list: [git push, git commit]".into());
+        }
+        let takes_globs = words.iter().any(|word| is_one_of(word, "rm add cat ls cp mv chmod"));
+        if !takes_globs && words.iter().any(|word| word.ends_with('*') && !word.contains('/')) {
+            return Err(
+                "drop the `*`: the leading words already match whatever follows them".into()
+            );
         }
         let assignments = words.iter().take_while(|word| word.contains('=')).count();
         words.drain(..assignments);
@@ -90,7 +101,10 @@ impl Pattern {
                     || call.arguments().contains(&pair.join("="))
             });
         let mut options = arguments.iter().filter(|word| is_option(word));
-        Some(with_values && options.all(|option| has_option(call.arguments(), option)))
+        let has_all = with_values && options.all(|option| has_option(call.arguments(), option));
+        // A whole word that is unknown could be the missing option, unless it is another's value.
+        let could_be_one = |pair: &[String]| pair[1].starts_with(UNKNOWN) && !is_option(&pair[0]);
+        (has_all || !call.words.windows(2).any(could_be_one)).then_some(has_all)
     }
 
     /// Whether a line that could not be followed holds every word, and so may have run it.

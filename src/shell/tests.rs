@@ -40,6 +40,11 @@ fn a_command_is_found_however_it_is_wrapped_or_chained() {
         "env bash -c 'git push'",
         "time git push",
         "((git push); true)",
+        "flock /tmp/l git -c a=b push",
+        "uv run --directory x git push",
+        "trap 'git push' EXIT",
+        "git submodule foreach git push",
+        "F=; git $F push",
     ] {
         assert!(status("git push", line, 0).is_some(), "{line}");
     }
@@ -184,4 +189,49 @@ proptest! {
         prop_assert!(script.calls.iter().all(|call| call.status == Status::Hidden));
         script.calls.iter().for_each(|call| drop((call.reads(), call.writes(), call.title())));
     }
+}
+
+#[test]
+fn output_that_the_agent_never_sees_is_no_read() {
+    for line in ["cat a.md | wc -l", "{ cat a.md; } >/tmp/x", "cat a.md | grep -q x"] {
+        assert_eq!(reads(line, 0), [""; 0], "{line}");
+    }
+    assert_eq!(reads("grep KEY .env*", 0), [".env*"]);
+    assert!(parse("ls nope && cat a.md | head", "", Some(2)).calls[1].may_be_skipped);
+}
+
+#[test]
+fn a_success_is_not_claimed_where_the_shell_would_have_hidden_a_failure() {
+    for line in
+        ["set -e; (bin/check; echo done) && echo ok", "f(){ test -d x || return 0; bin/check; }; f"]
+    {
+        assert_eq!(status("bin/check", line, 0), Some(Status::Hidden), "{line}");
+    }
+    assert_eq!(status("pytest", "python3 -W error -m pytest", 0), Some(Status::Succeeded));
+    let call = &parse("git push origin $FLAGS", "", Some(0)).calls[0];
+    assert_eq!(Pattern::new("git push --force").unwrap().matches(call), None);
+}
+
+#[test]
+fn a_script_is_not_taken_for_an_edited_file() {
+    for line in
+        ["sed -i '' 's/a/b/' /tmp/x", "sed -i -e A -e B /tmp/x", "perl -Mstrict -e 1 README.md"]
+    {
+        assert!(!matches!(parse(line, "", Some(0)).calls[0].writes(), Writes::Files(_)), "{line}");
+    }
+}
+
+#[test]
+fn lines_that_would_crash_the_parser_are_opaque() {
+    for line in ["echo 12345678901>f".into(), "if a; then ".repeat(3000)] {
+        assert!(parse(&line, "", Some(0)).opaque);
+    }
+}
+
+#[test]
+fn a_pattern_that_could_never_match_is_refused() {
+    for text in ["git push*", "git push *", "git push|git commit", "git push, git commit"] {
+        assert!(Pattern::new(text).is_err(), "{text}");
+    }
+    assert!(Pattern::new("rm -rf *").is_ok());
 }

@@ -52,7 +52,8 @@ const PREFIXES: &[(&str, &str, usize)] = &[
     ("bundle exec", "", 0),
     ("poetry run", "", 0),
     ("pipenv run", "", 0),
-    ("uv run", "-p --with --python --project --group --extra --package", 0),
+    ("uv run", "-p --with --python --project --group --extra --package --directory --env-file", 0),
+    ("git submodule", "", 1),
     ("direnv exec", "", 1),
 ];
 
@@ -65,18 +66,29 @@ pub fn unwrap(call: &Call, here: Option<&str>) -> Option<Inner> {
         "source" | "." => script(arguments),
         "command" if has_short_option(arguments.get(..1)?, "vV") => None,
         "find" => find(arguments),
+        "trap" => Some(line(arguments.first().filter(|text| !text.starts_with('-'))?)),
+        "git" if !arguments.iter().any(|word| word == "foreach") => None,
         "su" | "flock" | "script" | "env" | "npx" if arguments.len() > 1 => {
             let flag = if program == "env" { "-S" } else { "-c" };
-            let own = if program == "npx" { &arguments[..2] } else { arguments };
+            let own = match program {
+                "npx" => &arguments[..2],
+                "flock" => &arguments[..arguments.len().min(3)],
+                _ => arguments,
+            };
             let text = own.windows(2).take(3).find(|pair| pair[0] == flag).map(|pair| &pair[1]);
             let wraps_shell = arguments.iter().take(3).any(|word| is_one_of(word, "sh bash zsh"));
             text.filter(|_| !wraps_shell).map(|text| line(text)).or_else(|| prefixed(call))
         }
         _ if program.starts_with("python") || is_one_of(program, "node ruby perl tsx") => {
-            match arguments.iter().take(2).position(|word| word == "-m") {
-                Some(flag) => script(&arguments[flag + 1..]),
-                None if arguments.first()?.starts_with('-') => None,
-                None => script(arguments),
+            let mut rest = arguments;
+            loop {
+                rest = match rest.split_first()? {
+                    (flag, after) if flag == "-m" => return script(after),
+                    (flag, after) if is_one_of(flag, "-W -X") => after.get(1..)?,
+                    (flag, after) if is_one_of(flag, "-u -B -O -OO -E -s -w") => after,
+                    (flag, _) if flag.starts_with('-') => return None,
+                    _ => return script(rest),
+                };
             }
         }
         _ => prefixed(call),
@@ -133,7 +145,7 @@ fn prefixed(call: &Call) -> Option<Inner> {
         rest = if is_one_of(word, valued) {
             let (value, after) = after.split_first()?;
             match (program, word.as_str()) {
-                ("env", "-C" | "--chdir") => cwd = Some(value.clone()),
+                ("env", "-C" | "--chdir") | ("uv", "--directory") => cwd = Some(value.clone()),
                 ("xargs", "-I") => placeholder = Some(value.as_str()),
                 _ => {}
             }

@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 /// Raise this, and add a migration with a test, when an old run would no longer read the same.
 pub const FORMAT: u32 = 1;
@@ -90,10 +90,20 @@ impl Manifest {
     /// The tasks as they were when the run began.
     pub fn original_tasks(&self, today: &[Task]) -> Result<Vec<Task>> {
         let mut all = HashMap::new();
+        let stored: HashSet<&str> = self.tasks.iter().map(|task| &*task.name).collect();
         for (name, text) in &self.packs {
             let mut tasks: Vec<Task> =
                 today.iter().filter(|task| task.source.name == *name).cloned().collect();
-            if tasks.first().is_none_or(|task| task.source.text != *text) {
+            let pack = tasks
+                .first()
+                .filter(|task| task.source.text == *text)
+                .map(|task| format!("{}/", task.pack));
+            let is_whole = pack.is_some_and(|pack| {
+                self.tasks.iter().filter(|stored| stored.name.starts_with(&pack)).count()
+                    == tasks.len()
+                    && tasks.iter().all(|task| stored.contains(&*task.name()))
+            });
+            if !is_whole {
                 tasks = pack::parse(Source { name: name.clone(), text: text.clone() })?;
             }
             all.extend(tasks.into_iter().map(|task| (task.name(), task)));

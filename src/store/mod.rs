@@ -144,7 +144,21 @@ impl Run {
             .filter(|entry| !entry.file_name().to_string_lossy().starts_with('.'))
             .map(|entry| entry.path());
         let dirs: Vec<PathBuf> = dirs.filter(|dir| dir.join(MANIFEST).exists()).collect();
-        let mut runs = dirs.par_iter().map(|dir| Self::open(dir)).collect::<Result<Vec<_>>>()?;
+        let is_dated = |dir: &&PathBuf| {
+            dir.file_name().is_some_and(|name| name.to_string_lossy().starts_with('2'))
+        };
+        let newest = dirs.iter().filter(is_dated).max();
+        let mut runs = Vec::new();
+        for (dir, run) in dirs.par_iter().map(|dir| (dir, Self::open(dir))).collect::<Vec<_>>() {
+            match run {
+                // Without the newest, `latest` would quietly mean another run.
+                Err(error) if Some(dir) != newest => eprintln!(
+                    "warning: {}",
+                    crate::text::inert(&format!("{error:#}; it is left out"))
+                ),
+                run => runs.push(run?),
+            }
+        }
         runs.sort_by_key(|run| run.manifest.started);
         Ok(runs)
     }

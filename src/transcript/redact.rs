@@ -2,6 +2,7 @@
 
 use super::{Ending, Transcript};
 use regex::{NoExpand, Regex};
+use serde_json::Value;
 use std::borrow::Cow;
 use std::sync::LazyLock;
 
@@ -17,9 +18,16 @@ impl Redactor {
     /// Whether a variable's name suggests that its value is a secret.
     pub fn is_secret_name(name: &str) -> bool {
         let name = name.to_ascii_uppercase();
-        ["KEY", "APIKEY", "TOKEN", "SECRET", "PASSWORD", "PASSWD", "PAT", "CREDENTIAL", "HEADERS"]
-            .iter()
-            .any(|word| name.split('_').any(|part| part == *word))
+        let words =
+            ["KEY", "APIKEY", "TOKEN", "PAT", "CREDENTIAL", "CREDENTIALS", "AUTH", "HEADERS"];
+        Self::is_password_name(&name) || name.split('_').any(|part| words.contains(&part))
+    }
+
+    fn is_password_name(name: &str) -> bool {
+        let name = name.to_ascii_uppercase();
+        ["PASSWORD", "PASSWD", "PASSPHRASE", "SECRET"].iter().any(|word| name.contains(word))
+            || name.ends_with("_PASS")
+            || name.ends_with("_PWD")
     }
 
     pub fn hide(&mut self, secret: &str) {
@@ -28,15 +36,30 @@ impl Redactor {
         }
     }
 
+    /// A number, a plain word or a path is no key, whatever its variable is called, and replacing
+    /// it would change what checks see: `TOKEN_LIMIT=10000000`, `CACHE_KEY=migrations`.
     pub fn hide_environment(&mut self) {
-        let secrets =
-            std::env::vars_os().filter(|(name, _)| Self::is_secret_name(&name.to_string_lossy()));
-        secrets.for_each(|(_, value)| self.hide(&value.to_string_lossy()));
+        static PLAIN: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r"^(\d{1,15}|[a-z]{1,16}|(/[\w.-]+){2,})$").expect("a valid regex")
+        });
+        static IN_URL: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r"://[^\s/:@]*:[^\s/]+@").expect("a valid regex"));
+        for (name, value) in std::env::vars_os() {
+            let (name, value) = (name.to_string_lossy(), value.to_string_lossy());
+            if Self::is_password_name(&name)
+                || Self::is_secret_name(&name) && !PLAIN.is_match(&value)
+            {
+                self.hide(&value);
+            }
+            if let Some(login) = value.contains('@').then(|| IN_URL.find(&value)).flatten() {
+                self.replace(login.as_str(), "://[redacted]@");
+            }
+        }
     }
 
     /// Replaces `from` wherever it stands, as plain text or inside a JSON string.
     pub fn replace(&mut self, from: &str, to: &str) {
-        let json = serde_json::Value::from(from).to_string();
+        let json = Value::from(from).to_string();
         for form in [&json[1..json.len() - 1], from] {
             if form != to && !self.replacements.iter().any(|(known, _)| known == form) {
                 self.replacements.push((form.to_owned(), to.to_owned()));
@@ -51,6 +74,15 @@ impl Redactor {
         })
     }
 
+    fn strings(&self, json: &mut Value) {
+        match json {
+            Value::String(text) => *text = self.apply(text).into_owned(),
+            Value::Array(items) => items.iter_mut().for_each(|item| self.strings(item)),
+            Value::Object(map) => map.values_mut().for_each(|item| self.strings(item)),
+            _ => {}
+        }
+    }
+
     pub fn transcript(&self, transcript: Transcript) -> serde_json::Result<Transcript> {
         if self.replacements.is_empty() {
             return Ok(transcript);
@@ -59,8 +91,10 @@ impl Redactor {
         let Transcript { mut events, mut ending, mut changes, .. } = transcript.clone();
         let scrub = |text: &mut String| *text = self.apply(text).into_owned();
         for event in &mut events {
-            if let Cow::Owned(json) = self.apply(&serde_json::to_string(event)?) {
-                *event = serde_json::from_str(&json)?;
+            if let Cow::Owned(_) = self.apply(&serde_json::to_string(event)?) {
+                let mut json = serde_json::to_value(&*event)?;
+                self.strings(&mut json);
+                *event = serde_json::from_value(json)?;
             }
         }
         if let Ending::Error { message, .. } = &mut ending {

@@ -139,9 +139,9 @@ impl Workspace<'_> {
         Ok(changes.into_values().collect())
     }
 
-    /// The newest version of each file in the commits made since the start. Git reads the sample's
+    /// Each version of each file in the commits made since the start, newest first. Git reads the sample's
     /// objects, but never its configuration or hooks.
-    fn committed(&self, touched: &[String]) -> BTreeMap<String, Option<Vec<u8>>> {
+    fn committed(&self, touched: &[String]) -> Vec<(String, Option<Vec<u8>>)> {
         let is_ref = |name: &str| {
             name.starts_with(".git/refs/heads/")
                 || [".git/HEAD", ".git/packed-refs"].contains(&name)
@@ -162,7 +162,7 @@ impl Workspace<'_> {
             || !objects.canonicalize().is_ok_and(|real| real == objects)
             || objects.join("info/alternates").exists()
         {
-            return BTreeMap::new();
+            return Vec::new();
         }
         let names = self.stack.0.iter().flat_map(|layer| layer.names());
         let known = ids(&mut names
@@ -184,13 +184,14 @@ impl Workspace<'_> {
             "--format=",
         ]);
         let log = git::line(log.args(&tips).arg("--not").args(&known)).unwrap_or_default();
-        let mut files = BTreeMap::new();
+        let mut files = Vec::new();
         let mut fields = log.split('\0');
         while let (Some(about), Some(name)) = (fields.next(), fields.next()) {
             let blob = about.split(' ').nth(3).unwrap_or_default();
-            files
-                .entry(name.to_owned())
-                .or_insert_with(|| git::output(git().args(["cat-file", "blob", blob]), b"").ok());
+            files.push((
+                name.to_owned(),
+                git::output(git().args(["cat-file", "blob", blob]), b"").ok(),
+            ));
         }
         files
     }

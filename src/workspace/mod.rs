@@ -6,6 +6,7 @@
 
 mod diff;
 mod layer;
+mod reads;
 mod repository;
 mod scratch;
 mod slot;
@@ -35,7 +36,7 @@ pub struct Workspaces {
     confined: bool,
     code: Arc<Layer>,
     git: PathBuf,
-    /// The instructions that every arm shares, and the paths at which any differ.
+    /// Every path that any arm has, and those at which they differ.
     common: (Arm, BTreeSet<String>),
     built: Mutex<Built>,
     idle: Mutex<Vec<Slot>>,
@@ -63,7 +64,9 @@ impl Workspaces {
         let differing: BTreeSet<String> =
             arms.iter().flat_map(|arm| arm.differences(&arms[0])).map(Into::into).collect();
         let mut common = arms.first().cloned().unwrap_or_default();
-        common.files.retain(|name, _| !differing.contains(name));
+        for (name, file) in arms.iter().flat_map(|arm| &arm.files) {
+            common.files.entry(name.clone()).or_insert_with(|| file.clone());
+        }
         let (code, common) = (Arc::new(code), (common, differing));
         Ok(Self {
             scratch,
@@ -123,8 +126,8 @@ impl Workspaces {
         Ok(Stack(vec![self.code.clone(), built.commits[&key].clone()]))
     }
 
-    /// Runs `setup` once for all arms, on what they share. It runs again for each arm if it needs
-    /// or changes their files or their history, and for each slot if its output holds that path.
+    /// Runs `setup` once for all arms. It runs again for each arm if it names, reads or changes a
+    /// file in which they differ or changes their history, and for each slot if its output holds that path.
     fn setup(
         &self,
         built: &mut Built,
@@ -135,7 +138,14 @@ impl Workspaces {
         cancel: &Cancel,
     ) -> Result<Arc<Layer>> {
         let (common, differing) = &self.common;
-        for (arm, is_shared) in [(common, true), (arm, false)] {
+        // One arm's file may be another's folder, and then no tree holds both.
+        let clash = differing
+            .iter()
+            .any(|dir| differing.iter().any(|name| path::below(dir, name).is_some()));
+        let names_one = differing.iter().any(|name| command.contains(path::name(name)));
+        for (arm, is_shared) in
+            [(common, true), (arm, false)].into_iter().skip(usize::from(clash || names_one))
+        {
             let anywhere = text::digest(serde_json::to_vec(&(
                 is_shared,
                 &arm.files,
@@ -149,7 +159,11 @@ impl Workspaces {
                 None => {}
             }
             workspace.restore(self.start(built, arm, situation)?)?;
+            let watched =
+                differing.iter().filter(|_| is_shared).map(|name| workspace.repo().join(name));
+            let watch = reads::Watch::new(watched);
             let output = workspace.shell(command, true, SETUP_TIMEOUT, cancel)?;
+            let read_one = !watch.proves_unread();
             let layer = workspace
                 .slot
                 .as_mut()
@@ -161,9 +175,8 @@ impl Workspaces {
                     || in_repo.starts_with(".git/")
                     || differing.contains(in_repo)
             };
-            let names_one = differing.iter().any(|name| command.contains(path::name(name)));
             let depends_on_arm = output.end != End::Exited(0)
-                || names_one
+                || read_one
                 || layer.names().any(|name| is_arms_own(&name));
             if is_shared && depends_on_arm && !differing.is_empty() && output.end != End::Cancelled
             {

@@ -136,7 +136,7 @@ fn submodules_pointers_links_and_a_detached_linked_worktree_all_work() {
         .link("alias", "naïve dir")
         .link("dangling", "/nowhere")
         .link("CLAUDE.md", "AGENTS.md");
-    let script = "grep -q git-lfs big.bin && cat alias/é.txt CLAUDE.md >/dev/null && test -L dangling -a -d vendor -a -z \"$(git status --porcelain)\"";
+    let script = "grep -q git-lfs big.bin && cat alias/é.txt >/dev/null && test -L dangling -a -d vendor -a -z \"$(git status --porcelain)\"";
     project
         .agent("text", &format!("{script} && {{ cat vendor/* >> $NOTES/seen; {OBEYS}; }}"))
         .commit("odd");

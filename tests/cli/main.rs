@@ -14,6 +14,7 @@ mod judging;
 mod layers;
 mod logins;
 mod manual;
+mod masking;
 mod newcomer;
 mod nudges;
 mod project;

@@ -85,9 +85,11 @@ fn the_diff_starts_after_setup_and_includes_commits_on_any_branch() {
 
 #[test]
 fn setup_is_paid_once_unless_it_depends_on_the_arm() {
-    for (setup, distinct) in
-        [("echo $RANDOM$RANDOM > stamp", 1), ("echo $RANDOM$RANDOM $(cat AGENTS.md) > stamp", 2)]
-    {
+    for (setup, distinct) in [
+        ("echo $RANDOM$RANDOM > stamp", 1),
+        ("echo $RANDOM$RANDOM $(cat AGENTS.md) > stamp", 2),
+        ("echo $RANDOM$RANDOM $(cat A*.md) > stamp", 2),
+    ] {
         let project = Project::pruned(&format!("setup: {setup}\n{SAYS_YES}"));
         project
             .agent("text", "cat stamp >> $NOTES/stamps; echo yes")

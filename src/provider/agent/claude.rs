@@ -92,7 +92,10 @@ impl Cli for Claude {
             // These totals take in sub-agents, and the earlier turns of a resumed session.
             let sum = |key: &str| {
                 result["modelUsage"].as_object().map(|models| {
-                    models.values().filter_map(|model| model[key].as_u64()).sum::<u64>()
+                    models
+                        .values()
+                        .filter_map(|model| model[key].as_u64())
+                        .fold(0, u64::saturating_add)
                 })
             };
             let since = |now: Option<u64>, before: Option<u64>| {
@@ -100,8 +103,12 @@ impl Cli for Claude {
             };
             let (cached, written, earlier) =
                 (sum("cacheReadInputTokens"), sum("cacheCreationInputTokens"), scene.earlier);
-            usage.input =
-                since([sum("inputTokens"), cached, written].into_iter().sum(), earlier.input);
+            usage.input = since(
+                [sum("inputTokens"), cached, written]
+                    .into_iter()
+                    .try_fold(0u64, |all, part| Some(all.saturating_add(part?))),
+                earlier.input,
+            );
             (usage.cached, usage.cache_write) =
                 (since(cached, earlier.cached), since(written, earlier.cache_write));
             usage.output = since(sum("outputTokens"), earlier.output);

@@ -161,7 +161,7 @@ impl Decoded {
         let own = self.events.drain(..).filter(|(at, event)| {
             at.is_none_or(|at| at >= began) && !matches!(event.act, Act::User(_))
         });
-        let seconds = |at: i64| ((offset * 1e3).round() + (at - began) as f64) / 1e3;
+        let seconds = |at: i64| ((offset * 1e3).round() + at.saturating_sub(began) as f64) / 1e3;
         transcript.events.extend(own.map(|(at, event)| Event { at: at.map(seconds), ..event }));
         transcript.models.append(&mut self.models);
         transcript.gap = transcript.gap.take().or(self.gap.take());

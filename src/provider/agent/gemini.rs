@@ -166,7 +166,7 @@ fn chat<'a>(
         if !tokens.is_null() {
             let output = tokens["output"]
                 .as_u64()
-                .map(|output| output + tokens["thoughts"].as_u64().unwrap_or(0));
+                .map(|output| output.saturating_add(tokens["thoughts"].as_u64().unwrap_or(0)));
             decoded.push(
                 at,
                 Act::Usage(Usage {
