@@ -8,10 +8,9 @@ use crate::stats::Table;
 
 // These steer, and were chosen with the calibration benchmark. The error rate depends on none.
 /// The odds below which a difference is cleared: a drop, a drop under `--quick`, a gain, and any
-/// difference once the pack as a whole is confirmed to have moved that way.
-const FLOORS: [f64; 4] = [0.44, 0.38, 1.5, 6.0];
-/// A drop's floor once another is strong, and so will get most of the alpha.
-const CROWDED_FLOOR: f64 = 0.5;
+/// difference once the pack as a whole is confirmed to have moved that way. The second of each pair
+/// holds once another drop is strong, and so will get most of the alpha.
+const FLOORS: [[f64; 2]; 4] = [[0.44, 0.5], [0.38, 0.7], [1.5, 1.5], [6.0, 6.0]];
 /// The odds at which triage hands over to confirmation.
 const STRONG: f64 = 10.0;
 /// At N = 3: the most samples in triage, and the most pairs in confirmation.
@@ -39,6 +38,7 @@ pub struct Inquiry {
     belief: Belief,
     /// The odds below which the difference is cleared.
     floor: f64,
+    crowded_floor: f64,
     /// Samples in triage, and then pairs in confirmation.
     steps: u32,
     /// The e-process, divided by the value that confirms.
@@ -60,7 +60,7 @@ impl Inquiry {
         next: [u32; 2],
         settled: bool,
     ) -> Option<Self> {
-        let floor = match direction {
+        let [floor, crowded_floor] = match direction {
             _ if settled => FLOORS[3],
             Direction::Drop if next[BASE] == 0 => FLOORS[1],
             Direction::Drop => FLOORS[0],
@@ -74,6 +74,7 @@ impl Inquiry {
             checks: 0,
             belief,
             floor,
+            crowded_floor,
             steps: 0,
             wealth: 0.0,
         };
@@ -115,7 +116,7 @@ impl Inquiry {
     }
 
     pub fn make_way(&mut self) {
-        self.floor = self.floor.max(CROWDED_FLOOR);
+        self.floor = self.crowded_floor;
     }
 
     /// The arms to sample next.

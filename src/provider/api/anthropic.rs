@@ -59,7 +59,7 @@ impl Wire for Messages {
         let echoed = if blocks.is_empty() { json!("Done.") } else { json!(blocks) };
         let stop = match body["stop_reason"].as_str() {
             Some("max_tokens" | "model_context_window_exceeded") => Stop::Cut,
-            Some("refusal") => Stop::Filtered,
+            Some("refusal" | "schema_enforcement_failed") => Stop::Filtered,
             Some("pause_turn") => Stop::Paused,
             _ => Stop::Done,
         };

@@ -144,6 +144,8 @@ impl Endpoint {
             retry_after = Some(Duration::MAX);
         }
         let cause = if retry_after > Some(LONGEST_WAIT) { Cause::Quota } else { cause };
+        let is_final = response.headers().get("x-should-retry").is_some_and(|it| it == "false");
+        let cause = if is_final && cause == Cause::Transport { Cause::Other } else { cause };
         let asked = retry_after.filter(|wait| *wait > LONGEST_WAIT && *wait < Duration::MAX);
         let asked = asked
             .map(|wait| format!(" (retry after {} seconds)", wait.as_secs()))

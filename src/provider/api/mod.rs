@@ -47,7 +47,7 @@ enum Stop {
     Done,
     /// It reached `max_tokens`.
     Cut,
-    /// The vendor's filter ended it.
+    /// The vendor's filter or schema check ended it.
     Filtered,
     /// The server wants the same turn sent back to go on.
     Paused,
@@ -165,7 +165,7 @@ impl Chat<'_> {
                 Stop::Filtered => {
                     return Ok(Ending::error(
                         Cause::Other,
-                        "the vendor's content filter ended the reply",
+                        "the vendor's content filter or schema check ended the reply",
                     ));
                 }
                 Stop::Cut if !calls.is_empty() || !record.has_answered_since(first) => {
