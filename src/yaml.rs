@@ -65,6 +65,19 @@ impl Source {
     fn error_at(&self, offset: Option<usize>, message: &str) -> Error {
         let start = self.text.floor_char_boundary(offset.unwrap_or(0));
         let word = self.text[start..].find([' ', '\n', ':', ',']).unwrap_or(0);
+        let line = self.text[self.text[..start].rfind('\n').map_or(0, |end| end + 1)..]
+            .lines()
+            .next()
+            .unwrap_or_default();
+        let message = match line {
+            _ if line.starts_with("```") => {
+                "this is Markdown's code fence; remove both ``` lines".into()
+            }
+            _ if line.contains('\u{a0}') => format!(
+                "{message}; this line holds a no-break space, which YAML takes for a letter"
+            ),
+            _ => message.to_owned(),
+        };
         let snippet = Snippet::source(&self.text)
             .path(&self.name)
             .annotation(AnnotationKind::Primary.span(start..start + word));

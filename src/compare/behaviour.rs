@@ -139,7 +139,10 @@ impl Behaviour {
                 add(&mut sums.labelled[usize::from(wanted)], Some(nudging.fired))
             });
             sums.judge_seconds.extend(nudging.judge_seconds);
-            if let Some((cached, input)) = nudging.cached.zip(nudging.input) {
+            // A first turn can reuse only what other samples left, which says nothing of placement.
+            if let Some((cached, input)) =
+                nudging.cached.zip(nudging.input).filter(|_| nudging.turn > 1)
+            {
                 sums.tokens[side] = (sums.tokens[side].0 + cached, sums.tokens[side].1 + input);
             }
         }

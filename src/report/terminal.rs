@@ -77,8 +77,14 @@ fn table(table: &Table) -> String {
         rows.iter().map(|row| measure_text_width(&row[at]).min(WIDTH)).max().unwrap_or(0)
     };
     let mut widths: Vec<usize> = columns.clone().map(widest).collect();
+    let words = |at: usize| rows.iter().flat_map(move |row| row[at].split(' '));
+    let longest_words: Vec<_> =
+        columns.clone().map(|at| words(at).map(measure_text_width).max().max(Some(12))).collect();
     while widths.iter().sum::<usize>() + 2 * widths.len() > WIDTH {
-        widths.iter_mut().max().into_iter().for_each(|width| *width -= 1);
+        // A path is split only once no column can wrap between words.
+        let gives_way =
+            columns.clone().max_by_key(|at| (Some(widths[*at]) > longest_words[*at], widths[*at]));
+        gives_way.into_iter().for_each(|at| widths[at] -= 1);
     }
     let side = |is_numeric| if is_numeric { Alignment::Right } else { Alignment::Left };
     let sides: Vec<Alignment> = table.numeric_columns().into_iter().map(side).collect();
