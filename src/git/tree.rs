@@ -3,12 +3,15 @@
 use super::{Repo, output};
 use crate::{path, text};
 use anyhow::{Context, Result, ensure};
+use rayon::prelude::*;
 use std::collections::{BTreeMap, HashMap};
 use std::ffi::OsStr;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::os::unix::{ffi::OsStrExt, fs::PermissionsExt};
 use std::process::{Child, Stdio};
 use std::sync::{Arc, Mutex};
+
+const FEW_ENOUGH_TO_HASH: usize = 400;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -86,7 +89,7 @@ impl Tree {
     pub fn working(repo: &Repo) -> Result<Self> {
         let listing =
             output(repo.git().args(["ls-files", "-z", "-co", "--exclude-standard"]), b"")?;
-        let names = listing.split(|&byte| byte == 0).filter(|name| !name.is_empty());
+        let names = listing.par_split(|&byte| byte == 0).filter(|name| !name.is_empty());
         let entries = names.map(OsStr::from_bytes).filter_map(|name| {
             let about = repo.root.join(name).symlink_metadata().ok()?;
             let kind = match about.file_type() {
@@ -99,7 +102,7 @@ impl Tree {
             let key = name.to_string_lossy().trim_end_matches('/').to_owned();
             Some((key, Entry { kind, content: Content::Disk(name.into()) }))
         });
-        let mut tree = Self::new(repo, entries.collect());
+        let mut tree = Self::new(repo, entries.collect::<Vec<_>>().into_iter().collect());
         // The index still lists the files of a folder that has since become a link.
         let links = tree.entries.iter().filter(|(_, entry)| entry.kind == Kind::Link);
         let stale: Vec<String> =
@@ -120,19 +123,22 @@ impl Tree {
             let list = |args: &[&str]| {
                 output(self.repo.git().args(args), b"").map(|out| text::lossy(&out))
             };
-            for record in list(&["ls-files", "-z", "--stage"])?.split('\0') {
-                let entry = record
-                    .split_once('\t')
-                    .and_then(|(about, name)| Some((name, about.split(' ').nth(1)?)));
-                known.extend(
-                    entry
-                        .filter(|(name, _)| wanted(name))
-                        .map(|(name, id)| (name.to_owned(), id.to_owned())),
-                );
+            // The index knows most ids, but asking it looks at every file of the repository.
+            if self.entries.keys().filter(|name| wanted(name)).nth(FEW_ENOUGH_TO_HASH).is_some() {
+                for record in list(&["ls-files", "-z", "--stage"])?.split('\0') {
+                    let entry = record
+                        .split_once('\t')
+                        .and_then(|(about, name)| Some((name, about.split(' ').nth(1)?)));
+                    known.extend(
+                        entry
+                            .filter(|(name, _)| wanted(name))
+                            .map(|(name, id)| (name.to_owned(), id.to_owned())),
+                    );
+                }
+                list(&["ls-files", "-z", "--modified"])?
+                    .split('\0')
+                    .for_each(|name| drop(known.remove(name)));
             }
-            list(&["ls-files", "-z", "--modified"])?
-                .split('\0')
-                .for_each(|name| drop(known.remove(name)));
             let is_file = |entry: &Entry| matches!(entry.kind, Kind::File | Kind::Executable);
             let dirty: Vec<(&String, &OsStr)> = (self.entries.iter())
                 .filter(|(name, entry)| {

@@ -111,6 +111,10 @@ pub fn code(tree: &Tree, scratch: &Scratch) -> Result<(Layer, PathBuf)> {
     let git_dir = dir.join("repo/.git");
     empty_git(&git_dir, CONFIG)?;
     add(&git_dir, &dir.join("repo"))?;
+    // With its trees packed here, an arm's layer holds only the few that it changes.
+    for step in [&["write-tree"][..], &["repack", "-d", "-n", "-q", "--window=0"]] {
+        git::line(git::neutral(&dir.join("repo")).args(step))?;
+    }
     empty_git(&dir.join("origin.git"), "[core]\n\trepositoryformatversion = 0\n\tbare = true\n")?;
     put(&dir, "origin.git/objects/info/alternates", "../../repo/.git/objects\n")?;
     Ok((Layer::of(&dir)?, git_dir))
