@@ -18,6 +18,12 @@ pub fn names_document(mention: &Mention) -> bool {
     targets(mention).iter().any(|target| is_prose(target))
 }
 
+/// Whether a column's header says that its cells are places to go.
+pub fn sends_there(header: &str) -> bool {
+    let words = "read guide doc location file see load route target path where reference";
+    words.split(' ').any(|word| header.to_lowercase().contains(word))
+}
+
 /// A bare name such as `add-migration`.
 pub fn is_name(text: &str) -> bool {
     text.starts_with(|c: char| c.is_ascii_lowercase())
@@ -48,7 +54,9 @@ pub fn routers(file: &Loaded) -> Vec<Router<'_>> {
             let holds_names =
                 NAMED_KINDS.iter().any(|kind| header[*column].to_lowercase().contains(kind));
             let is_target = |mention: &Mention| {
-                names_document(mention)
+                // Under "Tool", a bare word such as Backlog.md is a product's name.
+                let is_bare = mention.style == Style::Plain && !mention.text.contains('/');
+                names_document(mention) && (!is_bare || sends_there(&header[*column]))
                     || holds_names && mention.style == Style::Code && is_name(&mention.text)
             };
             rows.iter()

@@ -148,17 +148,11 @@ impl Checker<'_> {
         let is_title =
             raw.starts_with(['*', '_']) && row.cells[1..].iter().all(|cell| cell.trim().is_empty());
         let is_blank = ["", "tbd", "todo", "?", "???"].contains(&&*cell.to_lowercase());
-        let sends_there = [
-            "read", "guide", "doc", "location", "file", "see", "load", "route", "target", "path",
-            "where",
-        ]
-        .iter()
-        .any(|word| router.header.contains(word));
         if is_blank
             && !is_title
             && router.column > 0
             && !row.cells[0].trim().is_empty()
-            && (sends_there || router.kind().is_some())
+            && (router::sends_there(&router.header) || router.kind().is_some())
         {
             // Beside other columns a blank may be meant; in a table of two it leaves the row with no point.
             let severity = if row.cells.len() == 2 || !cell.is_empty() {

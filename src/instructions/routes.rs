@@ -5,10 +5,10 @@ use super::{Instructions, Loaded};
 use crate::path::{self, Glob};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 /// How plainly the instructions point at a document.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Route {
     /// Through its folder, or a pattern that fits it.
@@ -103,7 +103,7 @@ impl Instructions {
         &self,
         starts: impl IntoIterator<Item = &'a Loaded>,
     ) -> Result<BTreeMap<String, Route>> {
-        let mut routes = BTreeMap::new();
+        let (mut routes, mut followed) = (BTreeMap::new(), HashSet::new());
         let mut queue: Vec<(String, Route)> =
             starts.into_iter().map(|file| (file.seen.clone(), Route::Named)).collect();
         while let Some((seen, route)) = queue.pop() {
@@ -118,9 +118,16 @@ impl Instructions {
             }
             let file =
                 Loaded { document: self.document(&real)?, seen, path: real, imported_by: None };
-            let written: std::collections::BTreeSet<String> =
-                file.document.mentions().flat_map(targets).collect();
-            for (next, step) in written.iter().flat_map(|written| self.follow(&file, written)) {
+            let written: BTreeSet<String> = file.document.mentions().flat_map(targets).collect();
+            let bases = [&file.path, &file.seen].map(|name| path::parent(name).to_owned());
+            // Documents in one folder name the same files over and over.
+            let is_first =
+                |written: &String| followed.insert((bases.clone(), written.clone(), route));
+            for (next, step) in written
+                .into_iter()
+                .filter(is_first)
+                .flat_map(|written| self.follow(&file, &written))
+            {
                 queue.push((next, step.min(route)));
             }
         }

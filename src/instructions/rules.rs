@@ -115,7 +115,8 @@ impl Side<'_> {
 
 /// The rules that base gave an agent, and that are no longer where they were.
 pub fn removed(base: &Side, head: &Side) -> Result<Vec<Removed>> {
-    let (was, now) = (base.routes()?, head.routes()?);
+    let (was, now) = rayon::join(|| base.routes(), || head.routes());
+    let (was, now) = (was?, now?);
     let is_text = |view: &Instructions, name: &str| {
         is_prose(name) && view.tree.file(name).as_deref() == Some(name)
     };
