@@ -5,7 +5,7 @@ use super::conversation::Script;
 use super::judge::{self, Court};
 use crate::config::EvalFolder;
 use crate::instructions::{Arm, Host};
-use crate::pack::{Task, Turn};
+use crate::pack::{Check, Subject, Task, Turn};
 use crate::process::{Cancel, End};
 use crate::provider::{Attempt, Record};
 use crate::sandbox::Sandbox;
@@ -198,7 +198,12 @@ impl<'a> Bench<'a> {
         workspace: &Workspace,
         transcript: &mut Transcript,
     ) -> Result<()> {
-        transcript.changes = Some(workspace.changes()?);
+        let subjects = task.checks.values().flat_map(Check::with_inner).flat_map(Check::subjects);
+        let globs = subjects.filter_map(|subject| match subject {
+            Subject::Changed { glob, .. } => Some(glob),
+            _ => None,
+        });
+        transcript.changes = Some(workspace.changes(&globs.collect::<Vec<_>>())?);
         let reads = Actions::new(transcript).reads(0..transcript.events.len());
         transcript.resolved =
             workspace.resolve(reads.into_iter().map(|(_, operand)| operand).collect());

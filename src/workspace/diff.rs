@@ -1,6 +1,7 @@
 //! What a sample changed: in the checkout, and in commits that it made on any branch.
 
 use super::Workspace;
+use crate::path::Glob;
 use crate::transcript::Change;
 use crate::{git, text};
 use anyhow::Result;
@@ -73,11 +74,12 @@ impl Workspace<'_> {
         ))
     }
 
-    pub fn changes(&self) -> Result<Vec<Change>> {
+    /// `watched` are the globs of the task's checks. Of an ignored folder's files, it keeps some for each.
+    pub fn changes(&self, watched: &[&Glob]) -> Result<Vec<Change>> {
         let (files, in_git) = self.touched_files()?;
         let mut ignored_at = self.ignores();
         let (mut changes, mut ignored_counts) =
-            (BTreeMap::<String, Change>::new(), HashMap::<String, usize>::new());
+            (BTreeMap::<String, Change>::new(), HashMap::<_, usize>::new());
         let mut room = ADDED_BYTES_KEPT;
         let mut added = |before: &Option<Vec<u8>>, after: &[u8]| {
             let lines = (after.len() <= 4 * ADDED_BYTES_KEPT)
@@ -93,7 +95,8 @@ impl Workspace<'_> {
         for name in files {
             let ignored = ignored_at(&name);
             if let Some(root) = &ignored {
-                let seen = ignored_counts.entry(root.clone()).or_default();
+                let matches: Vec<bool> = watched.iter().map(|glob| glob.matches(&name)).collect();
+                let seen = ignored_counts.entry((root.clone(), matches)).or_default();
                 *seen += 1;
                 if *seen > IGNORED_KEPT_PER_FOLDER {
                     continue;

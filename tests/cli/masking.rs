@@ -130,3 +130,31 @@ fn ablation_keeps_a_section_without_which_the_agent_crashes_or_one_check_fails()
         json!(["untested", null])
     );
 }
+
+#[test]
+fn a_crowded_ignored_folder_does_not_hide_a_file_that_a_check_names() {
+    let project = Project::pruned(&task("a: { not_changed: dist/z }"));
+    project
+        .write(".gitignore", "dist/")
+        .agent("text", "mkdir dist; touch dist/{1..99} dist/z; echo ok");
+    assert_eq!(tally(&project.json("run --fixed", 1)["head"]), [0, 3, 0]);
+}
+
+#[test]
+fn audit_sees_a_broken_route_among_shorthand_and_a_reversed_rule() {
+    let project = Project::pruned(&tasks(1));
+    let rows = "| Task | Guide |\n|---|---|\n| A | `docs/a.md` |\n| B | `docs/b.md` |\n".to_owned()
+        + &"| Events | `core` |\n".repeat(4)
+        + "\n| Layer | Tool |\n|---|---|\n| Tasks | Backlog.md |\n\n";
+    project
+        .write("docs/a.md", "A.")
+        .write("AGENTS.md", format!("{rows}Target `dev`, not `main`."))
+        .commit("before");
+    project.write("AGENTS.md", format!("{rows}Target `main`, not `dev`."));
+    project
+        .run("audit --base before")
+        .exits(1)
+        .says("1 error")
+        .says("docs/b.md")
+        .says("0 reworded, 1 deleted");
+}
