@@ -139,10 +139,7 @@ impl Behaviour {
                 add(&mut sums.labelled[usize::from(wanted)], Some(nudging.fired))
             });
             sums.judge_seconds.extend(nudging.judge_seconds);
-            // A first turn can reuse only what other samples left, which says nothing of placement.
-            if let Some((cached, input)) =
-                nudging.cached.zip(nudging.input).filter(|_| nudging.turn > 1)
-            {
+            if let Some((cached, input)) = nudging.cached.zip(nudging.input) {
                 sums.tokens[side] = (sums.tokens[side].0 + cached, sums.tokens[side].1 + input);
             }
         }
