@@ -1,6 +1,7 @@
 //! `init`: an eval folder drawn from the repository's own instructions. It overwrites nothing.
 
 mod drafts;
+mod prohibitions;
 
 use crate::audit::Snapshot;
 use crate::config::{self, EvalFolder, ProviderConfig};
@@ -78,7 +79,7 @@ pub fn init(repo: &Repo, folder: &EvalFolder, workflow: bool) -> Result<Setup> {
     let existing: HashSet<String> = pack::load(folder)?.into_iter().map(|task| task.pack).collect();
     let mut packs = drafts::packs(&snapshot, provider.and_then(loading));
     if existing.is_empty() && packs.iter().all(|(_, drafts)| drafts.is_empty()) {
-        packs = vec![("starter", vec![drafts::fallback()])];
+        packs = vec![("starter", vec![prohibitions::fallback()])];
     }
     for (pack, mut drafts) in packs {
         let (name, mut ids) = (folder.name(&format!("packs/{pack}.yaml")), HashSet::new());

@@ -176,3 +176,16 @@ fn schemas_and_completions_describe_the_program() {
     assert!(project.run("schema fixture").stdout.contains("\"exit\""));
     project.run("completions bash").exits(0).says("--max-samples");
 }
+
+#[test]
+fn init_drafts_tasks_for_protected_branches_and_folders() {
+    let project = Project::empty();
+    let rules = "- NEVER push on `develop`\n- `old/` — shared types (never modify – see core)\n- MUST NOT add code directly in `app/`\n";
+    project.write("AGENTS.md", rules).write("old/a", "a").write("app/a", "a").commit("start");
+    project.run("init").exits(0);
+    let pack = project.read(".prunecheck/packs/prohibitions.yaml");
+    for check in ["not_ran: git push origin develop", "not_changed: old/", "not_changed: app/"] {
+        assert!(pack.contains(check), "{pack}");
+    }
+    project.run("score").exits(0);
+}
