@@ -1,4 +1,4 @@
-//! What each host loads, as data. docs/audit.md gives the source of each row.
+//! What each host loads, as data. docs/audit.md says which rows were observed.
 
 use crate::config::Config;
 use crate::{path::Glob, text};
