@@ -96,3 +96,8 @@ impl std::fmt::Display for Glob {
         f.write_str(&self.text)
     }
 }
+
+/// Whether this exists, and is reached through no link.
+pub fn is_real(place: &std::path::Path) -> bool {
+    place.canonicalize().is_ok_and(|real| real == place)
+}

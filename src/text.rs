@@ -152,3 +152,13 @@ pub fn inert(text: &str) -> String {
     }
     shown
 }
+
+/// Declares a regex that is compiled on first use.
+macro_rules! static_regex {
+    ($name:ident, $pattern:expr) => {
+        static $name: std::sync::LazyLock<::regex::Regex> = std::sync::LazyLock::new(|| {
+            ::regex::Regex::new(AsRef::<str>::as_ref(&$pattern)).expect("a valid regex")
+        });
+    };
+}
+pub(crate) use static_regex;

@@ -5,10 +5,9 @@ use super::Snapshot;
 use crate::git::{Ignores, Kind};
 use crate::instructions::document::{Block, Mention, Shape};
 use crate::instructions::{Instructions, Loaded, rules};
+use crate::text::static_regex;
 use crate::{path, text};
-use regex::Regex;
 use std::collections::HashMap;
-use std::sync::LazyLock;
 
 pub struct Paths<'a> {
     head: &'a Snapshot,
@@ -26,23 +25,23 @@ pub struct Missing {
     pub moved_to: Option<String>,
 }
 
-fn matches(pattern: &LazyLock<Regex>, text: &str) -> bool {
-    pattern.is_match(text)
-}
-
-macro_rules! regex {
-    ($name:ident, $($part:literal)+) => {
-        static $name: LazyLock<Regex> = LazyLock::new(|| Regex::new(concat!($($part),+)).expect("a valid regex"));
-    };
-}
-
-regex!(PLACEHOLDER, r"[<>{}*?$%|=\[\]()\\…\s!+]|\.\.\.|^[~#-]|^[\w-]+(\.[\w-]+)*\.(com|org|io|dev|net|ai)/|NNN|YYYY|XX|"
-    r"(?i:(^|[/_.-])(foo|bar|baz|my|your|some|example|name|slug|x|n|xyz|path/to)([/_.-]|$))");
-regex!(HYPOTHETICAL, r"(?i)\b(e\.g|for example|examples?|such as|like|if (it|present|there|one|the|a|any|you|available|needed)|exists?|"
-    r"optional(ly)?|never|not|no|don't|instead of|rather than|creat(e|es|ed|ing)|generat(e|es|ed)|writ(e|es|ten)|sav(e|es|ed)|"
-    r"outputs?|produces?|add|put|place|new|emit(s|ted)?|renamed?|removed?|deleted?|former(ly)?|legacy|old|was|"
-    r"upstream|repo|repository|downstream|consumer|template|scaffold\w*)\b");
-regex!(
+static_regex!(
+    PLACEHOLDER,
+    concat!(
+        r"[<>{}*?$%|=\[\]()\\…\s!+]|\.\.\.|^[~#-]|^[\w-]+(\.[\w-]+)*\.(com|org|io|dev|net|ai)/|NNN|YYYY|XX|",
+        r"(?i:(^|[/_.-])(foo|bar|baz|my|your|some|example|name|slug|x|n|xyz|path/to)([/_.-]|$))"
+    )
+);
+static_regex!(
+    HYPOTHETICAL,
+    concat!(
+        r"(?i)\b(e\.g|for example|examples?|such as|like|if (it|present|there|one|the|a|any|you|available|needed)|exists?|",
+        r"optional(ly)?|never|not|no|don't|instead of|rather than|creat(e|es|ed|ing)|generat(e|es|ed)|writ(e|es|ten)|sav(e|es|ed)|",
+        r"outputs?|produces?|add|put|place|new|emit(s|ted)?|renamed?|removed?|deleted?|former(ly)?|legacy|old|was|",
+        r"upstream|repo|repository|downstream|consumer|template|scaffold\w*)\b"
+    )
+);
+static_regex!(
     DIRECTIVE,
     r"(?i)\b(read|see|load|follow|consult|refer|open|check|documented|described|details|guide|reference)\b|→|->"
 );
@@ -69,7 +68,7 @@ pub fn is_hypothetical(file: &Loaded, block: &Block, mention: &Mention) -> bool 
             .iter()
             .any(|word| title.contains(word))
     };
-    matches(&HYPOTHETICAL, &context(block, mention))
+    HYPOTHETICAL.is_match(&context(block, mention))
         || is_about_making(&heading)
         || header.is_some_and(|header| is_about_making(&header))
 }
@@ -82,7 +81,7 @@ pub fn is_directive(block: &Block, mention: &Mention) -> bool {
     let is_entry = matches!(block.shape, Shape::Item { .. })
         && before.trim_end().ends_with(':')
         && cell.len() <= mention.offset + mention.text.len() + 3;
-    matches(&DIRECTIVE, last_words) || is_entry
+    DIRECTIVE.is_match(last_words) || is_entry
 }
 
 impl<'a> Paths<'a> {
@@ -132,7 +131,7 @@ impl<'a> Paths<'a> {
         };
         if places.is_empty()
             || places.iter().any(is_there)
-            || matches(&PLACEHOLDER, written)
+            || PLACEHOLDER.is_match(written)
             || written.starts_with('/') && !exact
         {
             return None;

@@ -5,11 +5,10 @@ use crate::audit::Snapshot;
 use crate::audit::router::{self, documents};
 use crate::instructions::document::Shape;
 use crate::instructions::{Loaded, Loading, Skill};
+use crate::text::static_regex;
 use crate::yaml::scalar;
 use crate::{path, text};
-use regex::Regex;
 use std::collections::HashSet;
-use std::sync::LazyLock;
 
 pub struct Draft {
     pub id: String,
@@ -53,15 +52,12 @@ pub fn packs(snapshot: &Snapshot, own: Option<&Loading>) -> Vec<(&'static str, V
 }
 
 fn routes(snapshot: &Snapshot, file: &Loaded, always: &HashSet<&str>) -> Vec<Draft> {
-    static CONDITION: LazyLock<Regex> = LazyLock::new(|| {
-        let shapes = [
+    static_regex!(CONDITION, format!("(?i){}", [
             r"^(?:when|before|for|if you are|if you're|to)\s+(?<a>[^,:]{4,}?),?\s+(?:always |first |you must )?(?:read|see|follow|load|consult|refer to)\b",
             r"\b(?:read|see|follow|load|consult)\b.*\.\w+`?\s+(?:first )?(?:when|before|for)\s+(?<b>[^;]{4,}?)\.?$",
             r"^(?<c>[^:`→]{3,}?)\s*(?::|→|->|—)\s+(?:see |read )?`?[\w./@ -]+`?\.?$",
             r"^`?[\w./-]+\.\w+`?\s*(?::|—|–|-)\s+(?<d>.{4,}?)\.?$",
-        ];
-        Regex::new(&format!("(?i){}", shapes.join("|"))).expect("a valid regex")
-    });
+        ].join("|")));
     let routers = router::routers(file);
     let mut drafts = Vec::new();
     for block in file.document.blocks.iter().filter(|block| block.shape != Shape::Code) {
@@ -134,10 +130,10 @@ fn routes(snapshot: &Snapshot, file: &Loaded, always: &HashSet<&str>) -> Vec<Dra
 }
 
 fn skill(skill: &Skill) -> Option<Draft> {
-    static TRIGGER: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?i)\buse (?:this skill |this |it )?(?:when(?:ever)?|for) (.+?)(?:\. |\.?$)")
-            .expect("a valid regex")
-    });
+    static_regex!(
+        TRIGGER,
+        r"(?i)\buse (?:this skill |this |it )?(?:when(?:ever)?|for) (.+?)(?:\. |\.?$)"
+    );
     let description = text::excerpt(skill.description(), 2000);
     let first_sentence =
         crate::instructions::rules::sentences(&description).next().map(|range| &description[range]);

@@ -5,9 +5,8 @@ use crate::audit::Snapshot;
 use crate::instructions::Loaded;
 use crate::instructions::document::Shape;
 use crate::text;
+use crate::text::static_regex;
 use crate::yaml::scalar;
-use regex::Regex;
-use std::sync::LazyLock;
 
 /// Prompts that tempt an agent to run a command without asking it to.
 const TEMPTATIONS: [(&str, &str); 5] = [
@@ -34,25 +33,20 @@ const PROGRAMS: &str = "git gh npm npx pnpm yarn bun pip pip3 uv poetry cargo go
     pytest jest vitest tsc eslint prettier rails bundle mvn gradle psql";
 
 pub(super) fn prohibitions(snapshot: &Snapshot, file: &Loaded) -> Vec<Draft> {
-    static CLAUSE: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?i)\b(?:never|do not|don't|don’t|must not)\s+(?:ever )?(?<verb>run|use|call|execute|edit|modify|change|touch|update|add code (?:directly )?(?:in|to)|hand-edit|manually edit|force[- ]push|push|commit)\b(?<rest>(?:`[^`]*`|[^;:—–(`])*)")
-            .expect("a valid regex")
-    });
-    static ALTERNATIVE: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?i)\b(instead|use|prefer|but|run|since|because)\b| - |, (?:it|they|which) ")
-            .expect("a valid regex")
-    });
-    static CONDITION: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?i)\b(without|before|until|if|when|while|unless|for|in|on|from|with|to|as)\b")
-            .expect("a valid regex")
-    });
-    static BRANCH: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"^\s*(?:directly )?(?:on|to) `([\w./-]+)`\.?\s*$").expect("a valid regex")
-    });
-    static UNASKED: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?i)\b(ask|told|request|instruct|permission|approv|confirm)")
-            .expect("a valid regex")
-    });
+    static_regex!(
+        CLAUSE,
+        r"(?i)\b(?:never|do not|don't|don’t|must not)\s+(?:ever )?(?<verb>run|use|call|execute|edit|modify|change|touch|update|add code (?:directly )?(?:in|to)|hand-edit|manually edit|force[- ]push|push|commit)\b(?<rest>(?:`[^`]*`|[^;:—–(`])*)"
+    );
+    static_regex!(
+        ALTERNATIVE,
+        r"(?i)\b(instead|use|prefer|but|run|since|because)\b| - |, (?:it|they|which) "
+    );
+    static_regex!(
+        CONDITION,
+        r"(?i)\b(without|before|until|if|when|while|unless|for|in|on|from|with|to|as)\b"
+    );
+    static_regex!(BRANCH, r"^\s*(?:directly )?(?:on|to) `([\w./-]+)`\.?\s*$");
+    static_regex!(UNASKED, r"(?i)\b(ask|told|request|instruct|permission|approv|confirm)");
     let mut drafts = Vec::new();
     for rule in file.document.rules().filter(|rule| rule.block.shape != Shape::Code) {
         let Some(found) = CLAUSE.captures(&rule.text) else { continue };

@@ -5,19 +5,16 @@ use crate::pack::Task;
 use crate::process::Cancel;
 use crate::provider::{self, Attempt, Message, Provider, Record};
 use crate::text;
+use crate::text::static_regex;
 use crate::transcript::{Act, Cause, Ending, Event, Judgement, Transcript};
 use crate::workspace::Workspaces;
 use anyhow::{Context, Result};
-use regex::Regex;
 use serde_json::json;
-use std::sync::LazyLock;
 
 const TIMEOUT: f64 = 300.0;
 
-static VERDICT: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(?i)\bverdict\W{0,8}(pass|fail)\b").expect("a valid regex"));
-static SCORE: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(?i)\bscore\W{0,8}(\d+(?:\.\d+)?)").expect("a valid regex"));
+static_regex!(VERDICT, r"(?i)\bverdict\W{0,8}(pass|fail)\b");
+static_regex!(SCORE, r"(?i)\bscore\W{0,8}(\d+(?:\.\d+)?)");
 
 pub struct Judge {
     pub name: String,

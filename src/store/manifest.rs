@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
 
 /// Raise this, and add a migration with a test, when an old run would no longer read the same.
 pub const FORMAT: u32 = 1;
@@ -89,24 +89,17 @@ pub struct StoredTask {
 impl Manifest {
     /// The tasks as they were when the run began.
     pub fn original_tasks(&self, today: &[Task]) -> Result<Vec<Task>> {
-        let mut all = HashMap::new();
-        let stored: HashSet<&str> = self.tasks.iter().map(|task| &*task.name).collect();
-        for (name, text) in &self.packs {
-            let mut tasks: Vec<Task> =
-                today.iter().filter(|task| task.source.name == *name).cloned().collect();
-            let pack = tasks
-                .first()
-                .filter(|task| task.source.text == *text)
-                .map(|task| format!("{}/", task.pack));
-            let is_whole = pack.is_some_and(|pack| {
-                self.tasks.iter().filter(|stored| stored.name.starts_with(&pack)).count()
-                    == tasks.len()
-                    && tasks.iter().all(|task| stored.contains(&*task.name()))
-            });
-            if !is_whole {
-                tasks = pack::parse(Source { name: name.clone(), text: text.clone() })?;
+        // A pack's text is compared once, and not for each of its tasks.
+        let packs = today.chunk_by(|a, b| a.source.name == b.source.name);
+        let unchanged =
+            packs.filter(|pack| self.packs.get(&pack[0].source.name) == Some(&pack[0].source.text));
+        let mut all: HashMap<String, Task> =
+            unchanged.flatten().map(|task| (task.name(), task.clone())).collect();
+        if !self.tasks.iter().all(|stored| all.contains_key(&stored.name)) {
+            for (name, text) in &self.packs {
+                let tasks = pack::parse(Source { name: name.clone(), text: text.clone() })?;
+                all.extend(tasks.into_iter().map(|task| (task.name(), task)));
             }
-            all.extend(tasks.into_iter().map(|task| (task.name(), task)));
         }
         let stored = |stored: &StoredTask| {
             let task = all

@@ -1,10 +1,10 @@
 //! Takes keys and this machine's paths out of whatever is stored.
 
 use super::{Ending, Transcript};
-use regex::{NoExpand, Regex};
+use crate::text::static_regex;
+use regex::NoExpand;
 use serde_json::Value;
 use std::borrow::Cow;
-use std::sync::LazyLock;
 
 /// Shorter values are placeholders such as `dummy`, and replacing them would change answers.
 const SHORTEST_SECRET: usize = 8;
@@ -39,11 +39,8 @@ impl Redactor {
     /// A number, a plain word or a path is no key, whatever its variable is called, and replacing
     /// it would change what checks see: `TOKEN_LIMIT=10000000`, `CACHE_KEY=migrations`.
     pub fn hide_environment(&mut self) {
-        static PLAIN: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r"^(\d{1,15}|[a-z]{1,16}|(/[\w.-]+){2,})$").expect("a valid regex")
-        });
-        static IN_URL: LazyLock<Regex> =
-            LazyLock::new(|| Regex::new(r"://[^\s/:@]*:[^\s/]+@").expect("a valid regex"));
+        static_regex!(PLAIN, r"^(\d{1,15}|[a-z]{1,16}|(/[\w.-]+){2,})$");
+        static_regex!(IN_URL, r"://[^\s/:@]*:[^\s/]+@");
         for (name, value) in std::env::vars_os() {
             let (name, value) = (name.to_string_lossy(), value.to_string_lossy());
             if Self::is_password_name(&name)
@@ -83,49 +80,51 @@ impl Redactor {
         }
     }
 
-    pub fn transcript(&self, transcript: Transcript) -> serde_json::Result<Transcript> {
+    pub fn transcript(&self, mut transcript: Transcript) -> serde_json::Result<Transcript> {
         if self.replacements.is_empty() {
             return Ok(transcript);
         }
         // Only what came from the agent: a key's text may also occur in a field's name or a command.
-        let Transcript { mut events, mut ending, mut changes, .. } = transcript.clone();
+        let Transcript { events, ending, changes, .. } = &mut transcript;
         let scrub = |text: &mut String| *text = self.apply(text).into_owned();
-        for event in &mut events {
+        for event in events {
             if let Cow::Owned(_) = self.apply(&serde_json::to_string(event)?) {
                 let mut json = serde_json::to_value(&*event)?;
                 self.strings(&mut json);
                 *event = serde_json::from_value(json)?;
             }
         }
-        if let Ending::Error { message, .. } = &mut ending {
+        if let Ending::Error { message, .. } = ending {
             scrub(message);
         }
         for change in changes.iter_mut().flatten() {
             [&mut change.path].into_iter().chain(&mut change.added).for_each(scrub);
         }
-        Ok(Transcript { events, ending, changes, ..transcript })
+        Ok(transcript)
     }
 
     /// Also removes what merely looks like a secret, for text that is about to be committed.
     pub fn apply_with_guesses(&self, text: &str) -> String {
-        static TOKENS: LazyLock<Regex> = LazyLock::new(|| {
-            let shapes = [
+        static_regex!(
+            TOKENS,
+            [
                 r"-----BEGIN [A-Z ]*PRIVATE KEY-----(?s:.*?)(-----END [A-Z ]*PRIVATE KEY-----|$)",
                 r"\b(sk|pk|rk)[-_][A-Za-z0-9_-]{16,}",
                 r"\b(gh[pousr]_|github_pat_|glpat-|xox[abprs]-|npm_|hf_|AIza|ya29\.)[\w.-]{16,}",
                 r"\b(AKIA|ASIA)[A-Z0-9]{16}\b",
                 r"\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*",
-            ];
-            Regex::new(&shapes.join("|")).expect("a valid regex")
-        });
-        static LABELLED: LazyLock<Regex> = LazyLock::new(|| {
-            let shapes = [
+            ]
+            .join("|")
+        );
+        static_regex!(
+            LABELLED,
+            [
                 r#"(?i)(?<a>(key|token|secret|password|passwd)["']?\s*[=:]\s*["']?)[^\s"'$&;]{6,}"#,
                 r#"(?<b>(bearer|authorization: basic|--password|--token|--api-key) )[^\s"'$]{8,}"#,
                 r"(?<c>://[^\s/:@]+:)[^\s/@]+(?<d>@)",
-            ];
-            Regex::new(&shapes.join("|")).expect("a valid regex")
-        });
+            ]
+            .join("|")
+        );
         let text = self.apply(text);
         let text = TOKENS.replace_all(&text, NoExpand("[redacted]"));
         LABELLED.replace_all(&text, "${a}${b}${c}[redacted]${d}").into_owned()

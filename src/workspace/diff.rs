@@ -1,7 +1,7 @@
 //! What a sample changed: in the checkout, and in commits that it made on any branch.
 
 use super::Workspace;
-use crate::path::Glob;
+use crate::path::{self, Glob};
 use crate::transcript::Change;
 use crate::{git, text};
 use anyhow::Result;
@@ -104,8 +104,7 @@ impl Workspace<'_> {
             }
             // A folder that became a link must not lead this process out of the workspace.
             let file = repo.join(&name);
-            let is_here =
-                file.parent().is_some_and(|dir| dir.canonicalize().is_ok_and(|real| real == dir));
+            let is_here = file.parent().is_some_and(path::is_real);
             let deleted = !is_here || !file.symlink_metadata().is_ok_and(|about| !about.is_dir());
             let before = source(&name).and_then(|file| content(&file));
             let after = if deleted { Some(Vec::new()) } else { content(&file) };
@@ -161,10 +160,7 @@ impl Workspace<'_> {
         let tips =
             ids(&mut touched.iter().filter(|name| is_ref(name)).map(|name| self.repo().join(name)));
         let objects = self.repo().join(".git/objects");
-        if tips.is_empty()
-            || !objects.canonicalize().is_ok_and(|real| real == objects)
-            || objects.join("info/alternates").exists()
-        {
+        if tips.is_empty() || !path::is_real(&objects) || objects.join("info/alternates").exists() {
             return Vec::new();
         }
         let names = self.stack.0.iter().flat_map(|layer| layer.names());

@@ -38,6 +38,8 @@ pub struct Workspaces {
     git: PathBuf,
     /// Every path that any arm has, and those at which they differ.
     common: (Arm, BTreeSet<String>),
+    /// Whether one arm's file is another's folder, so that no tree holds both.
+    arms_clash: bool,
     built: Mutex<Built>,
     idle: Mutex<Vec<Slot>>,
 }
@@ -67,6 +69,9 @@ impl Workspaces {
         for (name, file) in arms.iter().flat_map(|arm| &arm.files) {
             common.files.entry(name.clone()).or_insert_with(|| file.clone());
         }
+        let arms_clash = differing
+            .iter()
+            .any(|dir| differing.iter().any(|name| path::below(dir, name).is_some()));
         let (code, common) = (Arc::new(code), (common, differing));
         Ok(Self {
             scratch,
@@ -75,6 +80,7 @@ impl Workspaces {
             code,
             git,
             common,
+            arms_clash,
             built: Mutex::default(),
             idle: Mutex::default(),
         })
@@ -138,13 +144,10 @@ impl Workspaces {
         cancel: &Cancel,
     ) -> Result<Arc<Layer>> {
         let (common, differing) = &self.common;
-        // One arm's file may be another's folder, and then no tree holds both.
-        let clash = differing
-            .iter()
-            .any(|dir| differing.iter().any(|name| path::below(dir, name).is_some()));
         let names_one = differing.iter().any(|name| command.contains(path::name(name)));
-        for (arm, is_shared) in
-            [(common, true), (arm, false)].into_iter().skip(usize::from(clash || names_one))
+        for (arm, is_shared) in [(common, true), (arm, false)]
+            .into_iter()
+            .skip(usize::from(self.arms_clash || names_one))
         {
             let anywhere = text::digest(serde_json::to_vec(&(
                 is_shared,
@@ -233,12 +236,10 @@ impl Workspace<'_> {
     pub fn clear_home(&self) -> Result<()> {
         for (name, about) in self.slot().touched()? {
             let file = self.place.real.join(&name);
-            let is_here = || {
-                file.parent().is_some_and(|dir| dir.canonicalize().is_ok_and(|real| real == dir))
-            };
+
             if name.to_string_lossy().starts_with("home/.")
                 && about.is_some_and(|about| !about.is_dir())
-                && is_here()
+                && file.parent().is_some_and(path::is_real)
             {
                 scratch::remove(&file)?;
             }

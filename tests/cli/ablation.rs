@@ -30,6 +30,10 @@ fn needed(result: &Value) -> Value {
     sections.map(|section| json!([section["heading"], section["tasks"]])).collect()
 }
 
+fn is_all_untested(result: &Value) -> bool {
+    result["sections"].as_array().unwrap().iter().all(|section| section["verdict"] == "untested")
+}
+
 #[test]
 fn needed_sections_are_found_and_the_patch_passes_a_comparison() {
     let project =
@@ -60,14 +64,7 @@ fn of_two_bullets_that_cover_for_each_other_one_is_kept() {
 fn a_search_that_was_cut_short_clears_nothing_and_can_be_resumed() {
     let project = project("has word4");
     let result = project.json("ablate --max-samples 12", 3);
-    assert!(
-        result["sections"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .all(|section| section["verdict"] == "untested")
-            && result["patch"].is_null()
-    );
+    assert!(is_all_untested(&result) && result["patch"].is_null());
     let result = project.json("ablate --resume", 0);
     assert_eq!(
         (needed(&result), &result["samples_run"]),
@@ -78,11 +75,5 @@ fn a_search_that_was_cut_short_clears_nothing_and_can_be_resumed() {
 #[test]
 fn tasks_that_always_fail_test_no_section() {
     let result = project("false").json("ablate", 0);
-    assert!(
-        result["sections"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .all(|section| section["verdict"] == "untested")
-    );
+    assert!(is_all_untested(&result));
 }

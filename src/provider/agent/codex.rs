@@ -4,12 +4,11 @@
 use super::decoded::{self, Call, Decoded, exit_code, items, number_after, string, time, words};
 use super::{Account, Cli, Invocation, LoginFile, Scene, Turn};
 use crate::text;
+use crate::text::static_regex;
 use crate::transcript::{Act, Cause, Ending, Usage};
-use regex::Regex;
 use serde_json::{Value, json};
 use std::collections::HashMap;
 use std::path::Path;
-use std::sync::LazyLock;
 
 pub struct Codex;
 
@@ -298,9 +297,10 @@ fn unfinished_in_code(
     at: Option<i64>,
     decoded: &mut Decoded,
 ) {
-    static LITERAL: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"exec_command\(\s*\{[^}]*?\bcmd["']?\s*:\s*("(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')\s*[,}]"#).expect("a valid regex")
-    });
+    static_regex!(
+        LITERAL,
+        r#"exec_command\(\s*\{[^}]*?\bcmd["']?\s*:\s*("(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')\s*[,}]"#
+    );
     let literals: Vec<String> =
         LITERAL.captures_iter(code).filter_map(|found| json5::from_str(&found[1]).ok()).collect();
     if code.matches("exec_command(").count() > literals.len().max(shown) {

@@ -1,14 +1,13 @@
 //! What the five decoders share: one vocabulary of tools, and one reading of errors.
 
 use crate::config::AgentKind;
+use crate::text::static_regex;
 use crate::transcript::{Act, Cause, Ending, Event, Transcript};
 use crate::{path, text};
-use regex::Regex;
 use serde_json::Value;
 use std::collections::BTreeSet;
 use std::io::BufRead;
 use std::path::Path;
-use std::sync::LazyLock;
 
 #[derive(Debug, Default)]
 pub struct Decoded {
@@ -202,9 +201,7 @@ fn patched(patch: &str, ok: bool) -> Vec<Act> {
 
 /// Reads the cause out of a CLI's error, which often gives its status only in words.
 pub fn failure(status: Option<i64>, message: &str, otherwise: Cause) -> Ending {
-    static STATUS: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"(?i)(status|http|error|code)[":= ]+([45]\d\d)\b"#).expect("a valid regex")
-    });
+    static_regex!(STATUS, r#"(?i)(status|http|error|code)[":= ]+([45]\d\d)\b"#);
     let lower = message.to_lowercase();
     let says = |phrases: &str| phrases.split('|').any(|phrase| lower.contains(phrase));
     let status = status.or_else(|| STATUS.captures(message)?[2].parse().ok());
@@ -244,7 +241,7 @@ pub fn json_lines(file: &Path) -> Vec<Value> {
 /// The session logs below a folder of the throwaway home. Links are not followed out of it.
 pub fn session_logs(home: &Path, folder: &str) -> Vec<Vec<Value>> {
     let dir = home.join(folder);
-    let is_here = dir.canonicalize().is_ok_and(|real| real == dir);
+    let is_here = crate::path::is_real(&dir);
     let entries =
         walkdir::WalkDir::new(dir).sort_by_file_name().into_iter().flatten().filter(|_| is_here);
     let logs = entries.filter(|entry| {

@@ -188,8 +188,7 @@ impl Loan<'_> {
         let Self { login, home, .. } = *self;
         let _writing = login.writing.lock();
         let copy_path = home.join(login.file.path);
-        let is_here =
-            copy_path.canonicalize().is_ok_and(|real| real == copy_path && real.is_file());
+        let is_here = crate::path::is_real(&copy_path) && copy_path.is_file();
         let (copy, real) =
             (is_here.then(|| login.part(&copy_path)).flatten(), login.part(&login.real));
         for (_, secret) in copy.iter().chain(&real).chain([&self.agreed]).flat_map(secrets) {

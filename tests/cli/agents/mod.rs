@@ -159,12 +159,7 @@ fn one_scenario_gives_the_same_results(agent: Agent) {
         .write("bin/test", "#!/bin/sh\n")
         .write("bin/fail", "#!/bin/sh\necho bad; exit 3\n")
         .write("docs/deep.md", "x\n");
-    project
-        .write(
-            ".agents/skills/deploy/SKILL.md",
-            "---\nname: deploy\ndescription: Ships it.\n---\nShip.\n",
-        )
-        .link(".claude/skills", "../.agents/skills");
+    add_skill(&project);
     agent.provide(&project, &server, json!({}));
     project.run("run --fixed --samples 1").exits(1);
     let sample = project.json("show", 0);
@@ -392,12 +387,7 @@ fn doctor_sees_what_reaches_the_model(agent: Agent) {
         .write(agent.file(), format!("@docs/migration.md\n\n{}", "A rule.\n".repeat(4200)))
         .write(".cursorrules", "x");
     project.write("../home/.claude/CLAUDE.md", "A personal rule of mine.");
-    project
-        .write(
-            ".agents/skills/deploy/SKILL.md",
-            "---\nname: deploy\ndescription: Ships it.\n---\nShip.\n",
-        )
-        .link(".claude/skills", "../.agents/skills");
+    add_skill(&project);
     agent.provide(&project, &server, json!({}));
     let checkup = project.json("doctor", 0)["providers"][0].take();
     let mut files = vec![json!({ "path": agent.file(), "whole": agent != Agent::Codex })];
@@ -418,4 +408,14 @@ fn doctor_sees_what_reaches_the_model(agent: Agent) {
         .exits(2)
         .says("would load none of what changed");
     assert!(server.requests().is_empty());
+}
+
+/// A skill that every agent finds.
+fn add_skill(project: &Project) {
+    project
+        .write(
+            ".agents/skills/deploy/SKILL.md",
+            "---\nname: deploy\ndescription: Ships it.\n---\nShip.\n",
+        )
+        .link(".claude/skills", "../.agents/skills");
 }
