@@ -167,15 +167,3 @@ fn input_past_the_limits_is_refused_within_a_memory_cap() {
     project.write(".prunecheck/packs/p.yaml", SAYS_YES).write("AGENTS.md", "x".repeat(17 << 20));
     limited(&project, "-d 400000", "audit").exits(2).says("limit of 16 MiB");
 }
-
-#[test]
-fn a_run_of_each_released_format_still_opens() {
-    let project = Project::empty();
-    let run = format!("{}/tests/stored/format-1", env!("CARGO_MANIFEST_DIR"));
-    let result = project.config("").json(&format!("report '{run}'"), 1);
-    assert_eq!([tally(&result["base"]), tally(&result["head"])], [[6, 6, 0], [3, 6, 0]]);
-    assert_eq!(
-        [&result["tasks"][0]["verdict"], &result["tasks"][0]["failure"]["check"]],
-        ["regression", "route"]
-    );
-}

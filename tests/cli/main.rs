@@ -22,5 +22,7 @@ mod resume;
 mod scoring;
 mod server;
 mod shards;
+mod snapshots;
+mod stored;
 mod verdicts;
 mod workspaces;
