@@ -1,6 +1,6 @@
 //! Which tasks test each removed rule. A pack that tests none says nothing about the prune.
 
-use super::{Finding, Severity, Snapshot};
+use super::{AuditRule, Finding, Severity, Snapshot};
 use crate::instructions::rules::{Fate, Removed};
 use crate::pack::{Subject, Task, Test};
 use crate::text;
@@ -165,7 +165,8 @@ pub(super) fn check(
             text::count(count, "rule")
         );
         findings.push(
-            Finding::new(Severity::Warning, "unrouted-move", file, line, message).about(file),
+            Finding::new(Severity::Warning, AuditRule::UnroutedMove, file, line, message)
+                .about(file),
         );
     }
     if tasks.iter().all(|task| task.covers.is_empty()) {
@@ -194,7 +195,7 @@ pub(super) fn check(
             findings.push(
                 Finding::new(
                     Severity::Warning,
-                    "unknown-section",
+                    AuditRule::UnknownSection,
                     &task.source.name,
                     line,
                     message,

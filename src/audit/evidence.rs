@@ -1,7 +1,7 @@
 //! A comparison's summary, committed to `reports/` and bound to what it was about, so that CI with
 //! no agent can tell when it has gone stale.
 
-use super::{Finding, Severity, Snapshot};
+use super::{AuditRule, Finding, Severity, Snapshot};
 use crate::config::EvalFolder;
 use crate::pack::Task;
 use crate::{path, text};
@@ -91,7 +91,7 @@ pub(super) fn check(
     let finding = |file: &str, why: String| {
         Finding::new(
             severity,
-            "stale-evidence",
+            AuditRule::StaleEvidence,
             file,
             1,
             format!("{why}; run `prunecheck compare`, then `prunecheck report --save`"),

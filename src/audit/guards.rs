@@ -1,6 +1,6 @@
 //! The ratchet that a team sets for itself: budgets, protected files and pinned sentences.
 
-use super::{Finding, Severity, Sizes, Snapshot};
+use super::{AuditRule, Finding, Severity, Sizes, Snapshot};
 use crate::config::EvalFolder;
 use crate::text::{self, thousands};
 use anyhow::Result;
@@ -72,7 +72,8 @@ pub fn check(
             let (file, line) =
                 if sizes.hosts.contains_key(name) { (&source.name, line) } else { (name, 1) };
             findings.push(
-                Finding::new(Severity::Error, "over-budget", file, line, message).about(name),
+                Finding::new(Severity::Error, AuditRule::OverBudget, file, line, message)
+                    .about(name),
             );
         }
         if let Some(was) = was.filter(|was| *was < limit) {
@@ -82,8 +83,14 @@ pub fn check(
                 thousands(limit)
             );
             findings.push(
-                Finding::new(Severity::Warning, "budget-raised", &source.name, line, message)
-                    .about(name),
+                Finding::new(
+                    Severity::Warning,
+                    AuditRule::BudgetRaised,
+                    &source.name,
+                    line,
+                    message,
+                )
+                .about(name),
             );
         }
         budgets.push(Budget { name: name.clone(), limit, bytes, was });
@@ -95,7 +102,8 @@ pub fn check(
             thousands(*was)
         );
         findings.push(
-            Finding::new(Severity::Warning, "budget-raised", &source.name, 1, message).about(name),
+            Finding::new(Severity::Warning, AuditRule::BudgetRaised, &source.name, 1, message)
+                .about(name),
         );
     }
 
@@ -108,7 +116,8 @@ pub fn check(
         for sentence in sentences.iter().filter(|sentence| !text.contains(&words(sentence))) {
             let message = format!("it must hold, word for word: {}", text::excerpt(sentence, 200));
             findings.push(
-                Finding::new(Severity::Error, "pinned-sentence", name, 1, message).about(sentence),
+                Finding::new(Severity::Error, AuditRule::PinnedSentence, name, 1, message)
+                    .about(sentence),
             );
         }
     }
@@ -134,7 +143,8 @@ pub fn check(
             let message =
                 format!("it is protected by `{glob}`, and differs from {}", base.at.label);
             findings.push(
-                Finding::new(Severity::Error, "protected-file", name, 1, message).about(name),
+                Finding::new(Severity::Error, AuditRule::ProtectedFile, name, 1, message)
+                    .about(name),
             );
         }
     }

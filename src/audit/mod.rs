@@ -14,21 +14,16 @@ pub use growth::Growth;
 pub use guards::Budget;
 pub use size::{HostSize, Measure};
 
-use crate::config::{self, Config, EvalFolder};
+use crate::config::{self, AuditRule, Config, EvalFolder, Ignore};
 use crate::git::Repo;
 use crate::instructions::rules::{self, Side};
 use crate::instructions::{Host, Instructions, Loaded, Loading, Ref, Route};
 use crate::yaml::Source;
-use crate::{pack, text};
+use crate::{pack, path};
 use anyhow::Result;
 use indexmap::IndexMap;
 use serde::Serialize;
 use std::collections::BTreeMap;
-
-/// Every rule's name, for `ignore:`.
-pub const RULES: &str = "broken-route missing-document unrouted-document stale-path broken-link outside-link import-cycle \
-    import-too-deep front-matter skill-name skill-link skill-copy pinned-setting pinned-sentence protected-file over-budget \
-    budget-raised newly-loaded codex-cutoff long-root-file duplicate-rule unrouted-move unknown-section stale-evidence";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -42,7 +37,7 @@ pub enum Severity {
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct Finding {
     pub severity: Severity,
-    pub rule: &'static str,
+    pub rule: AuditRule,
     pub file: String,
     pub line: usize,
     pub target: Option<String>,
@@ -53,13 +48,7 @@ pub struct Finding {
 }
 
 impl Finding {
-    fn new(
-        severity: Severity,
-        rule: &'static str,
-        file: &str,
-        line: usize,
-        message: String,
-    ) -> Self {
+    fn new(severity: Severity, rule: AuditRule, file: &str, line: usize, message: String) -> Self {
         Self { severity, rule, file: file.into(), line, target: None, message, reason: None }
     }
 
@@ -139,9 +128,14 @@ impl Snapshot {
         Side { view: &self.view, loadings: &self.loadings, globs }
     }
 
-    /// The configuration as it stands in this tree, if it can be read.
+    /// The configuration as it stands in this tree, if it can be read. A change may have moved it
+    /// into or out of the hidden folder.
     fn config(&self, folder: &EvalFolder) -> Option<Config> {
-        let name = self.view.tree.file(&folder.name(config::FILE))?;
+        let beside = folder.prefix.trim_end_matches(config::HIDDEN_FOLDER);
+        let places =
+            [folder.prefix.clone(), beside.into(), path::join(beside, config::HIDDEN_FOLDER)];
+        let name =
+            places.iter().find_map(|dir| self.view.tree.file(&path::join(dir, config::FILE)))?;
         Config::parse(&Source { text: self.view.tree.text(&name).ok()?.to_string(), name }).ok()
     }
 }
@@ -185,7 +179,7 @@ pub fn audit(repo: &Repo, folder: &EvalFolder, options: &Options) -> Result<Audi
 
     findings.sort();
     findings.dedup();
-    ignore(folder, &mut findings)?;
+    ignore(folder, base, &mut findings);
     let (ignored, findings): (Vec<_>, Vec<_>) =
         findings.into_iter().partition(|finding| finding.reason.is_some());
     Ok(Audit {
@@ -201,24 +195,25 @@ pub fn audit(repo: &Repo, folder: &EvalFolder, options: &Options) -> Result<Audi
     })
 }
 
-fn ignore(folder: &EvalFolder, findings: &mut [Finding]) -> Result<()> {
-    for (position, ignore) in folder.config.ignore.iter().enumerate() {
-        if !RULES.split_whitespace().any(|rule| rule == ignore.rule) {
-            let fix = text::suggest(&ignore.rule, RULES.split_whitespace());
-            return Err(folder.source.error(
-                &["ignore", &position.to_string(), "rule"],
-                &format!("unknown rule `{}`; {fix}", ignore.rule),
-            ));
+/// Gives each ignored finding its reason. A change cannot open its own gate, so a protected file or
+/// required evidence is ignored only if base ignores it too.
+fn ignore(folder: &EvalFolder, base: Option<&Snapshot>, findings: &mut [Finding]) {
+    let at_base = base.map(|base| base.config(folder).unwrap_or_default().ignore);
+    for finding in findings {
+        let is_gate = finding.severity == Severity::Error
+            && matches!(finding.rule, AuditRule::ProtectedFile | AuditRule::StaleEvidence);
+        if is_gate && at_base.as_ref().is_some_and(|ignores| reason(ignores, finding).is_none()) {
+            continue;
         }
-        let is_meant = |finding: &&mut Finding| {
-            finding.rule == ignore.rule
-                && ignore.file.as_ref().is_none_or(|glob| glob.matches(&finding.file))
-                && (ignore.target.is_none() || ignore.target == finding.target)
-        };
-        findings
-            .iter_mut()
-            .filter(is_meant)
-            .for_each(|finding| finding.reason = Some(ignore.reason.clone()));
+        finding.reason = reason(&folder.config.ignore, finding);
     }
-    Ok(())
+}
+
+fn reason(ignores: &[Ignore], finding: &Finding) -> Option<String> {
+    let meant = ignores.iter().rfind(|ignore| {
+        ignore.rule == finding.rule
+            && ignore.file.as_ref().is_none_or(|glob| glob.matches(&finding.file))
+            && (ignore.target.is_none() || ignore.target == finding.target)
+    });
+    meant.map(|ignore| ignore.reason.clone())
 }

@@ -2,7 +2,7 @@
 //! placeholders, examples or generated files, and must not be reported.
 
 use super::Snapshot;
-use crate::git::{Ignores, Kind};
+use crate::git::{FileKind, Ignores};
 use crate::instructions::document::{Block, Mention, Shape};
 use crate::instructions::{Instructions, Loaded, rules};
 use crate::text::static_regex;
@@ -122,8 +122,8 @@ impl<'a> Paths<'a> {
         let is_elsewhere = |place: &String| {
             let mut folders = place.match_indices('/').map(|(end, _)| &place[..end]);
             folders.any(|dir| {
-                tree.kind(dir) == Some(Kind::Submodule)
-                    || tree.kind(dir) == Some(Kind::Link) && tree.resolve(dir).is_none()
+                tree.kind(dir) == Some(FileKind::Submodule)
+                    || tree.kind(dir) == Some(FileKind::Link) && tree.resolve(dir).is_none()
             })
         };
         let is_there = |place: &String| {

@@ -2,8 +2,8 @@
 
 use super::paths::{self, Missing, Paths};
 use super::router::{self, NAMED_KINDS, Router};
-use super::{Finding, Severity, Snapshot};
-use crate::git::Kind;
+use super::{AuditRule, Finding, Severity, Snapshot};
+use crate::git::FileKind;
 use crate::instructions::document::{Block, Mention, Shape, Style};
 use crate::instructions::{Extras, Loaded, is_prose, targets};
 use crate::{path, text};
@@ -59,7 +59,7 @@ pub fn check(head: &Snapshot, base: Option<&Snapshot>, findings: &mut Vec<Findin
     let mut folders: BTreeMap<&str, Vec<(&String, bool)>> = BTreeMap::new();
     for name in prose().filter(|name| {
         !["readme", "index"].contains(&&*own_name(name))
-            && head.view.tree.kind(name) != Some(Kind::Link)
+            && head.view.tree.kind(name) != Some(FileKind::Link)
     }) {
         let is_skill = path::name(name) == "SKILL.md";
         let folder = if is_skill { path::parent(path::parent(name)) } else { path::parent(name) };
@@ -91,7 +91,8 @@ pub fn check(head: &Snapshot, base: Option<&Snapshot>, findings: &mut Vec<Findin
                 ),
             };
             checker.findings.push(
-                Finding::new(severity, "unrouted-document", name, 1, message.into()).about(name),
+                Finding::new(severity, AuditRule::UnroutedDocument, name, 1, message.into())
+                    .about(name),
             );
         }
     }
@@ -166,7 +167,7 @@ impl Checker<'_> {
             );
             self.findings.push(Finding::new(
                 severity,
-                "broken-route",
+                AuditRule::BrokenRoute,
                 &file.path,
                 row.line,
                 message,
@@ -191,9 +192,9 @@ impl Checker<'_> {
             let is_external =
                 ["://", "plugin", "install"].iter().any(|word| section.contains(word));
             let (severity, rule) = if is_external {
-                (Severity::Warning, "missing-document")
+                (Severity::Warning, AuditRule::MissingDocument)
             } else {
-                (Severity::Error, "broken-route")
+                (Severity::Error, AuditRule::BrokenRoute)
             };
             let message =
                 format!("no {kind} is named `{}`{}", mention.text, self.nearest(&mention.text));
@@ -223,8 +224,14 @@ impl Checker<'_> {
             self.by_name(file, block, mention);
             if let Some(why) = self.paths.lacks_script(&mention.text).filter(|_| !hypothetical()) {
                 self.findings.push(
-                    Finding::new(Severity::Warning, "stale-path", &file.path, mention.line, why)
-                        .about(&mention.text),
+                    Finding::new(
+                        Severity::Warning,
+                        AuditRule::StalePath,
+                        &file.path,
+                        mention.line,
+                        why,
+                    )
+                    .about(&mention.text),
                 );
             }
         }
@@ -266,7 +273,7 @@ impl Checker<'_> {
                         || standing == Standing::Instructions)
                     && !hypothetical() =>
                 {
-                    (Severity::Error, "broken-route")
+                    (Severity::Error, AuditRule::BrokenRoute)
                 }
                 Standing::Instructions
                     if is_exact
@@ -274,22 +281,22 @@ impl Checker<'_> {
                         && !written.starts_with('/')
                         && (is_own || !hypothetical()) =>
                 {
-                    (Severity::Error, "broken-route")
+                    (Severity::Error, AuditRule::BrokenRoute)
                 }
                 Standing::Instructions if is_directed && existed_at_base => {
-                    (Severity::Error, "broken-route")
+                    (Severity::Error, AuditRule::BrokenRoute)
                 }
                 _ if hypothetical() => continue,
-                Standing::Instructions if is_directed => (Severity::Error, "broken-route"),
+                Standing::Instructions if is_directed => (Severity::Error, AuditRule::BrokenRoute),
                 Standing::Skill if mention.style == Style::Link && is_document && is_own => {
-                    (Severity::Error, "broken-route")
+                    (Severity::Error, AuditRule::BrokenRoute)
                 }
                 Standing::Instructions
                     if is_document
                         && written.contains('/')
                         && paths::is_directive(block, mention) =>
                 {
-                    (Severity::Warning, "broken-route")
+                    (Severity::Warning, AuditRule::BrokenRoute)
                 }
                 Standing::Instructions
                     if existed_at_base
@@ -299,9 +306,9 @@ impl Checker<'_> {
                                 || written.contains('.')
                                 || written.starts_with("bin/")) =>
                 {
-                    (Severity::Warning, "stale-path")
+                    (Severity::Warning, AuditRule::StalePath)
                 }
-                _ if existed_at_base => (Severity::Warning, "stale-path"),
+                _ if existed_at_base => (Severity::Warning, AuditRule::StalePath),
                 _ => continue,
             };
             let fix = missing.moved_to.map_or("fix the path, or remove it".into(), |name| {
@@ -361,7 +368,7 @@ impl Checker<'_> {
             self.findings.push(
                 Finding::new(
                     Severity::Warning,
-                    "missing-document",
+                    AuditRule::MissingDocument,
                     &file.path,
                     mention.line,
                     message,
@@ -380,26 +387,26 @@ impl Checker<'_> {
             .tree
             .entries
             .iter()
-            .filter(|(name, entry)| entry.kind == Kind::Link && is_host_file(name));
-        let mut found: BTreeMap<(&str, &str), Vec<Finding>> = BTreeMap::new();
+            .filter(|(name, entry)| entry.kind == FileKind::Link && is_host_file(name));
+        let mut found: BTreeMap<(&str, AuditRule), Vec<Finding>> = BTreeMap::new();
         for (link, _) in links.filter(|(link, _)| view.tree.resolve(link).is_none()) {
             let written = view.tree.text(link)?;
             let target = path::join(path::parent(link), &written);
             let in_submodule = target
                 .match_indices('/')
-                .any(|(end, _)| view.tree.kind(&target[..end]) == Some(Kind::Submodule));
+                .any(|(end, _)| view.tree.kind(&target[..end]) == Some(FileKind::Submodule));
             let finding = match path::is_inside(&target) {
                 true if in_submodule || self.paths.is_ignored(&target) => continue,
                 true => Finding::new(
                     Severity::Error,
-                    "broken-link",
+                    AuditRule::BrokenLink,
                     link,
                     1,
                     format!("it links to {written}, which leads nowhere"),
                 ),
                 false => Finding::new(
                     Severity::Warning,
-                    "outside-link",
+                    AuditRule::OutsideLink,
                     link,
                     1,
                     format!(

@@ -1,8 +1,8 @@
 //! How much each host loads, and the findings that follow from size alone.
 
-use super::{Finding, Severity, Snapshot};
-use crate::config::{AgentKind, EvalFolder};
-use crate::instructions::{Loaded, Loading, Problem, proxy_tokens};
+use super::{AuditRule, Finding, Severity, Snapshot};
+use crate::config::EvalFolder;
+use crate::instructions::{Host, Loaded, Loading, Problem, proxy_tokens};
 use crate::{path, text};
 use indexmap::IndexMap;
 use serde::Serialize;
@@ -95,14 +95,9 @@ pub fn hosts(snapshot: &Snapshot) -> IndexMap<String, HostSize> {
             sections: sections.collect(),
         }
     };
-    let host = |name: &str, loading: &Loading| {
+    let host = |host: &Host, loading: &Loading| {
         let files: Vec<FileSize> = loading.always.iter().map(file).collect();
         let listed = || loading.skills.iter().filter(|skill| skill.is_listed());
-        // Codex lists a skill's path where the others list its description.
-        let entry = |skill: &crate::instructions::Skill| {
-            skill.name.len()
-                + if name == "codex" { skill.file.seen.len() } else { skill.description().len() }
-        };
         let (bytes, paths) = (
             loading.conditional.iter().map(|file| file.document.bytes),
             loading.conditional.iter().map(|file| file.path.clone()),
@@ -111,14 +106,17 @@ pub fn hosts(snapshot: &Snapshot) -> IndexMap<String, HostSize> {
             size: Measure::total(&files),
             files,
             conditional: Conditional { bytes: bytes.sum(), files: paths.collect() },
-            skills: Listing { count: listed().count(), bytes: listed().map(entry).sum() },
+            skills: Listing {
+                count: listed().count(),
+                bytes: listed().map(|skill| skill.listed_bytes(host)).sum(),
+            },
         }
     };
     snapshot
         .hosts
         .iter()
         .zip(&snapshot.loadings)
-        .map(|(it, loading)| (it.name.clone(), host(&it.name, loading)))
+        .map(|(it, loading)| (it.name.clone(), host(it, loading)))
         .collect()
 }
 
@@ -138,7 +136,7 @@ pub fn check(
             );
             findings.push(Finding::new(
                 Severity::Warning,
-                "long-root-file",
+                AuditRule::LongRootFile,
                 &file.path,
                 LONG_ROOT_FILE + 1,
                 message,
@@ -155,12 +153,12 @@ pub fn check(
         for file in loading.always.iter().filter(is_new) {
             newly.entry(&file.path).or_insert((file.document.bytes, Vec::new())).1.push(&host.name);
         }
-        findings.extend(host.cap.into_iter().flat_map(|cap| cutoffs(folder, head, loading, cap)));
+        findings.extend(cutoffs(folder, head, host, loading));
         findings.extend(loading.problems.iter().map(|problem| {
             match problem {
                 Problem::Cycle { file, line, target } => Finding::new(
                     Severity::Warning,
-                    "import-cycle",
+                    AuditRule::ImportCycle,
                     file,
                     *line,
                     format!("importing {target} leads back here; remove one import"),
@@ -171,7 +169,7 @@ pub fn check(
                         "{} follows {} levels of imports, so it never loads {target}",
                         host.name, host.import_depth
                     );
-                    Finding::new(Severity::Warning, "import-too-deep", file, *line, message)
+                    Finding::new(Severity::Warning, AuditRule::ImportTooDeep, file, *line, message)
                         .about(target)
                 }
             }
@@ -180,28 +178,17 @@ pub fn check(
     for (file, (bytes, hosts)) in newly {
         let message =
             format!("{} now always loads it ({} bytes)", hosts.join(", "), text::thousands(bytes));
-        findings.push(Finding::new(Severity::Warning, "newly-loaded", file, 1, message));
+        findings.push(Finding::new(Severity::Warning, AuditRule::NewlyLoaded, file, 1, message));
     }
     duplicates(head, findings);
 }
 
 /// Codex joins one file from each folder between the root and where it starts, and cuts the rest.
-fn cutoffs(folder: &EvalFolder, head: &Snapshot, loading: &Loading, usual: u64) -> Vec<Finding> {
-    let settings = head.view.tree.text(".codex/config.toml").unwrap_or_default();
-    let own = settings.lines().find_map(|line| {
-        line.strip_prefix("project_doc_max_bytes")?
-            .split(['=', '#'])
-            .nth(1)?
-            .trim()
-            .replace('_', "")
-            .parse()
-            .ok()
-    });
-    let cap: u64 = own.unwrap_or(usual);
-    let config = &folder.config;
-    let is_used = !settings.is_empty()
-        || config.provider.as_deref() == Some("codex")
-        || config.providers.values().any(|provider| provider.agent == Some(AgentKind::Codex));
+fn cutoffs(folder: &EvalFolder, head: &Snapshot, host: &Host, loading: &Loading) -> Vec<Finding> {
+    let Some(cap) = head.view.cap(host) else { return Vec::new() };
+    let has_settings =
+        host.cap_setting.is_some_and(|(file, _)| head.view.tree.file(file).is_some());
+    let is_used = has_settings || folder.config.uses_agent(&host.name);
     let severity = if is_used { Severity::Error } else { Severity::Warning };
     let mut by_folder: HashMap<&str, &Loaded> = HashMap::new();
     for file in loading.always.iter().chain(&loading.conditional) {
@@ -226,7 +213,7 @@ fn cutoffs(folder: &EvalFolder, head: &Snapshot, loading: &Loading, usual: u64) 
             "Codex reads {} bytes of instructions{started}, so lines {first} to {last} are lost",
             text::thousands(cap)
         );
-        Some(Finding::new(severity, "codex-cutoff", &file.path, first, message))
+        Some(Finding::new(severity, AuditRule::CodexCutoff, &file.path, first, message))
     };
     by_folder.iter().filter_map(cut).collect()
 }
@@ -259,7 +246,7 @@ fn duplicates(head: &Snapshot, findings: &mut Vec<Finding>) {
                         findings.push(
                             Finding::new(
                                 Severity::Notice,
-                                "duplicate-rule",
+                                AuditRule::DuplicateRule,
                                 &file.path,
                                 rule.block.line,
                                 message,

@@ -1,6 +1,6 @@
 //! Skills' names, links and pinned settings, and front matter that hosts may not read.
 
-use super::{Finding, Severity, Snapshot};
+use super::{AuditRule, Finding, Severity, Snapshot};
 use crate::config::EvalFolder;
 use crate::instructions::{SKILL_FOLDERS, Skill};
 use crate::{path, text};
@@ -47,7 +47,7 @@ pub fn check(
         if let Some(fault) = file.document.front_fault.clone().or(unclosed) {
             findings.push(Finding::new(
                 Severity::Warning,
-                "front-matter",
+                AuditRule::FrontMatter,
                 &file.path,
                 1,
                 format!("its front matter is not valid YAML, so a host may skip it: {fault}"),
@@ -66,7 +66,7 @@ pub fn check(
                 _ if folder_name != name && file.document.setting("name") != Some(name) => {
                     add(
                         Severity::Error,
-                        "skill-link",
+                        AuditRule::SkillLink,
                         path::parent(&file.seen),
                         1,
                         format!("it links to {}, which is another skill", file.path),
@@ -75,7 +75,7 @@ pub fn check(
                 Some(declared) if declared != name => {
                     add(
                         Severity::Error,
-                        "skill-name",
+                        AuditRule::SkillName,
                         &file.path,
                         line_of(skill, "name"),
                         format!("it declares the name `{declared}`, but its folder is `{name}`"),
@@ -83,7 +83,7 @@ pub fn check(
                 }
                 None => add(
                     Severity::Warning,
-                    "skill-name",
+                    AuditRule::SkillName,
                     &file.path,
                     1,
                     format!("it declares no name; add `name: {name}` to its front matter"),
@@ -92,7 +92,7 @@ pub fn check(
                 Some(_) if file.path != file.seen => {
                     add(
                         Severity::Error,
-                        "skill-link",
+                        AuditRule::SkillLink,
                         path::parent(&file.seen),
                         1,
                         format!(
@@ -109,7 +109,7 @@ pub fn check(
                     };
                     add(
                         severity,
-                        "skill-copy",
+                        AuditRule::SkillCopy,
                         &file.path,
                         1,
                         format!("it is {how} {}; make it a link", canonical.path),
@@ -123,8 +123,14 @@ pub fn check(
         {
             let message = "it no longer sets `disable-model-invocation: true`, so a model may now start it unasked".into();
             findings.push(
-                Finding::new(Severity::Warning, "pinned-setting", &canonical.path, 1, message)
-                    .about(name),
+                Finding::new(
+                    Severity::Warning,
+                    AuditRule::PinnedSetting,
+                    &canonical.path,
+                    1,
+                    message,
+                )
+                .about(name),
             );
         }
     }
@@ -137,7 +143,7 @@ pub fn check(
             findings.push(
                 Finding::new(
                     Severity::Error,
-                    "pinned-setting",
+                    AuditRule::PinnedSetting,
                     &folder.source.name,
                     folder.source.line(&["skills", name]),
                     message,
@@ -158,7 +164,7 @@ pub fn check(
                 findings.push(
                     Finding::new(
                         Severity::Error,
-                        "pinned-setting",
+                        AuditRule::PinnedSetting,
                         &skill.file.path,
                         line_of(skill, key),
                         message,

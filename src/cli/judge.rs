@@ -52,7 +52,7 @@ impl Measure {
         let nothing = Tree::new(&repo, Default::default());
         let workspaces = traits
             .works_in_files
-            .then(|| Workspaces::new(&nothing, &[], sandbox.into(), traits.confined))
+            .then(|| Workspaces::new(&nothing, &[], sandbox, traits.confined))
             .transpose()?;
         let calls = text::count(
             fixtures.iter().map(|fixture| fixture.transcript.judged.len()).sum(),

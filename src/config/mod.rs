@@ -1,7 +1,9 @@
 //! The eval folder and its `prunecheck.yaml`.
 
+mod ignore;
 mod provider;
 
+pub use ignore::{AuditRule, Ignore};
 pub use provider::{AgentKind, Api, Home, OutputKind, Prices, ProviderConfig};
 
 use crate::path::{self, Glob};
@@ -39,15 +41,6 @@ pub struct Config {
     /// Audit findings to leave out.
     pub ignore: Vec<Ignore>,
     pub sandbox: SandboxConfig,
-}
-
-#[derive(Debug, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Ignore {
-    pub rule: String,
-    pub file: Option<Glob>,
-    pub target: Option<String>,
-    pub reason: String,
 }
 
 #[derive(Debug, Default, Clone, Deserialize, JsonSchema)]
@@ -203,6 +196,12 @@ impl Config {
             );
         }
         Ok(config)
+    }
+
+    /// Whether the default provider, or any entry, is the agent of this name.
+    pub fn uses_agent(&self, name: &str) -> bool {
+        let mut agents = self.providers.values().filter_map(|provider| provider.agent);
+        self.provider.as_deref() == Some(name) || agents.any(|agent| agent.name() == name)
     }
 
     fn unknown_provider(&self, name: &str) -> String {

@@ -142,7 +142,7 @@ impl Agent {
         let content = format!("# {}\n", text::excerpt(prompt, 80));
         let is_ours = path::is_inside(&file)
             && self.view.tree.resolve(path::parent(&file)).as_deref() == Some(path::parent(&file));
-        if is_ours && self.view.tree.kind(&file) != Some(crate::git::Kind::Link) {
+        if is_ours && self.view.tree.kind(&file) != Some(crate::git::FileKind::Link) {
             std::fs::OpenOptions::new()
                 .create(true)
                 .append(true)

@@ -3,7 +3,7 @@
 mod listener;
 
 use crate::config::{AgentKind, EvalFolder, ProviderConfig};
-use crate::git::{Kind, Repo};
+use crate::git::{FileKind, Repo};
 use crate::instructions::{Arm, Arms, File, Host, Ref, is_prose};
 use crate::process::{Cancel, End};
 use crate::provider::{self, Attempt, Message, Record};
@@ -14,7 +14,6 @@ use crate::{pack, path, text};
 use anyhow::{Result, bail};
 use listener::Listener;
 use serde::Serialize;
-use std::sync::Arc;
 use std::time::Duration;
 
 /// Instructions of the user's own, none of which may reach a sample.
@@ -141,8 +140,7 @@ fn check(
             Sandbox::off(&folder.config.sandbox)
         };
         let (marked, task) = (marked(&arms.arms[0]), pack::Task::bare("Say hello.", 120.0));
-        let pool =
-            Workspaces::new(&arms.code, std::slice::from_ref(&marked), Arc::new(sandbox), true)?;
+        let pool = Workspaces::new(&arms.code, &[&marked], sandbox, true)?;
         let workspace = pool.acquire(&marked, &task, cancel)?;
         checkup.contained = Some(is_contained(&workspace, repo, cancel)?);
         if sandboxed && checkup.contained == Some(false) {
@@ -234,7 +232,7 @@ fn marker(position: usize, place: &str) -> String {
 fn marked(arm: &Arm) -> Arm {
     let mut arm = arm.clone();
     for (position, (name, file)) in arm.files.iter_mut().enumerate() {
-        if file.kind != Kind::Link && (is_prose(name) || path::name(name) == ".cursorrules") {
+        if file.kind != FileKind::Link && (is_prose(name) || path::name(name) == ".cursorrules") {
             let text = text::lossy(&file.bytes);
             let body = text
                 .strip_prefix("---\n")

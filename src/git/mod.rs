@@ -2,9 +2,10 @@
 
 mod ignores;
 mod tree;
+mod working;
 
 pub use ignores::Ignores;
-pub use tree::{Entry, Kind, Tree};
+pub use tree::{Entry, FileKind, Tree};
 
 use crate::text;
 use anyhow::{Context, Result, bail};

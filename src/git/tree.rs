@@ -3,11 +3,10 @@
 use super::{Repo, output};
 use crate::{path, text};
 use anyhow::{Context, Result, ensure};
-use rayon::prelude::*;
 use std::collections::{BTreeMap, HashMap};
 use std::ffi::OsStr;
 use std::io::{BufRead, BufReader, Read, Write};
-use std::os::unix::{ffi::OsStrExt, fs::PermissionsExt};
+use std::os::unix::ffi::OsStrExt;
 use std::process::{Child, Stdio};
 use std::sync::{Arc, Mutex};
 
@@ -15,28 +14,39 @@ const FEW_ENOUGH_TO_HASH: usize = 400;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Kind {
+pub enum FileKind {
     File,
     Executable,
     Link,
     Submodule,
 }
 
-#[derive(Debug, Clone)]
-pub struct Entry {
-    pub kind: Kind,
-    content: Content,
+impl FileKind {
+    pub(super) fn of_mode(mode: &str) -> Self {
+        match mode {
+            "100755" => Self::Executable,
+            "120000" => Self::Link,
+            "160000" => Self::Submodule,
+            _ => Self::File,
+        }
+    }
 }
 
 #[derive(Debug, Clone)]
-enum Content {
+pub struct Entry {
+    pub kind: FileKind,
+    pub(super) content: Content,
+}
+
+#[derive(Debug, Clone)]
+pub(super) enum Content {
     Object(Box<str>),
     Disk(Box<OsStr>),
     Memory(Arc<[u8]>),
 }
 
 impl Entry {
-    pub fn in_memory(kind: Kind, bytes: Arc<[u8]>) -> Self {
+    pub fn in_memory(kind: FileKind, bytes: Arc<[u8]>) -> Self {
         Self { kind, content: Content::Memory(bytes) }
     }
 
@@ -71,44 +81,13 @@ impl Tree {
         let entries = listing.split(|&byte| byte == 0).filter_map(|record| {
             let record = String::from_utf8_lossy(record);
             let (about, name) = record.split_once('\t')?;
-            let kind = match &about[..6] {
-                "100755" => Kind::Executable,
-                "120000" => Kind::Link,
-                "160000" => Kind::Submodule,
-                _ => Kind::File,
-            };
+            let kind = FileKind::of_mode(&about[..6]);
             let content = Content::Object(about.rsplit(' ').next()?.into());
             let safe =
                 name.split('/').all(|part| part != ".." && !part.eq_ignore_ascii_case(".git"));
             safe.then(|| (name.to_owned(), Entry { kind, content }))
         });
         Ok(Self::new(repo, entries.collect()))
-    }
-
-    /// The working tree, less what git ignores.
-    pub fn working(repo: &Repo) -> Result<Self> {
-        let listing =
-            output(repo.git().args(["ls-files", "-z", "-co", "--exclude-standard"]), b"")?;
-        let names = listing.par_split(|&byte| byte == 0).filter(|name| !name.is_empty());
-        let entries = names.map(OsStr::from_bytes).filter_map(|name| {
-            let about = repo.root.join(name).symlink_metadata().ok()?;
-            let kind = match about.file_type() {
-                kind if kind.is_symlink() => Kind::Link,
-                kind if kind.is_dir() => Kind::Submodule,
-                kind if !kind.is_file() => return None,
-                _ if about.permissions().mode() & 0o100 != 0 => Kind::Executable,
-                _ => Kind::File,
-            };
-            let key = name.to_string_lossy().trim_end_matches('/').to_owned();
-            Some((key, Entry { kind, content: Content::Disk(name.into()) }))
-        });
-        let mut tree = Self::new(repo, entries.collect::<Vec<_>>().into_iter().collect());
-        // The index still lists the files of a folder that has since become a link.
-        let links = tree.entries.iter().filter(|(_, entry)| entry.kind == Kind::Link);
-        let stale: Vec<String> =
-            links.flat_map(|(link, _)| tree.under(link)).map(str::to_owned).collect();
-        stale.iter().for_each(|name| drop(tree.entries.remove(name)));
-        Ok(tree)
     }
 
     /// A name for each entry's content, the same in a commit and in the working tree.
@@ -139,7 +118,8 @@ impl Tree {
                     .split('\0')
                     .for_each(|name| drop(known.remove(name)));
             }
-            let is_file = |entry: &Entry| matches!(entry.kind, Kind::File | Kind::Executable);
+            let is_file =
+                |entry: &Entry| matches!(entry.kind, FileKind::File | FileKind::Executable);
             let dirty: Vec<(&String, &OsStr)> = (self.entries.iter())
                 .filter(|(name, entry)| {
                     is_file(entry) && wanted(name) && !known.contains_key(*name)
@@ -164,7 +144,7 @@ impl Tree {
             .object()
             .or(known.get(name).map(String::as_str))
         {
-            Some(id) if entry.kind != Kind::Link => Ok(format!("{:?} {id}", entry.kind)),
+            Some(id) if entry.kind != FileKind::Link => Ok(format!("{:?} {id}", entry.kind)),
             _ => self.bytes(name).map(text::digest),
         };
         self.entries
@@ -188,9 +168,12 @@ impl Tree {
     pub fn copy(&self, name: &str, to: &mut dyn Write) -> Result<()> {
         let entry = self.entries.get(name).with_context(|| format!("{name} does not exist"))?;
         match &entry.content {
-            _ if entry.kind == Kind::Submodule => {}
+            _ if entry.kind == FileKind::Submodule => {}
             Content::Memory(bytes) => to.write_all(bytes)?,
-            Content::Disk(file) if entry.kind == Kind::Link => {
+            // Without `core.symlinks`, a link is a plain file that holds its target.
+            Content::Disk(file)
+                if entry.kind == FileKind::Link && self.repo.root.join(&**file).is_symlink() =>
+            {
                 to.write_all(self.repo.root.join(&**file).read_link()?.as_os_str().as_bytes())?;
             }
             Content::Disk(file) => {
@@ -207,10 +190,14 @@ impl Tree {
         Ok(())
     }
 
+    /// An entry's bytes as a commit would hold them.
     pub fn bytes(&self, name: &str) -> Result<Vec<u8>> {
         let mut bytes = Capped(Vec::new());
         self.copy(name, &mut bytes).with_context(|| format!("cannot read {name}"))?;
-        Ok(bytes.0)
+        match &self.entries[name].content {
+            Content::Disk(file) => self.as_committed(file, bytes.0),
+            _ => Ok(bytes.0),
+        }
     }
 
     /// The text of a file, given its resolved path.
@@ -237,7 +224,7 @@ impl Tree {
         for _ in 0..40 {
             path::is_inside(&name).then_some(())?;
             let mut ends = name.match_indices('/').map(|(end, _)| end).chain([name.len()]);
-            let is_link = |end: &usize| self.kind(&name[..*end]) == Some(Kind::Link);
+            let is_link = |end: &usize| self.kind(&name[..*end]) == Some(FileKind::Link);
             let Some(end) = ends.find(is_link) else {
                 let exists = self.entries.contains_key(&name) || self.under(&name).next().is_some();
                 return exists.then_some(name);
@@ -257,10 +244,10 @@ impl Tree {
 
     /// The real path of a regular file.
     pub fn file(&self, name: &str) -> Option<String> {
-        self.resolve(name).filter(|real| self.kind(real).is_some_and(|k| k != Kind::Submodule))
+        self.resolve(name).filter(|real| self.kind(real).is_some_and(|k| k != FileKind::Submodule))
     }
 
-    pub fn kind(&self, name: &str) -> Option<Kind> {
+    pub fn kind(&self, name: &str) -> Option<FileKind> {
         self.entries.get(name).map(|entry| entry.kind)
     }
 
@@ -285,7 +272,7 @@ impl Tree {
                 }
             }
         }
-        found.retain(|(_, real)| self.kind(real) != Some(Kind::Submodule));
+        found.retain(|(_, real)| self.kind(real) != Some(FileKind::Submodule));
         found.sort();
         found
     }

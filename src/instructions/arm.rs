@@ -2,7 +2,7 @@
 
 use super::rules::{self, Removed, Side};
 use super::{Extras, Host, Instructions, Route, is_prose};
-use crate::git::{Entry, Kind, Repo, Tree};
+use crate::git::{Entry, FileKind, Repo, Tree};
 use crate::{path, text};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -60,7 +60,7 @@ impl Ref {
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct File {
-    pub kind: Kind,
+    pub kind: FileKind,
     pub digest: String,
     /// Stored apart, under its digest.
     #[serde(skip)]
@@ -68,7 +68,7 @@ pub struct File {
 }
 
 impl File {
-    pub fn new(kind: Kind, bytes: impl Into<Arc<[u8]>>) -> Self {
+    pub fn new(kind: FileKind, bytes: impl Into<Arc<[u8]>>) -> Self {
         let bytes = bytes.into();
         Self { kind, digest: text::digest(&bytes), bytes }
     }
@@ -95,6 +95,9 @@ pub struct Facts {
     pub bytes: u64,
     /// The real paths of the always-loaded files, in order.
     pub loaded: Vec<String>,
+    /// Those of them that the host cuts off.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub cut: Vec<String>,
     /// Each link to a file of the set, with that file.
     pub links: BTreeMap<String, String>,
     pub routes: BTreeMap<String, Route>,
@@ -151,14 +154,16 @@ impl Arm {
             }
         }
         let links =
-            self.files.iter().filter(|(_, file)| file.kind == Kind::Link).map(|(name, _)| name);
+            self.files.iter().filter(|(_, file)| file.kind == FileKind::Link).map(|(name, _)| name);
         let links = links.flat_map(|link| {
             view.tree
                 .file(link)
                 .map_or_else(|| view.tree.walk(link), |real| vec![(link.clone(), real)])
         });
+        let cap = view.cap(host).unwrap_or(u64::MAX);
         self.facts = Facts {
-            bytes: loading.bytes().min(host.cap.unwrap_or(u64::MAX)),
+            bytes: loading.bytes().min(cap),
+            cut: loading.cut_at(cap),
             loaded: loading.always.iter().map(|file| file.path.clone()).collect(),
             links: links.collect(),
             routes: view.routes(&starts)?,
@@ -227,7 +232,7 @@ impl Arms {
                 let same = ids.get(&**name) == code_ids.get(&**name);
                 let is_code = at.revision == Revision::None && is_mere_import(&donor, name, extras);
                 let tree = if same || is_code { &donor.tree } else { &view.tree };
-                if let Some(kind) = tree.kind(name).filter(|kind| *kind != Kind::Submodule) {
+                if let Some(kind) = tree.kind(name).filter(|kind| *kind != FileKind::Submodule) {
                     files.insert(name.clone(), File::new(kind, tree.bytes(name)?));
                 }
             }

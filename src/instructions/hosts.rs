@@ -35,6 +35,25 @@ pub struct Host {
     pub setting: &'static [(&'static str, &'static str, bool)],
     /// Its other files, which change how it behaves without being loaded as text.
     pub settings: &'static [&'static str],
+    /// A TOML file, and the key in it that changes `cap`.
+    pub cap_setting: Option<(&'static str, &'static str)>,
+    /// Those of its settings in which a repository can deny it tools.
+    pub permissions: &'static [&'static str],
+    /// Those in which a repository declares MCP servers.
+    pub mcp: &'static [&'static str],
+    /// The user's own instructions, from their home folder.
+    pub personal: &'static [&'static str],
+    /// The variable that moves its folder out of the user's home.
+    pub home_variable: Option<&'static str>,
+    pub skill_listing: SkillListing,
+}
+
+/// What a host tells its model of each skill, besides the name.
+#[derive(Debug, Clone, Copy, Default)]
+pub enum SkillListing {
+    #[default]
+    Description,
+    Path,
 }
 
 /// A folder of rules, each of which says in its front matter when it applies.
@@ -71,10 +90,9 @@ impl Host {
         Self { name: name.into(), ..Self::default() }
     }
 
-    /// The built-in hosts, then the user's.
-    pub fn all(config: &Config) -> Vec<Self> {
+    pub fn built_in() -> Vec<Self> {
         let glob = |text: &str| Glob::try_from(text.to_owned()).expect("a plain path");
-        let mut hosts = vec![
+        vec![
             Self {
                 files: &["CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"],
                 fallbacks: &["AGENTS.md"],
@@ -83,6 +101,10 @@ impl Host {
                 skills: &[".claude/skills"],
                 import_depth: 4,
                 settings: &[".claude", ".mcp.json"],
+                permissions: &[".claude/settings.json", ".claude/settings.local.json"],
+                mcp: &[".mcp.json"],
+                personal: &["CLAUDE.md", "AGENTS.md", ".claude/CLAUDE.md"],
+                home_variable: Some("CLAUDE_CONFIG_DIR"),
                 ..Self::called("claude")
             },
             Self {
@@ -91,6 +113,10 @@ impl Host {
                 skills: &[".agents/skills", ".codex/skills"],
                 cap: Some(32 * 1024),
                 settings: &[".codex"],
+                cap_setting: Some((".codex/config.toml", "project_doc_max_bytes")),
+                personal: &[".codex/AGENTS.md"],
+                home_variable: Some("CODEX_HOME"),
+                skill_listing: SkillListing::Path,
                 ..Self::called("codex")
             },
             Self {
@@ -103,6 +129,10 @@ impl Host {
                     (".gemini/settings.json", "/contextFileName", true),
                 ],
                 settings: &[".gemini"],
+                permissions: &[".gemini/settings.json"],
+                mcp: &[".gemini/settings.json"],
+                personal: &[".gemini/GEMINI.md"],
+                home_variable: Some("GEMINI_CLI_HOME"),
                 ..Self::called("gemini")
             },
             Self {
@@ -114,6 +144,9 @@ impl Host {
                     ("opencode.jsonc", "/instructions", false),
                 ],
                 settings: &[".opencode", "opencode.json", "opencode.jsonc"],
+                permissions: &["opencode.json", "opencode.jsonc", ".opencode/opencode.json"],
+                mcp: &["opencode.json", "opencode.jsonc"],
+                personal: &[".config/opencode/AGENTS.md"],
                 ..Self::called("opencode")
             },
             Self {
@@ -130,6 +163,9 @@ impl Host {
                     ".github/mcp.json",
                     ".mcp.json",
                 ],
+                mcp: &[".mcp.json", ".github/mcp.json"],
+                personal: &[".copilot/copilot-instructions.md"],
+                home_variable: Some("COPILOT_HOME"),
                 ..Self::called("copilot")
             },
             Self {
@@ -167,7 +203,12 @@ impl Host {
                 also: vec![glob("SOUL.md")],
                 ..Self::called("hermes")
             },
-        ];
+        ]
+    }
+
+    /// The built-in hosts, then the user's.
+    pub fn all(config: &Config) -> Vec<Self> {
+        let mut hosts = Self::built_in();
         hosts.retain(|host| !config.hosts.contains_key(&host.name));
         hosts.extend(config.hosts.iter().map(|(name, files)| Self {
             also: files.to_vec(),

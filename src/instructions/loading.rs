@@ -2,7 +2,7 @@
 
 use super::Instructions;
 use super::document::{Document, Style};
-use super::hosts::{Always, Host};
+use super::hosts::{Always, Host, SkillListing};
 use crate::path::{self, Glob};
 use anyhow::Result;
 use serde_json::Value;
@@ -49,6 +49,15 @@ impl Skill {
         self.file.document.setting("description").unwrap_or_default()
     }
 
+    /// The bytes that it adds to this host's list of skills.
+    pub fn listed_bytes(&self, host: &Host) -> usize {
+        let entry = match host.skill_listing {
+            SkillListing::Description => self.description(),
+            SkillListing::Path => &self.file.seen,
+        };
+        self.name.len() + entry.len()
+    }
+
     /// Whether the host tells the model about it.
     pub fn is_listed(&self) -> bool {
         self.file.document.front.get("disable-model-invocation") != Some(&Value::Bool(true))
@@ -58,6 +67,19 @@ impl Skill {
 impl Loading {
     pub fn bytes(&self) -> u64 {
         self.always.iter().map(|file| file.document.bytes).sum()
+    }
+
+    /// The always-loaded files of which a host with this cap loses some or all.
+    pub fn cut_at(&self, cap: u64) -> Vec<String> {
+        let mut used = 0;
+        let mut cut = Vec::new();
+        for file in &self.always {
+            used += file.document.bytes;
+            if used > cap {
+                cut.push(file.path.clone());
+            }
+        }
+        cut
     }
 
     pub fn files(&self) -> impl Iterator<Item = &Loaded> {
@@ -116,6 +138,19 @@ impl Instructions {
             }
         }
         Ok(loading)
+    }
+
+    /// The most bytes of instructions that the host takes here.
+    pub fn cap(&self, host: &Host) -> Option<u64> {
+        self.configured_cap(host).or(host.cap)
+    }
+
+    fn configured_cap(&self, host: &Host) -> Option<u64> {
+        let (file, key) = host.cap_setting?;
+        self.tree.text(file).ok()?.lines().find_map(|line| {
+            let value = line.strip_prefix(key)?.split(['=', '#']).nth(1)?;
+            value.trim().replace('_', "").parse().ok()
+        })
     }
 
     pub fn skills_in(&self, folder: &str) -> Result<Vec<Skill>> {

@@ -4,6 +4,7 @@ mod arm;
 pub mod document;
 mod hosts;
 mod loading;
+mod outputs;
 mod routes;
 pub mod rules;
 mod set;

@@ -1,6 +1,7 @@
 //! The prose documents that instructions send an agent to, and those that they send it to in turn.
 
-use super::document::{Mention, Style};
+use super::document::{Document, Mention, Style};
+use super::outputs::is_output;
 use super::{Instructions, Loaded};
 use crate::path::{self, Glob};
 use anyhow::Result;
@@ -46,6 +47,12 @@ pub fn targets(mention: &Mention) -> Vec<String> {
     }
     words.retain(|word| !word.is_empty() && !word.contains("://"));
     words
+}
+
+/// A document's mentions, less those that only say where to write.
+fn to_be_read(document: &Document) -> impl Iterator<Item = &Mention> {
+    let blocks = document.blocks.iter();
+    blocks.flat_map(|block| block.mentions.iter().filter(move |mention| !is_output(block, mention)))
 }
 
 impl Instructions {
@@ -118,7 +125,7 @@ impl Instructions {
             }
             let file =
                 Loaded { document: self.document(&real)?, seen, path: real, imported_by: None };
-            let written: BTreeSet<String> = file.document.mentions().flat_map(targets).collect();
+            let written: BTreeSet<String> = to_be_read(&file.document).flat_map(targets).collect();
             let bases = [&file.path, &file.seen].map(|name| path::parent(name).to_owned());
             // Documents in one folder name the same files over and over.
             let is_first =

@@ -2,7 +2,7 @@
 
 use super::{Host, Instructions, Loaded, SKILL_FOLDERS, is_prose};
 use crate::config::Config;
-use crate::git::Kind;
+use crate::git::FileKind;
 use crate::path::{self, Glob};
 use anyhow::Result;
 use std::collections::BTreeSet;
@@ -78,7 +78,7 @@ impl Instructions {
         }
         let mut set = self.with_link_targets(seeds);
         for name in
-            set.iter().filter(|name| is_prose(name) && self.tree.kind(name) != Some(Kind::Link))
+            set.iter().filter(|name| is_prose(name) && self.tree.kind(name) != Some(FileKind::Link))
         {
             let (seen, path) = (name.clone(), name.clone());
             starts.push(Loaded { document: self.document(name)?, seen, path, imported_by: None });
@@ -88,7 +88,7 @@ impl Instructions {
             self.with_link_targets(self.routes(&starts)?.into_keys().chain(hooks).collect()),
         );
         set.retain(|name| is_host_file(name) || !MANIFESTS.contains(&path::name(name)));
-        set.retain(|name| self.tree.kind(name).is_some_and(|kind| kind != Kind::Submodule));
+        set.retain(|name| self.tree.kind(name).is_some_and(|kind| kind != FileKind::Submodule));
         Ok(set)
     }
 

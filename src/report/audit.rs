@@ -22,7 +22,13 @@ impl Report for Audit {
             format!("Audit {result}: {tally} ({}{against})", self.head.label),
         );
         let line = |finding: &Finding| {
-            format!("{}:{}: {} ({})", finding.file, finding.line, finding.message, finding.rule)
+            format!(
+                "{}:{}: {} ({})",
+                finding.file,
+                finding.line,
+                finding.message,
+                word(&finding.rule)
+            )
         };
         document.bullets("Errors", of(Severity::Error).map(line), 50);
         document.table("Always loaded, by host", self.host_table(), 50);
@@ -48,7 +54,7 @@ impl Report for Audit {
         self.removed.iter().for_each(|removed| removals(removed, &mut document, 15));
         self.growth.iter().for_each(|it| growth(it, &mut document));
         // The rarest kinds go first, so that a crowd of one kind cannot push them off the list.
-        let mut kinds = IndexMap::<&str, Vec<&Finding>>::new();
+        let mut kinds = IndexMap::<_, Vec<&Finding>>::new();
         of(Severity::Warning).for_each(|it| kinds.entry(it.rule).or_default().push(it));
         kinds.sort_by(|_, a, _, b| a.len().cmp(&b.len()));
         document.bullets("Warnings", kinds.into_values().flatten().map(line), 20);
@@ -135,7 +141,7 @@ impl Report for Audit {
                     &place[..],
                     &[const { String::new() }; 5],
                     &[
-                        it.rule.into(),
+                        word(&it.rule),
                         word(&it.severity),
                         cell(it.target.as_ref()),
                         it.message.clone(),
@@ -149,9 +155,13 @@ impl Report for Audit {
 
     fn cases(&self) -> Vec<Case> {
         let case = |finding: &Finding| Case {
-            suite: finding.rule.into(),
+            suite: word(&finding.rule),
             name: format!("{}:{}", finding.file, finding.line),
-            status: [Status::Failed, Status::Warning, Status::Notice][finding.severity as usize],
+            status: match finding.severity {
+                Severity::Error => Status::Failed,
+                Severity::Warning => Status::Warning,
+                Severity::Notice => Status::Notice,
+            },
             message: finding.message.clone(),
             place: Some((finding.file.clone(), finding.line)),
         };

@@ -59,7 +59,7 @@ impl<'a> Bench<'a> {
     /// Builds the workspaces and runs every `setup`, so that a broken one costs no sample.
     pub fn new(experiment: &'a Experiment, sandbox: Sandbox, cancel: &'a Cancel) -> Result<Self> {
         let traits = experiment.provider.traits();
-        let arms: Vec<Arm> = experiment.manifest.arms.values().cloned().collect();
+        let arms: Vec<&Arm> = experiment.manifest.arms.values().collect();
         let tasks: Vec<&Task> =
             experiment.tasks.iter().filter(|task| experiment.needs_workspace(task)).collect();
         let confined = traits.confined || !traits.works_in_files;
@@ -69,7 +69,7 @@ impl<'a> Bench<'a> {
                 .as_ref()
                 .is_some_and(|judge| judge.provider.traits().works_in_files);
         let workspaces = is_needed
-            .then(|| Workspaces::new(&experiment.code, &arms, Arc::new(sandbox), confined))
+            .then(|| Workspaces::new(&experiment.code, &arms, sandbox, confined))
             .transpose()?;
         let mut prepared = BTreeSet::new();
         for task in tasks

@@ -53,7 +53,7 @@ impl Workspace<'_> {
 
     /// The repository's files that were touched, less git's own.
     fn touched_files(&self) -> Result<(Vec<String>, Vec<String>)> {
-        let names = self.slot().touched()?.into_iter().filter_map(|(name, about)| {
+        let names = self.folder().touched()?.into_iter().filter_map(|(name, about)| {
             let name = name.to_string_lossy();
             let is_file =
                 about.is_some_and(|about| !about.is_dir()) || self.stack.source(&name).is_some();

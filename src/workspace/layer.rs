@@ -10,11 +10,30 @@ use std::sync::Arc;
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Node {
-    Folder,
-    /// A file or link, kept under the same name in this layer's folder.
-    From(Arc<Path>),
+    Folder {
+        mode: u32,
+    },
+    /// A file or link, kept under the same name in this layer's folder. Hard links to one file have
+    /// the same `link_group`.
+    File {
+        dir: Arc<Path>,
+        link_group: Option<u64>,
+    },
     /// Hides what the layers below have.
     Removed,
+}
+
+impl Node {
+    fn is_folder(&self) -> bool {
+        matches!(self, Self::Folder { .. })
+    }
+
+    pub fn link_group(&self) -> Option<u64> {
+        match self {
+            Self::File { link_group, .. } => *link_group,
+            _ => None,
+        }
+    }
 }
 
 /// Ordered by name, so a folder comes before what it holds.
@@ -27,8 +46,11 @@ impl Layer {
         let mut nodes = BTreeMap::new();
         for entry in walkdir::WalkDir::new(dir).min_depth(1) {
             let entry = entry?;
-            let node =
-                if entry.file_type().is_dir() { Node::Folder } else { Node::From(source.clone()) };
+            let node = if entry.file_type().is_dir() {
+                Node::Folder { mode: 0o755 }
+            } else {
+                Node::File { dir: source.clone(), link_group: None }
+            };
             nodes.insert(entry.path().strip_prefix(dir)?.into(), node);
         }
         Ok(Self(nodes))
@@ -36,10 +58,7 @@ impl Layer {
 
     /// Everything but its folders.
     pub fn names(&self) -> impl Iterator<Item = Cow<'_, str>> {
-        self.0
-            .iter()
-            .filter(|(_, node)| **node != Node::Folder)
-            .map(|(name, _)| name.to_string_lossy())
+        self.0.iter().filter(|(_, node)| !node.is_folder()).map(|(name, _)| name.to_string_lossy())
     }
 
     /// Whether any of its files or links holds this path, and so works only there.
@@ -47,7 +66,7 @@ impl Layer {
         let finder =
             regex::bytes::Regex::new(&regex::escape(&place.to_string_lossy())).expect("escaped");
         self.0.iter().any(|(name, node)| match node {
-            Node::From(dir) => {
+            Node::File { dir, .. } => {
                 super::diff::content(&dir.join(name)).is_none_or(|bytes| finder.is_match(&bytes))
             }
             _ => false,
@@ -64,7 +83,7 @@ impl Stack {
         let mut nodes: HashMap<&OsStr, &Node> =
             HashMap::with_capacity(self.0.iter().map(|layer| layer.0.len()).sum());
         for (name, node) in self.0.iter().flat_map(|layer| &layer.0) {
-            if nodes.insert(name, node) == Some(&Node::Folder) && *node != Node::Folder {
+            if nodes.insert(name, node).is_some_and(Node::is_folder) && !node.is_folder() {
                 let inside = [name.as_bytes(), b"/"].concat();
                 let below = self.0.iter().flat_map(|layer| {
                     layer
@@ -82,7 +101,7 @@ impl Stack {
     /// Where the untouched copy of a file is kept.
     pub fn source(&self, name: &str) -> Option<std::path::PathBuf> {
         match self.0.iter().rev().find_map(|layer| layer.0.get(OsStr::new(name)))? {
-            Node::From(dir) => Some(dir.join(name)),
+            Node::File { dir, .. } => Some(dir.join(name)),
             _ => None,
         }
     }

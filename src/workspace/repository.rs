@@ -2,7 +2,7 @@
 
 use super::layer::Layer;
 use super::scratch::Scratch;
-use crate::git::{self, Kind, Tree};
+use crate::git::{self, FileKind, Tree};
 use crate::instructions::{Arm, NUDGES_FILE};
 use anyhow::{Context, Result};
 use std::collections::BTreeMap;
@@ -25,7 +25,7 @@ const CONFIG: &str = "[core]\n\trepositoryformatversion = 0\n\tbare = false\n\tf
 fn write(
     root: &Path,
     name: &str,
-    kind: Kind,
+    kind: FileKind,
     fill: impl FnOnce(&mut dyn Write) -> Result<()>,
 ) -> Result<()> {
     let to = root.join(name);
@@ -37,12 +37,12 @@ fn write(
         anyhow::ensure!(!through_link, "{name} lies behind a link; name the file that it leads to");
         fs::create_dir_all(to.parent().unwrap_or(root))?;
     }
-    if kind == Kind::Link {
+    if kind == FileKind::Link {
         let mut target = Vec::new();
         fill(&mut target)?;
         return Ok(std::os::unix::fs::symlink(OsStr::from_bytes(&target), to)?);
     }
-    let mode = if kind == Kind::Executable { 0o755 } else { 0o644 };
+    let mode = if kind == FileKind::Executable { 0o755 } else { 0o644 };
     let mut file = OpenOptions::new()
         .write(true)
         .create_new(true)
@@ -54,17 +54,19 @@ fn write(
 }
 
 fn put(root: &Path, name: &str, text: &str) -> Result<()> {
-    write(root, name, Kind::File, |file| Ok(file.write_all(text.as_bytes())?))
+    write(root, name, FileKind::File, |file| Ok(file.write_all(text.as_bytes())?))
 }
 
 /// A submodule becomes a plain folder of its files, where they are at hand.
 fn export(tree: &Tree, dir: &Path) -> Result<()> {
     fs::create_dir_all(dir)?;
     for (name, entry) in &tree.entries {
-        match (entry.kind, (entry.kind == Kind::Submodule).then(|| tree.submodule(name)).flatten())
-        {
+        match (
+            entry.kind,
+            (entry.kind == FileKind::Submodule).then(|| tree.submodule(name)).flatten(),
+        ) {
             (_, Some(inner)) => export(&inner, &dir.join(name))?,
-            (Kind::Submodule, None) => fs::create_dir_all(dir.join(name))?,
+            (FileKind::Submodule, None) => fs::create_dir_all(dir.join(name))?,
             (kind, None) => write(dir, name, kind, |file| tree.copy(name, file))?,
         }
     }
@@ -136,7 +138,7 @@ pub fn commit(
         write(&repo, name, file.kind, |to| Ok(to.write_all(&file.bytes)?))?;
     }
     for (name, text) in files {
-        let kind = if text.starts_with("#!") { Kind::Executable } else { Kind::File };
+        let kind = if text.starts_with("#!") { FileKind::Executable } else { FileKind::File };
         write(&repo, name, kind, |to| Ok(to.write_all(text.as_bytes())?))?;
     }
     if code_git.join("index").exists() {

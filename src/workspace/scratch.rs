@@ -40,6 +40,10 @@ impl Scratch {
         }
     }
 
+    pub fn path(&self) -> &Path {
+        &self.dir
+    }
+
     /// A new folder whose name says nothing about what it holds.
     pub fn folder(&self) -> Result<PathBuf> {
         Ok(tempfile::Builder::new().prefix("").rand_bytes(10).tempdir_in(&self.dir)?.keep())

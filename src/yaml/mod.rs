@@ -1,5 +1,7 @@
 //! The one place that reads YAML: strict, bounded, and with errors that show file, line and fix.
 
+mod merge;
+
 use crate::text;
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 use anyhow::{Error, Result, anyhow};
@@ -36,9 +38,7 @@ impl Source {
         if !merges.get() {
             return serde_yaml::from_str(&self.text).map_err(syntax);
         }
-        let mut value: serde_yaml::Value = serde_yaml::from_str(&self.text).map_err(syntax)?;
-        value.apply_merge().map_err(syntax)?;
-        let merged = serde_yaml::to_string(&value)?;
+        let merged = merge::expand(&self.text).map_err(syntax)?;
         serde_path_to_error::deserialize(serde_yaml::Deserializer::from_str(&merged)).map_err(|e| {
             let keys: Vec<String> =
                 e.path().iter().map(|key| key.to_string().replace(['[', ']'], "")).collect();
@@ -209,7 +209,7 @@ impl<'de> Visitor<'de> for Survey<'_> {
         let mut seen = HashSet::new();
         while let Some(key) = map.next_key_seed(NewKey(&seen))? {
             self.spend(key.len())?;
-            self.merges.set(self.merges.get() || key == "<<");
+            self.merges.set(self.merges.get() || key == merge::MERGE_KEY);
             seen.insert(key);
             map.next_value_seed(self)?;
         }

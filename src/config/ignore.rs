@@ -1,0 +1,46 @@
+//! One entry under `ignore:`, and the audit rules that it can name.
+
+use crate::path::Glob;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Ignore {
+    pub rule: AuditRule,
+    pub file: Option<Glob>,
+    pub target: Option<String>,
+    pub reason: String,
+}
+
+/// What an audit finding is about. docs/audit.md describes each.
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(rename_all = "kebab-case")]
+pub enum AuditRule {
+    BrokenLink,
+    BrokenRoute,
+    BudgetRaised,
+    CodexCutoff,
+    DuplicateRule,
+    FrontMatter,
+    ImportCycle,
+    ImportTooDeep,
+    LongRootFile,
+    MissingDocument,
+    NewlyLoaded,
+    OutsideLink,
+    OverBudget,
+    PinnedSentence,
+    PinnedSetting,
+    ProtectedFile,
+    SkillCopy,
+    SkillLink,
+    SkillName,
+    StaleEvidence,
+    StalePath,
+    UnknownSection,
+    UnroutedDocument,
+    UnroutedMove,
+}
