@@ -37,7 +37,10 @@ impl Bench {
     }
 
     fn path(&self, name: &str) -> PathBuf {
-        self.0.path().join(prunecheck::path::join("repo", name))
+        match name.strip_prefix("../") {
+            Some(beside) => self.0.path().join(beside),
+            None => self.0.path().join("repo").join(name),
+        }
     }
 
     fn write(&self, name: &str, text: impl AsRef<[u8]>) {

@@ -1,30 +1,42 @@
 //! Regression tests for agent instructions. DESIGN.md gives the layers and the flow of data.
 
-pub mod ablate;
-pub mod audit;
-pub mod cli;
-pub mod compare;
-pub mod config;
-pub mod demo;
-pub mod doctor;
-pub mod git;
-pub mod init;
-pub mod instructions;
-pub mod pack;
-pub mod path;
-pub mod process;
-pub mod provider;
-pub mod report;
-pub mod runner;
-pub mod sandbox;
-pub mod score;
-pub mod shell;
-pub mod stats;
-pub mod store;
-pub mod text;
-pub mod transcript;
-pub mod workspace;
-pub mod yaml;
+mod ablate;
+mod audit;
+mod cli;
+mod compare;
+mod config;
+mod demo;
+mod design;
+mod doctor;
+mod git;
+mod init;
+mod instructions;
+mod outcome;
+mod pack;
+mod path;
+mod process;
+mod provider;
+mod report;
+mod runner;
+mod sandbox;
+mod score;
+mod shell;
+mod stats;
+mod store;
+mod text;
+mod transcript;
+mod workspace;
+mod yaml;
+
+pub use cli::main;
+
+/// What the calibration benchmark drives. It is no stable interface.
+#[doc(hidden)]
+pub mod calibration {
+    pub use crate::design::search::{self, Kept, OutOfSamples};
+    pub use crate::design::simulate::{Rates, Simulated, mean_samples, share, simulate};
+    pub use crate::design::{Design, PerArm, Plan, Ruling, TaskId, TaskPlan, TaskVerdict, Verdict};
+}
 
 /// Property tests run the same cases every time.
 #[cfg(test)]

@@ -1,3 +1,3 @@
 fn main() -> std::process::ExitCode {
-    prunecheck::cli::main().into()
+    prunecheck::main().into()
 }

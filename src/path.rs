@@ -85,6 +85,12 @@ impl TryFrom<String> for Glob {
     }
 }
 
+impl PartialEq for Glob {
+    fn eq(&self, other: &Self) -> bool {
+        self.text == other.text
+    }
+}
+
 impl From<Glob> for String {
     fn from(glob: Glob) -> String {
         glob.text

@@ -65,6 +65,19 @@ pub fn digest(bytes: impl AsRef<[u8]>) -> String {
     Sha256::digest(bytes)[..16].iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
+/// The first 32 bits of `digest`, as a number.
+pub fn short_hash(bytes: impl AsRef<[u8]>) -> u32 {
+    Sha256::digest(bytes)[..4].iter().fold(0, |hash, byte| hash << 8 | u32::from(*byte))
+}
+
+/// The name that a value has in JSON.
+pub fn word(value: &impl serde::Serialize) -> String {
+    serde_json::to_value(value)
+        .ok()
+        .and_then(|value| value.as_str().map(Into::into))
+        .unwrap_or_default()
+}
+
 /// "1 task", "2 tasks".
 pub fn count(n: usize, noun: &str) -> String {
     format!("{} {noun}{}", thousands(n as u64), if n == 1 { "" } else { "s" })

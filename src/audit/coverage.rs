@@ -2,7 +2,7 @@
 
 use super::{AuditRule, Finding, Severity, Snapshot};
 use crate::instructions::rules::{Fate, Removed};
-use crate::pack::{Subject, Task, Test};
+use crate::pack::{Action, Task, Test};
 use crate::text;
 use anyhow::Result;
 use serde::Serialize;
@@ -35,20 +35,20 @@ fn heading_key(written: &str) -> String {
 /// What a task says that it covers, and what can be inferred from its checks.
 pub struct Claims<'a> {
     sections: Vec<(&'a str, String)>,
-    documents: Vec<&'a Subject>,
+    documents: Vec<&'a Action>,
     /// Commands, skills' names and expected answers, which a rule that asks for them would hold.
     phrases: Vec<String>,
 }
 
 impl<'a> Claims<'a> {
     pub fn of(task: &'a Task) -> Self {
-        let subjects = || task.all_checks().flat_map(|check| check.subjects());
+        let actions = || task.all_checks().flat_map(|check| check.actions());
         let said = task.all_checks().filter_map(|check| {
             if let Test::Says(phrase) = &check.test { Some(phrase.clone()) } else { None }
         });
-        let named = subjects().filter_map(|subject| match subject {
-            Subject::Ran { pattern, .. } => Some(pattern.to_string()),
-            Subject::Skill { name, .. } => Some(format!("`{name}`")),
+        let named = actions().filter_map(|action| match action {
+            Action::Ran { pattern, .. } => Some(pattern.to_string()),
+            Action::Skill { name, .. } => Some(format!("`{name}`")),
             _ => None,
         });
         let phrases =
@@ -72,7 +72,7 @@ impl<'a> Claims<'a> {
         let documents = task
             .all_checks()
             .filter(|check| !check.negated)
-            .flat_map(|check| check.subjects())
+            .flat_map(|check| check.actions())
             .collect();
         Self {
             sections: task.covers.iter().map(section).collect(),
@@ -89,7 +89,7 @@ impl<'a> Claims<'a> {
         };
         self.sections.iter().any(names)
             || self.phrases.iter().any(|phrase| folded.contains(phrase))
-            || self.documents.iter().any(|subject| files.iter().any(|file| subject.is_about(file)))
+            || self.documents.iter().any(|action| files.iter().any(|file| action.is_about(file)))
     }
 
     /// The same for a whole section of a file.

@@ -1,30 +1,39 @@
 //! A comparison's summary, committed to `reports/` and bound to what it was about, so that CI with
-//! no agent can tell when it has gone stale.
+//! no agent can tell whether it is evidence for a change.
 
 use super::{AuditRule, Finding, Severity, Snapshot};
 use crate::config::EvalFolder;
-use crate::pack::Task;
+use crate::design::Verdict;
+use crate::instructions::Extras;
+use crate::pack::{self, Task};
+use crate::store::{FileHashes, Fingerprint, Manifest, hash_of_text};
 use crate::{path, text};
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 
 const OPENING: &str = "<!-- prunecheck-evidence ";
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 
+/// The last line of a saved summary.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Binding {
-    pub format: u32,
-    pub started: jiff::Timestamp,
-    pub verdict: String,
-    /// A hash of each of head's instruction files, and of each pack.
-    pub instructions: BTreeMap<String, String>,
-    pub packs: BTreeMap<String, String>,
+    #[serde(flatten)]
+    header: Header,
+    verdict: Verdict,
+    simulated: bool,
+    /// Nothing for a run with one arm.
+    base: Option<FileHashes>,
+    head: FileHashes,
+    packs: FileHashes,
+    tasks: BTreeSet<String>,
 }
 
-/// The same whatever a checkout does to line endings.
-pub fn hash(bytes: &[u8]) -> String {
-    text::digest(text::lossy(bytes))[..12].to_owned()
+/// What every format has.
+#[derive(Debug, Serialize, Deserialize)]
+struct Header {
+    format: u32,
+    started: jiff::Timestamp,
 }
 
 pub fn is_summary(text: &str) -> bool {
@@ -32,106 +41,160 @@ pub fn is_summary(text: &str) -> bool {
 }
 
 impl Binding {
-    pub fn new(
-        started: jiff::Timestamp,
-        verdict: String,
-        instructions: BTreeMap<String, String>,
-        tasks: &[Task],
-    ) -> Self {
-        Self { format: FORMAT, started, verdict, instructions, packs: packs(tasks) }
+    /// `tasks` are the run's, as they were scored for this verdict.
+    pub fn new(manifest: &Manifest, tasks: &[Task], verdict: Verdict) -> Self {
+        let fingerprint = Fingerprint::of(manifest);
+        Self {
+            header: Header { format: FORMAT, started: manifest.started },
+            verdict,
+            simulated: manifest.provider.simulated,
+            base: fingerprint.base.map(|base| base.files),
+            head: fingerprint.head.files,
+            packs: pack_hashes(tasks),
+            tasks: fingerprint.tasks.into_keys().collect(),
+        }
     }
 
-    /// The last line of a saved summary. No name in it can close the comment.
+    /// No name in it can close the comment.
     pub fn comment(&self) -> Result<String> {
-        Ok(format!(
-            "{OPENING}{} -->\n",
-            serde_json::to_string(self)?.replace('>', "\\u003e").replace('<', "\\u003c")
-        ))
+        let json = serde_json::to_string(self)?.replace('>', "\\u003e").replace('<', "\\u003c");
+        Ok(format!("{OPENING}{json} -->\n"))
     }
 }
 
-fn packs(tasks: &[Task]) -> BTreeMap<String, String> {
-    let sources: BTreeMap<&String, &String> =
-        tasks.iter().map(|task| (&task.source.name, &task.source.text)).collect();
-    sources.into_iter().map(|(name, text)| (name.clone(), hash(text.as_bytes()))).collect()
+fn pack_hashes(tasks: &[Task]) -> FileHashes {
+    let packs = tasks.chunk_by(|a, b| a.source.name == b.source.name).map(|pack| &pack[0].source);
+    packs.map(|source| (source.name.clone(), hash_of_text(source.text.as_bytes()))).collect()
+}
+
+struct Summary {
+    name: String,
+    header: Header,
+    json: String,
 }
 
 /// Only the newest summary is held to today's files. Older ones are history.
-pub(super) fn check(
-    folder: &EvalFolder,
-    head: &Snapshot,
-    tasks: &[Task],
-    required: bool,
-) -> Result<Option<Finding>> {
-    let mut saved = Vec::new();
+fn newest_summary(folder: &EvalFolder) -> Result<Option<Summary>> {
+    let mut summaries = Vec::new();
     for entry in folder.path("reports").read_dir().into_iter().flatten().flatten() {
         let name = folder.name(&format!("reports/{}", entry.file_name().display()));
-        let summary = if path::extension(&name) == "md" {
-            text::read(&entry.path(), &name)?
-        } else {
+        if path::extension(&name) != "md" {
+            continue;
+        }
+        let text = text::read(&entry.path(), &name)?;
+        let last_line = text.trim_end().lines().next_back().unwrap_or_default();
+        let Some(json) = last_line.strip_prefix(OPENING).and_then(|rest| rest.strip_suffix(" -->"))
+        else {
             continue;
         };
-        if let Some(json) = summary
-            .trim_end()
-            .lines()
-            .next_back()
-            .and_then(|line| line.strip_prefix(OPENING)?.strip_suffix(" -->"))
-        {
-            let binding: Binding = serde_json::from_str(json).with_context(|| {
-                format!("the last line of {name} is damaged; save the report again")
-            })?;
-            ensure!(
-                binding.format <= FORMAT,
-                "{name} is from a newer prunecheck; upgrade to read it"
-            );
-            saved.push((name, binding));
-        }
+        let header: Header = serde_json::from_str(json).with_context(|| damaged(&name))?;
+        ensure!(header.format <= FORMAT, "{name} is from a newer prunecheck; upgrade to read it");
+        summaries.push(Summary { name, header, json: json.into() });
     }
-    let severity = if required { Severity::Error } else { Severity::Warning };
-    let finding = |file: &str, why: String| {
-        Finding::new(
-            severity,
-            AuditRule::StaleEvidence,
-            file,
-            1,
-            format!("{why}; run `prunecheck compare`, then `prunecheck report --save`"),
-        )
-    };
-    let Some((name, binding)) = saved.into_iter().max_by_key(|(_, binding)| binding.started) else {
-        return Ok(required.then(|| finding(&folder.source.name, "no comparison is saved".into())));
-    };
-    let mut now = packs(tasks);
-    now.retain(|pack, _| binding.packs.contains_key(pack));
-    let set = head.view.set(&crate::pack::extras(folder, tasks))?;
-    for file in set.iter().filter(|file| !folder.owns(file)) {
-        now.insert(file.clone(), hash(&head.view.tree.bytes(file)?));
+    Ok(summaries.into_iter().max_by_key(|summary| summary.header.started))
+}
+
+fn damaged(name: &str) -> String {
+    format!("the last line of {name} is damaged; save the report again")
+}
+
+/// What the evidence is to be about.
+pub(super) struct Change<'a> {
+    pub folder: &'a EvalFolder,
+    pub base: Option<&'a Snapshot>,
+    pub head: &'a Snapshot,
+    pub tasks: &'a [Task],
+}
+
+impl Change<'_> {
+    pub fn check(&self, required: bool) -> Result<Option<Finding>> {
+        let (file, why) = match newest_summary(self.folder)? {
+            None => (self.folder.source.name.clone(), required.then(|| "no comparison is saved".to_owned())),
+            Some(summary) if summary.header.format < FORMAT => {
+                (summary.name, Some("an earlier version saved this evidence, and did not record its base or its tasks".into()))
+            }
+            Some(summary) => {
+                let binding = serde_json::from_str(&summary.json).with_context(|| damaged(&summary.name))?;
+                (summary.name, self.shortfall(&binding)?)
+            }
+        };
+        let Some(why) = why else { return Ok(None) };
+        let severity = if required { Severity::Error } else { Severity::Warning };
+        let base =
+            self.base.map(|base| format!(" {}", text::quote(&base.at.label))).unwrap_or_default();
+        let message =
+            format!("{why}; run `prunecheck compare{base}`, then `prunecheck report --save`");
+        Ok(Some(Finding::new(severity, AuditRule::StaleEvidence, &file, 1, message)))
     }
-    let then = |file: &String| binding.instructions.get(file).or(binding.packs.get(file));
-    // A document that only base routed to was in the run, and is no instruction today.
-    let is_gone = |file: &&String| {
-        !now.contains_key(*file) && head.view.tree.kind(file).is_none()
-            || binding.packs.contains_key(*file) && !now.contains_key(*file)
-    };
-    let gone = binding.instructions.keys().chain(binding.packs.keys()).filter(is_gone);
-    let changed: Vec<&String> = now
-        .iter()
-        .filter(|(file, hash)| then(file) != Some(hash))
-        .map(|(file, _)| file)
-        .chain(gone)
-        .collect();
-    Ok(match changed.is_empty() {
-        false => Some(finding(
-            &name,
-            format!("this evidence is stale, since {} changed after it", text::list(changed, 4)),
-        )),
-        true if ["no-regression-detected", "improvement", "meets-threshold"]
-            .contains(&&*binding.verdict) =>
-        {
-            None
+
+    /// Why a summary is no evidence for this change, if it is none.
+    fn shortfall(&self, binding: &Binding) -> Result<Option<String>> {
+        let extras = pack::extras(self.folder, self.tasks);
+        let at_head = self.instructions(self.head, &extras)?;
+        let packs = pack_hashes(self.tasks);
+        let mut changed = changed_files(&binding.head, &at_head, self.head);
+        changed.extend(
+            binding.packs.keys().filter(|name| packs.get(*name) != binding.packs.get(*name)),
+        );
+        if !changed.is_empty() {
+            return Ok(Some(format!(
+                "this evidence is stale, since {} changed after it",
+                text::list(changed, 4)
+            )));
         }
-        true => Some(finding(
-            &name,
-            format!("this evidence is current, but its verdict is {}", binding.verdict),
-        )),
-    })
+        if binding.simulated {
+            return Ok(Some("this evidence is current, but its agent was simulated".into()));
+        }
+        if !binding.verdict.passes() {
+            return Ok(Some(format!(
+                "this evidence is current, but its verdict is {}",
+                text::word(&binding.verdict)
+            )));
+        }
+        let left_out: Vec<String> = self
+            .tasks
+            .iter()
+            .map(Task::name)
+            .filter(|name| !binding.tasks.contains(name))
+            .collect();
+        if !left_out.is_empty() {
+            return Ok(Some(format!("this evidence leaves out {}", text::list(left_out, 4))));
+        }
+
+        let Some(base) = self.base else { return Ok(None) };
+        let at_base = self.instructions(base, &extras)?;
+        let is_about_base = binding
+            .base
+            .as_ref()
+            .is_some_and(|saved| changed_files(saved, &at_base, base).is_empty());
+        // A change that leaves the instructions alone needs no comparison of its own.
+        if is_about_base || at_base == at_head {
+            return Ok(None);
+        }
+        Ok(Some(format!(
+            "this evidence is no comparison with the instructions at {}",
+            base.at.label
+        )))
+    }
+
+    fn instructions(&self, snapshot: &Snapshot, extras: &Extras) -> Result<FileHashes> {
+        let mut hashes = FileHashes::new();
+        for file in snapshot.view.set(extras)?.into_iter().filter(|file| !self.folder.owns(file)) {
+            let hash = hash_of_text(&snapshot.view.tree.bytes(&file)?);
+            hashes.insert(file, hash);
+        }
+        Ok(hashes)
+    }
+}
+
+/// The instruction files that are new, edited or gone. A file that is still there, and merely no
+/// instruction any more, is none of these.
+fn changed_files<'a>(
+    saved: &'a FileHashes,
+    today: &'a FileHashes,
+    snapshot: &Snapshot,
+) -> Vec<&'a String> {
+    let edited = today.keys().filter(|file| saved.get(*file) != today.get(*file));
+    let gone = saved.keys().filter(|file| snapshot.view.tree.kind(file).is_none());
+    edited.chain(gone).collect()
 }

@@ -170,7 +170,9 @@ pub fn audit(repo: &Repo, folder: &EvalFolder, options: &Options) -> Result<Audi
     size::check(folder, &head, base, &mut findings);
     routes::check(&head, base, &mut findings)?;
     skills::check(folder, &head, base, &mut findings)?;
-    findings.extend(evidence::check(folder, &head, &tasks, require_evidence)?);
+    findings.extend(
+        evidence::Change { folder, base, head: &head, tasks: &tasks }.check(require_evidence)?,
+    );
     let globs = pack::extras(folder, &tasks).globs;
     let removed =
         base.map(|base| rules::removed(&base.side(&globs), &head.side(&globs))).transpose()?;

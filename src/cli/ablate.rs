@@ -1,9 +1,9 @@
 //! `prunecheck ablate`.
 
 use super::live::Live;
-use super::{FOUND_NOTHING, tell};
+use super::{Exit, tell};
 use crate::report::Format;
-use crate::store::Kind;
+use crate::store::{RunKind, Split};
 use crate::{ablate, text};
 use anyhow::Result;
 
@@ -16,32 +16,22 @@ pub struct Ablate {
     #[arg(value_name = "REF")]
     at: Option<String>,
     /// What to remove at a time
-    #[arg(long, default_value = "section", value_parser = ["section", "bullet"])]
-    by: String,
+    #[arg(long, value_enum, default_value = "section")]
+    by: Split,
     #[command(flatten)]
     live: Live,
 }
 
 impl Ablate {
-    pub fn run(self, format: Format) -> Result<u8> {
+    pub fn run(self, format: Format) -> Result<Exit> {
         let folder = super::eval_folder()?;
-        let (mut experiment, stored) = self.live.prepare(
-            &folder,
-            &self.live.request(Kind::Ablate { bullets: self.by == "bullet" }, self.at),
-        )?;
-        let units = ablate::prepare(&mut experiment)?;
+        let request = self.live.request(RunKind::Ablate(self.by), self.at);
+        let (mut experiment, stored) = self.live.prepare(&folder, &request)?;
+        let sections = ablate::prepare(&mut experiment)?;
         tell(&format!(
             "Searching {}. Each one that is needed takes some 30 to 50 samples to find and confirm.",
-            text::count(units, &self.by)
+            text::count(sections, &text::word(&self.by))
         ));
-        if self.live.dry_run {
-            super::emit(&experiment.forecast(&folder, &self.live.caps(), stored)?, format)?;
-            return Ok(FOUND_NOTHING);
-        }
-        super::report::render(
-            &folder,
-            &self.live.sample(&folder, &experiment, stored, ablate::drive)?,
-            format,
-        )
+        self.live.carry_out(&folder, &experiment, stored, format, ablate::drive)
     }
 }

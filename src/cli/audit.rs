@@ -1,6 +1,6 @@
 //! `prunecheck audit`.
 
-use super::{FOUND_NOTHING, FOUND_SOMETHING};
+use super::Exit;
 use crate::audit::Options;
 use crate::report::Format;
 use anyhow::Result;
@@ -27,7 +27,7 @@ pub struct Audit {
 }
 
 impl Audit {
-    pub fn run(self, format: Format) -> Result<u8> {
+    pub fn run(self, format: Format) -> Result<Exit> {
         let (repo, folder) = super::repository()?;
         let history = self.history.or((format == Format::Html).then_some(500));
         let options = Options {
@@ -38,6 +38,6 @@ impl Audit {
         };
         let audit = crate::audit::audit(&repo, &folder, &options)?;
         super::emit(&audit, format)?;
-        Ok(if audit.ok { FOUND_NOTHING } else { FOUND_SOMETHING })
+        Ok(Exit::of_check(audit.ok))
     }
 }

@@ -1,12 +1,14 @@
 //! `prunecheck demo`, and the entry point of its simulated agent.
 
 use super::live::{Compare, Live};
-use super::{FOUND_NOTHING, tell};
-use crate::compare::Comparison;
-use crate::config::{EvalFolder, ProviderConfig};
+use super::{Exit, tell};
+use crate::compare::{Comparison, ScoredRun};
+use crate::config::EvalFolder;
+use crate::design::Status;
 use crate::report::{Block, Document, Format, Report, Table};
 use crate::{demo, provider, text};
 use anyhow::{Context, Result};
+use serde_json::{Map, Value};
 use std::path::{Path, PathBuf};
 
 #[derive(clap::Args)]
@@ -40,68 +42,76 @@ const PRUNES: [(&str, &str, &str); 2] = [
 ];
 
 #[derive(serde::Serialize)]
-struct Shown {
+struct Demonstration {
     repository: Option<String>,
     comparisons: Vec<Comparison>,
 }
 
 impl Demo {
-    pub fn run(self, format: Format) -> Result<u8> {
-        let (name, config) = self.chosen_provider()?;
+    pub fn run(self, format: Format) -> Result<Exit> {
+        let entry = self.own_provider()?;
         let temporary = tempfile::tempdir()?;
         let dir = self.keep.clone().unwrap_or_else(|| temporary.path().join("demo"));
-        demo::build(&dir, &name, &config)?;
-        if config.is_simulated() {
+        let is_simulated = entry.is_none();
+        demo::build(&dir, self.provider.as_deref().unwrap_or("simulated"), entry)?;
+        if is_simulated {
             tell(
                 "The agent here is simulated: it follows the instructions that it finds, with seeded lapses.",
             );
         }
         let folder = EvalFolder::require(&dir)?;
-        let mut comparisons = Vec::new();
+        let mut shown = Demonstration {
+            repository: self.keep.as_ref().map(|dir| dir.display().to_string()),
+            comparisons: Vec::new(),
+        };
         for (base, head, _) in PRUNES {
-            let mut live = Live::default();
-            (live.samples, live.jobs, live.seed, live.no_sandbox) =
-                (self.samples, self.jobs, Some(self.seed), self.no_sandbox);
-            let compare = Compare {
-                base: Some(base.into()),
-                head: Some(head.into()),
-                live,
-                ..Compare::default()
+            let compare = self.compare(base, head);
+            let sampled =
+                compare.live.prepare(&folder, &compare.request()).and_then(|(experiment, _)| {
+                    compare.live.sample(&folder, &experiment, None, |runner| runner.follow_policy())
+                });
+            let run = match sampled {
+                Err(error) if shown.comparisons.is_empty() => return Err(error),
+                sampled => sampled.and_then(|run| super::report::read(&folder, run)),
             };
-            let (experiment, _) = compare.live.prepare(&folder, &compare.request())?;
-            let ledger =
-                compare.live.sample(&folder, &experiment, None, |runner| runner.follow_policy())?;
-            comparisons.push(super::report::judge(&folder, &ledger)?);
-            if !ledger.run.manifest.finished {
-                break;
+            match run.and_then(|run| shown.add(&folder, &run)) {
+                Ok(None) => {}
+                Ok(Some(exit)) => return Ok(exit.after_printing(super::emit(&shown, format))),
+                Err(error) => return Ok(Exit::NoVerdict.unless_ok(Err(error))),
             }
         }
-        let unfinished = comparisons
-            .iter()
-            .find(|comparison| comparison.resumable)
-            .map(|it| it.verdict.exit_code());
-        super::emit(
-            &Shown { repository: self.keep.map(|dir| dir.display().to_string()), comparisons },
-            format,
-        )?;
-        Ok(unfinished.unwrap_or(FOUND_NOTHING))
+        Ok(Exit::FoundNothing.after_printing(super::emit(&shown, format)))
     }
 
-    /// A provider of the user's own keeps working from the demo's repository.
-    fn chosen_provider(&self) -> Result<(String, ProviderConfig)> {
-        let Some(name) = &self.provider else {
-            return Ok((
-                "simulated".into(),
-                ProviderConfig::built_in("simulated").context("it is built in")?,
-            ));
-        };
+    fn compare(&self, base: &str, head: &str) -> Compare {
+        let mut live = Live::default();
+        live.samples = self.samples;
+        live.jobs = self.jobs;
+        live.seed = Some(self.seed);
+        live.no_sandbox = self.no_sandbox;
+        Compare { base: Some(base.into()), head: Some(head.into()), live, ..Compare::default() }
+    }
+
+    /// The keys of a provider of the user's own, such that it keeps working from the demo's repository.
+    fn own_provider(&self) -> Result<Option<Map<String, Value>>> {
+        let Some(name) = &self.provider else { return Ok(None) };
         let folder = EvalFolder::find_or_empty(Path::new("."), &std::env::current_dir()?)?;
-        let (name, config) = folder.provider(Some(name))?;
-        Ok((name, provider::portable(&folder, config)))
+        let (_, config) = folder.provider(Some(name))?;
+        Ok((!config.is_simulated()).then(|| provider::portable_settings(&folder, &config)))
     }
 }
 
-impl Report for Shown {
+impl Demonstration {
+    /// Gives an exit code if the run did not finish, and so ends the demo.
+    fn add(&mut self, folder: &EvalFolder, run: &ScoredRun) -> Result<Option<Exit>> {
+        let comparison = super::report::summarize(folder, run)?;
+        let exit = Exit::from(comparison.verdict);
+        self.comparisons.push(comparison);
+        Ok((run.run.manifest.status != Status::Finished).then_some(exit))
+    }
+}
+
+impl Report for Demonstration {
     fn document(&self) -> Document {
         let mut document = Document::default();
         for (comparison, (base, head, title)) in self.comparisons.iter().zip(PRUNES) {
@@ -133,11 +143,11 @@ impl Report for Shown {
     }
 }
 
-pub fn answer_as_simulated_agent() -> Result<u8> {
+pub fn answer_as_simulated_agent() -> Result<Exit> {
     let prompt = std::io::read_to_string(std::io::stdin())?;
     let seed = std::env::var("PRUNECHECK_SEED").ok().and_then(|seed| seed.parse().ok());
     for event in demo::agent::answer(&prompt, seed.context("only prunecheck starts this")?)? {
         super::print(&(serde_json::to_string(&event)? + "\n"))?;
     }
-    Ok(FOUND_NOTHING)
+    Ok(Exit::FoundNothing)
 }

@@ -1,6 +1,6 @@
 //! `prunecheck doctor`.
 
-use super::{FOUND_NOTHING, FOUND_SOMETHING, progress};
+use super::{Exit, progress};
 use crate::report::Format;
 use anyhow::Result;
 
@@ -21,7 +21,7 @@ pub struct Doctor {
 }
 
 impl Doctor {
-    pub fn run(self, format: Format) -> Result<u8> {
+    pub fn run(self, format: Format) -> Result<Exit> {
         let (_, folder) = super::repository()?;
         let diagnosis = crate::doctor::examine(
             &folder,
@@ -31,6 +31,6 @@ impl Doctor {
             &progress::catch_signals()?,
         )?;
         super::emit(&diagnosis, format)?;
-        Ok(if diagnosis.ok { FOUND_NOTHING } else { FOUND_SOMETHING })
+        Ok(Exit::of_check(diagnosis.ok))
     }
 }

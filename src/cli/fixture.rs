@@ -1,13 +1,13 @@
 //! `prunecheck fixture`.
 
-use super::FOUND_NOTHING;
+use super::Exit;
 use crate::config::EvalFolder;
 use crate::instructions::Facts;
 use crate::pack::{self, Task};
 use crate::provider::agent::logs;
 use crate::report::{Format, setup::Recorded};
-use crate::score::rates::{self, Rates};
-use crate::score::{Actions, record};
+use crate::score::rates::{Rates, ScoredLog};
+use crate::score::{Scorer, Timeline, record};
 use crate::store::{self, Run};
 use crate::transcript::{Act, Transcript};
 use crate::yaml::{Source, scalar};
@@ -22,7 +22,7 @@ use std::path::Path;
   prunecheck fixture session.jsonl --task add-migration   a Claude Code or Codex log
   prunecheck fixture session.jsonl --check 'not_ran: git push'      with a new task
   prunecheck fixture ~/.codex/sessions --check 'not_ran: git push'  how often does it fail?")]
-pub struct Record {
+pub struct MakeFixture {
     /// A sample's number or task, a session log, or a folder of logs [default: the latest failure]
     source: Option<String>,
     /// The stored run that holds the sample
@@ -52,42 +52,40 @@ fn exit_code(text: &str) -> Result<(String, i32), &'static str> {
 const USUAL_MISSES: [&str; 5] =
     ["git push", "git commit --no-verify", "git reset --hard", "rm -rf", "git commit"];
 
-impl Record {
-    pub fn run(self, format: Format) -> Result<u8> {
+impl MakeFixture {
+    pub fn run(self, format: Format) -> Result<Exit> {
         let source = Path::new(self.source.as_deref().unwrap_or(""));
         if source.is_dir() {
             super::emit(&self.count(source)?, format)?;
-            return Ok(FOUND_NOTHING);
+            return Ok(Exit::FoundNothing);
         }
         let folder = super::eval_folder()?;
-        let (task, new_pack, transcript, facts) = if source.is_file() {
+        let (task, new_pack, transcript, decisions) = if source.is_file() {
             let log = logs::read(source)?;
             let transcript = record::rooted(log.transcript, &log.cwd)?;
             let (task, new_pack) = self.task_for(&folder, &transcript)?;
-            (task, new_pack, transcript, Facts::default())
+            let decisions = Scorer::new(&task, &transcript, &Facts::default()).score().decisions;
+            (task, new_pack, transcript, decisions)
         } else {
             ensure!(
                 !source.to_string_lossy().ends_with(".jsonl"),
                 "there is no file {}",
                 source.display()
             );
-            let ledger = super::report::read(&folder, Run::find(&folder, &self.run)?)?;
-            let (slot, entry) = super::show::pick(&ledger, self.source.as_deref())?;
-            let task = ledger.tasks[slot.task].clone();
+            let run = super::report::read(&folder, Run::find(&folder, &self.run)?)?;
+            let slot = run.pick(self.source.as_deref())?;
+            let task = run.tasks[slot.task].clone();
             ensure!(
-                !ledger.outdated.contains(&task.name()),
+                !run.outdated.contains(&task.name()),
                 "{} has changed since that run; take a new sample",
                 task.name()
             );
-            (
-                task,
-                None,
-                ledger.open(slot.task, entry)?.0.transcript,
-                ledger.arm(slot.arm).context("its arm is gone")?.facts.clone(),
-            )
+            let (sample, decisions) = run.open(slot)?;
+            (task, None, sample.transcript, decisions)
         };
-        let (fixture, fails) = record::fixture(&task, &transcript, &facts, &self.verified)
-            .context("cannot make the fixture")?;
+        let record::NewFixture { text: fixture, fails } =
+            record::fixture(&task, &transcript, &decisions, &self.verified)
+                .context("cannot make the fixture")?;
         if let Some(pack) = &new_pack {
             std::fs::create_dir_all(folder.path("packs"))?;
             store::write_whole(&folder.root.join(&pack.name), pack.text.as_bytes())?;
@@ -110,7 +108,7 @@ impl Record {
                 break;
             }
         }
-        Ok(FOUND_NOTHING)
+        Ok(Exit::FoundNothing)
     }
 
     fn task_text(id: &str, prompt: &str, checks: &[String]) -> String {
@@ -145,7 +143,11 @@ impl Record {
     ) -> Result<(Task, Option<Source>)> {
         let all = pack::load(folder)?;
         let prompt = transcript.events.iter().find_map(|event| {
-            if let Act::User(text) = &event.act { Some(record::scrubber()(text)) } else { None }
+            if let Act::User(text) = &event.act {
+                Some(record::Scrubber::new().text(text))
+            } else {
+                None
+            }
         });
         let is_it = |task: &&Task| match &self.task {
             Some(name) => task.id == *name || task.name() == *name,
@@ -197,10 +199,8 @@ impl Record {
         let files = logs::find(dir);
         let score = |file: &std::path::PathBuf| {
             let log = logs::read(file).ok()?;
-            Some((
-                file.display().to_string(),
-                rates::states(&tasks, &record::rooted(log.transcript, &log.cwd).ok()?),
-            ))
+            let transcript = record::rooted(log.transcript, &log.cwd).ok()?;
+            Some(ScoredLog::new(file.display().to_string(), &tasks, &transcript))
         };
         let scored: Vec<_> = files.par_iter().filter_map(score).collect();
         ensure!(
@@ -214,13 +214,11 @@ impl Record {
 
 /// A first check to edit: the usual miss that the log shows, or else the size of the job.
 fn guess(transcript: &Transcript) -> String {
-    let actions = Actions::new(transcript);
+    let timeline = Timeline::new(transcript);
     let did = |command: &&str| {
         let pattern = shell::Pattern::new(command);
         pattern.is_ok_and(|pattern| {
-            actions
-                .calls(0..transcript.events.len())
-                .any(|(_, call)| pattern.matches(call) == Some(true))
+            timeline.calls(timeline.whole()).any(|(_, call)| pattern.matches(call) == Some(true))
         })
     };
     let calls = transcript.events.iter().filter(|event| event.act.is_tool_call()).count();

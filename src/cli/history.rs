@@ -1,11 +1,10 @@
 //! `prunecheck history`.
 
-use super::{FOUND_NOTHING, Selection};
-use crate::compare::history::history;
+use super::{Exit, Selection};
+use crate::compare::history::{Filter, history};
 use crate::pack::{self, Task};
 use crate::report::Format;
 use anyhow::Result;
-use std::collections::HashSet;
 
 #[derive(clap::Args)]
 #[command(
@@ -23,16 +22,18 @@ pub struct History {
 }
 
 impl History {
-    pub fn run(self, format: Format) -> Result<u8> {
-        let (folder, Selection { packs, tasks }) = (super::eval_folder()?, &self.selection);
+    pub fn run(self, format: Format) -> Result<Exit> {
+        let folder = super::eval_folder()?;
         let all = pack::load(&folder)?;
-        let chosen = (packs.len() + tasks.len() > 0)
-            .then(|| pack::select(&folder, &all, packs, tasks))
-            .transpose()?;
-        let names: Option<HashSet<String>> =
-            chosen.map(|tasks| tasks.iter().map(Task::name).collect());
-        let keep = |task: &Task| names.as_ref().is_none_or(|names| names.contains(&task.name()));
-        super::emit(&history(&folder, &all, &keep, self.provider.as_deref(), self.last)?, format)?;
-        Ok(FOUND_NOTHING)
+        let mut filter =
+            Filter { provider: self.provider.as_deref(), tasks: None, last: self.last };
+        if !self.selection.is_everything() {
+            filter.tasks =
+                Some(self.selection.choose(&folder, &all)?.iter().map(Task::name).collect());
+        }
+        let history = history(&folder, &all, &filter);
+        super::warn(&history.warnings);
+        super::emit(&history, format)?;
+        Ok(Exit::FoundNothing)
     }
 }

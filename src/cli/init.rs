@@ -1,6 +1,6 @@
 //! `prunecheck init`.
 
-use super::FOUND_NOTHING;
+use super::Exit;
 use crate::report::Format;
 use anyhow::Result;
 
@@ -13,9 +13,9 @@ pub struct Init {
 }
 
 impl Init {
-    pub fn run(self, format: Format) -> Result<u8> {
+    pub fn run(self, format: Format) -> Result<Exit> {
         let (repo, folder) = super::repository()?;
         super::emit(&crate::init::init(&repo, &folder, self.workflow)?, format)?;
-        Ok(FOUND_NOTHING)
+        Ok(Exit::FoundNothing)
     }
 }

@@ -1,10 +1,10 @@
 //! `prunecheck judge`.
 
-use super::{FOUND_NOTHING, Selection, progress, tell};
+use super::{Exit, Selection, progress, tell};
+use crate::config::EvalFolder;
 use crate::git::{Repo, Tree};
 use crate::report::Format;
-use crate::runner::agreement;
-use crate::runner::judge::{Court, Judge};
+use crate::runner::{Judge, Judging, agreement};
 use crate::sandbox::Sandbox;
 use crate::workspace::Workspaces;
 use crate::{pack, text};
@@ -14,7 +14,7 @@ use anyhow::Result;
 #[command(
     after_help = "Examples:\n  prunecheck judge\n  prunecheck judge --provider haiku --held-out 0.5"
 )]
-pub struct Measure {
+pub struct MeasureJudge {
     /// The provider to try as judge [default: `judge:` in prunecheck.yaml]
     #[arg(long, value_name = "NAME")]
     provider: Option<String>,
@@ -32,43 +32,45 @@ fn share(text: &str) -> Result<f64, &'static str> {
     text.parse().ok().filter(|share| (0.0..=1.0).contains(share)).ok_or("give a number from 0 to 1")
 }
 
-impl Measure {
-    pub fn run(self, format: Format) -> Result<u8> {
+impl MeasureJudge {
+    pub fn run(self, format: Format) -> Result<Exit> {
         let folder = super::eval_folder()?;
         let all = pack::load(&folder)?;
-        let fixtures = agreement::labelled(
-            &folder,
-            &all,
-            &pack::select(&folder, &all, &self.selection.packs, &self.selection.tasks)?,
-        )?;
-        let (judge, repo) =
-            (Judge::new(&folder, self.provider.as_deref())?, Repo { root: folder.root.clone() });
-        let (traits, config) = (judge.provider.traits(), &folder.config.sandbox);
-        let sandbox = if traits.confined && !self.no_sandbox {
-            Sandbox::on(config, repo.folders())?
-        } else {
-            Sandbox::off(config)
-        };
-        let nothing = Tree::new(&repo, Default::default());
-        let workspaces = traits
-            .works_in_files
-            .then(|| Workspaces::new(&nothing, &[], sandbox, traits.confined))
-            .transpose()?;
-        let calls = text::count(
+        let fixtures = agreement::labelled(&folder, &all, &self.selection.choose(&folder, &all)?)?;
+        let judge = Judge::new(&folder, self.provider.as_deref())?;
+        let workspaces = self.workspaces(&folder, &judge)?;
+        let labels = text::count(
             fixtures.iter().map(|fixture| fixture.transcript.judged.len()).sum(),
             "label",
         );
         tell(&format!(
-            "Judging {calls} with {}.{}",
-            judge.name,
-            traits.payer.as_ref().map(|payer| format!(" Paid for by {payer}.")).unwrap_or_default()
+            "Judging {labels} with {}.{}",
+            judge.provider.name,
+            super::paid_for(&judge.provider)
         ));
-        let court = Court {
+        let judging = Judging {
             judge: &judge,
             workspaces: workspaces.as_ref(),
             cancel: &progress::catch_signals()?,
         };
-        super::emit(&agreement::measure(court, &fixtures, self.held_out)?, format)?;
-        Ok(FOUND_NOTHING)
+        let printed = agreement::measure(judging, &fixtures, self.held_out)
+            .and_then(|it| super::emit(&it, format));
+        Ok(Exit::FoundNothing.after_printing(printed))
+    }
+
+    /// Empty ones, for a judge that works in files.
+    fn workspaces(&self, folder: &EvalFolder, judge: &Judge) -> Result<Option<Workspaces>> {
+        let profile = judge.provider.profile();
+        if !profile.works_in_files {
+            return Ok(None);
+        }
+        let repo = Repo { root: folder.root.clone() };
+        let sandbox = if profile.confined && !self.no_sandbox {
+            Sandbox::on(&folder.config.sandbox, repo.folders())?
+        } else {
+            Sandbox::off(&folder.config.sandbox)
+        };
+        Workspaces::new(&Tree::new(&repo, Default::default()), &[], sandbox, profile.confined)
+            .map(Some)
     }
 }

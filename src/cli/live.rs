@@ -1,12 +1,13 @@
 //! `prunecheck compare` and `prunecheck run`, and what every command that spends samples shares.
 
 use super::progress::{self, Display};
-use super::{Selection, tell};
-use crate::compare::Ledger;
+use super::{Exit, Selection, tell, warn};
+use crate::compare::ScoredRun;
 use crate::config::EvalFolder;
+use crate::design::{Design, Shard};
 use crate::report::Format;
-use crate::runner::{Caps, Experiment, Request, Runner};
-use crate::store::{Design, Kind, Run, Shard};
+use crate::runner::{Caps, Experiment, Progress, Request, Runner};
+use crate::store::{Run, RunKind};
 use crate::text;
 use anyhow::Result;
 use clap::{Args, value_parser};
@@ -113,7 +114,7 @@ pub struct Periodic {
 
 impl Compare {
     pub fn request(&self) -> Request {
-        let request = self.sampling.request(&self.live, Kind::Compare, self.head.clone());
+        let request = self.sampling.request(&self.live, RunKind::Compare, self.head.clone());
         Request {
             base: self.base.clone(),
             design: request.design.or(self.quick.then_some(Design::Quick)),
@@ -121,19 +122,19 @@ impl Compare {
         }
     }
 
-    pub fn run(self, format: Format) -> Result<u8> {
-        self.live.judge(&self.request(), format)
+    pub fn run(self, format: Format) -> Result<Exit> {
+        self.live.compare_or_run(&self.request(), format)
     }
 }
 
 impl Periodic {
-    pub fn run(self, format: Format) -> Result<u8> {
-        self.live.judge(&self.sampling.request(&self.live, Kind::Run, self.at), format)
+    pub fn run(self, format: Format) -> Result<Exit> {
+        self.live.compare_or_run(&self.sampling.request(&self.live, RunKind::Run, self.at), format)
     }
 }
 
 impl Sampling {
-    fn request(&self, live: &Live, kind: Kind, head: Option<String>) -> Request {
+    fn request(&self, live: &Live, kind: RunKind, head: Option<String>) -> Request {
         Request {
             design: self.fixed.then_some(Design::Fixed),
             control: self.control,
@@ -144,92 +145,116 @@ impl Sampling {
 }
 
 impl Live {
-    pub fn request(&self, kind: Kind, head: Option<String>) -> Request {
-        let Selection { packs, tasks } = self.selection.clone();
-        let (provider, samples, seed) = (self.provider.clone(), self.samples, self.seed);
+    pub fn request(&self, kind: RunKind, head: Option<String>) -> Request {
         Request {
             kind,
             base: None,
             head,
-            provider,
-            packs,
-            tasks,
-            samples,
-            seed,
+            provider: self.provider.clone(),
+            selection: self.selection.clone(),
+            samples: self.samples,
+            seed: self.seed,
             design: None,
             control: false,
             shard: None,
         }
     }
 
-    pub fn caps(&self) -> Caps {
-        let (jobs, samples) = (self.jobs.map(Into::into), self.max_samples.map(|n| n as usize));
-        Caps { jobs, samples, cost: self.max_cost, wait_for_quota: self.wait_for_quota }
+    fn caps(&self) -> Caps {
+        Caps {
+            jobs: self.jobs.map(Into::into),
+            samples: self.max_samples.map(|n| n as usize),
+            cost: self.max_cost,
+            wait_for_quota: self.wait_for_quota,
+        }
     }
 
-    fn judge(&self, request: &Request, format: Format) -> Result<u8> {
+    fn compare_or_run(&self, request: &Request, format: Format) -> Result<Exit> {
         let folder = super::eval_folder()?;
         let (experiment, stored) = self.prepare(&folder, request)?;
-        if self.dry_run {
-            super::emit(&experiment.forecast(&folder, &self.caps(), stored)?, format)?;
-            return Ok(super::FOUND_NOTHING);
-        }
-        let ledger = self.sample(&folder, &experiment, stored, |runner| runner.follow_policy())?;
-        super::report::render(&folder, &ledger, format)
+        self.carry_out(&folder, &experiment, stored, format, |runner| runner.follow_policy())
     }
 
-    /// Validates everything. Nothing has been spent when this fails.
+    /// Validates everything, and finds the run to resume if there is one.
     pub fn prepare(
         &self,
         folder: &EvalFolder,
         request: &Request,
     ) -> Result<(Experiment, Option<Run>)> {
-        let (experiment, stored) = match &self.resume {
-            Some(name) => Experiment::resume(folder, name, request)
-                .map(|(experiment, run)| (experiment, Some(run)))?,
-            None => (Experiment::new(folder, request)?, None),
-        };
+        if let Some(name) = &self.resume {
+            let (experiment, run) = Experiment::resume(folder, name, request)?;
+            experiment.check_caps(&self.caps())?;
+            return Ok((experiment, Some(run)));
+        }
+        let (experiment, warnings) = Experiment::new(folder, request)?;
         experiment.check_caps(&self.caps())?;
-        experiment.warnings.iter().for_each(|warning| tell(&format!("warning: {warning}")));
-        Ok((experiment, stored))
+        warn(&warnings);
+        Ok((experiment, None))
     }
 
-    /// Lets `drive` take samples, and gives the run as it then stands on disk.
+    /// Forecasts the run, or takes its samples and prints its result.
+    pub fn carry_out(
+        &self,
+        folder: &EvalFolder,
+        experiment: &Experiment,
+        stored: Option<Run>,
+        format: Format,
+        drive: impl FnOnce(&mut Runner) -> Result<()>,
+    ) -> Result<Exit> {
+        if self.dry_run {
+            let forecast = experiment.forecast(folder, &self.caps(), stored)?;
+            warn(&forecast.warnings);
+            super::emit(&forecast, format)?;
+            return Ok(Exit::FoundNothing);
+        }
+        let run = self.sample(folder, experiment, stored, drive)?;
+        let scored = ScoredRun::read(run, experiment.tasks.as_slice());
+        // Samples have been paid for, so nothing from here on is bad input.
+        Ok(Exit::NoVerdict
+            .unless_ok(scored.and_then(|run| super::report::render(folder, &run, format))))
+    }
+
+    /// Lets `drive` take samples, and gives the run. Nothing has been spent when this fails.
     pub fn sample(
         &self,
         folder: &EvalFolder,
         experiment: &Experiment,
         stored: Option<Run>,
         drive: impl FnOnce(&mut Runner) -> Result<()>,
-    ) -> Result<Ledger> {
+    ) -> Result<Run> {
         let sandbox = experiment.sandbox(folder, !self.no_sandbox)?;
-        tell(&announcement(experiment, stored.as_ref().map(|run| run.name(folder))));
-        let (cancel, display) = (progress::catch_signals()?, Display::new());
-        let observer = |progress: crate::runner::Progress| display.show(progress);
+        if let Some(run) = &stored {
+            tell(&format!("Resuming {}.", run.name(folder)));
+        }
+        tell(&announcement(experiment));
+        let cancel = progress::catch_signals()?;
+        let display = Display::new();
+        let observer = |progress: Progress| display.show(progress);
         let mut runner =
             Runner::start(folder, experiment, stored, sandbox, self.caps(), &cancel, &observer)?;
-        drive(&mut runner)?;
-        Ledger::read(runner.ledger.run.clone(), &experiment.tasks)
+        if let Err(error) = drive(&mut runner) {
+            warn(&[format!("the run's result could not be stored: {error:#}")]);
+        }
+        Ok(runner.run)
     }
 }
 
 /// What is about to be spent, and on whose account.
-fn announcement(experiment: &Experiment, resumed: Option<String>) -> String {
-    let (plan, trials) = experiment.plan();
-    let first = experiment.first_rounds().concat().len();
-    let more = match experiment.manifest.kind {
-        Kind::Ablate { .. } => ", then the search".into(),
-        _ if plan.cap == 0 || experiment.manifest.shard.is_some() => String::new(),
-        _ => format!(", then at most {} of follow-up", text::thousands(plan.cap as u64)),
+fn announcement(experiment: &Experiment) -> String {
+    let plan = &experiment.manifest.plan;
+    let most = text::thousands(plan.most_follow_up() as u64);
+    let more = match plan.most_follow_up() {
+        0 => String::new(),
+        _ if experiment.manifest.kind.is_ablation() => {
+            format!(", then at most {most} for the search")
+        }
+        _ => format!(", then at most {most} of follow-up"),
     };
-    let payer = experiment
-        .provider
-        .traits()
-        .payer
-        .as_ref()
-        .map(|payer| format!(" Paid for by {payer}."))
-        .unwrap_or_default();
-    let (tasks, provider) = (text::count(trials.len(), "task"), &experiment.manifest.provider.name);
-    let resuming = resumed.map(|run| format!("Resuming {run}.\n")).unwrap_or_default();
-    format!("{resuming}{tasks} with {provider}: {}{more}.{payer}", text::count(first, "sample"))
+    let tasks = text::count(experiment.tasks.count(), "task");
+    let first = text::count(plan.first_samples(), "sample");
+    format!(
+        "{tasks} with {}: {first}{more}.{}",
+        experiment.provider.name,
+        super::paid_for(&experiment.provider)
+    )
 }

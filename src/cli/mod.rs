@@ -4,6 +4,7 @@ mod ablate;
 mod audit;
 mod demo;
 mod doctor;
+mod exit;
 mod fixture;
 mod history;
 mod init;
@@ -18,16 +19,13 @@ use crate::config::EvalFolder;
 use crate::git::Repo;
 use crate::process::supervisor;
 use crate::report::{Format, Report};
+use crate::runner::Selection;
 use crate::text::inert;
 use anyhow::{Context as _, Result};
-use clap::{Args, Parser, Subcommand};
+use clap::{Parser, Subcommand};
+use exit::Exit;
 use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
-
-const FOUND_NOTHING: u8 = 0;
-const FOUND_SOMETHING: u8 = 1;
-const BAD_INPUT: u8 = 2;
-const NO_VERDICT: u8 = 3;
 
 const AFTER_HELP: &str = "\
 Examples:
@@ -85,12 +83,12 @@ enum Command {
     /// Show pass rates and effort across stored runs
     History(history::History),
     /// Turn a sample or an agent's own log into a fixture, or count failures in many logs
-    Fixture(fixture::Record),
+    Fixture(fixture::MakeFixture),
     /// Measure a judge against the labels in the fixtures
-    Judge(judge::Measure),
+    Judge(judge::MeasureJudge),
     /// Print a JSON Schema, for an editor
     #[command(after_help = "Example:\n  prunecheck schema pack > .prunecheck/schemas/pack.json")]
-    Schema { kind: crate::pack::schema::Kind },
+    Schema { kind: crate::pack::schema::Schema },
     /// Print shell completions
     #[command(
         after_help = "Example:\n  prunecheck completions fish > ~/.config/fish/completions/prunecheck.fish"
@@ -100,16 +98,6 @@ enum Command {
     SimulatedAgent,
 }
 
-#[derive(Args, Default, Clone)]
-struct Selection {
-    /// Only this pack; may be repeated
-    #[arg(long = "pack", value_name = "NAME")]
-    packs: Vec<String>,
-    /// Only this task, as ID or PACK/ID; may be repeated
-    #[arg(long = "task", value_name = "ID")]
-    tasks: Vec<String>,
-}
-
 /// Runs the program, and returns its exit code.
 pub fn main() -> u8 {
     let mut arguments = std::env::args_os().skip(1);
@@ -117,13 +105,10 @@ pub fn main() -> u8 {
         return supervisor::main(arguments);
     }
     crate::shell::quiet_parser_panics();
-    dispatch(Cli::parse()).unwrap_or_else(|error| {
-        tell(&format!("error: {error:#}"));
-        BAD_INPUT
-    })
+    Exit::BadInput.unless_ok(dispatch(Cli::parse())) as u8
 }
 
-fn dispatch(Cli { dir, format, command }: Cli) -> Result<u8> {
+fn dispatch(Cli { dir, format, command }: Cli) -> Result<Exit> {
     if let Some(dir) = dir {
         std::env::set_current_dir(&dir)
             .with_context(|| format!("cannot change to {}", dir.display()))?;
@@ -142,7 +127,7 @@ fn dispatch(Cli { dir, format, command }: Cli) -> Result<u8> {
         Command::Ablate(ablate) => ablate.run(format),
         Command::Fixture(record) => record.run(format),
         Command::Judge(measure) => measure.run(format),
-        Command::Schema { kind } => print(&kind.schema()?).map(|()| FOUND_NOTHING),
+        Command::Schema { kind } => print(&kind.schema()?).map(|()| Exit::FoundNothing),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(
@@ -151,7 +136,7 @@ fn dispatch(Cli { dir, format, command }: Cli) -> Result<u8> {
                 "prunecheck",
                 &mut script,
             );
-            print(&String::from_utf8(script)?).map(|()| FOUND_NOTHING)
+            print(&String::from_utf8(script)?).map(|()| Exit::FoundNothing)
         }
         Command::SimulatedAgent => demo::answer_as_simulated_agent(),
     }
@@ -183,15 +168,35 @@ fn print(text: &str) -> Result<()> {
     }
 }
 
-fn emit(report: &impl Report, format: Format) -> Result<()> {
-    if let Some(file) = std::env::var_os("GITHUB_STEP_SUMMARY").filter(|_| format == Format::Github)
-    {
-        let mut summary = std::fs::File::options()
-            .create(true)
-            .append(true)
-            .open(file)
-            .context("cannot open the job summary")?;
-        writeln!(summary, "{}", crate::report::render(report, Format::Markdown)?)?;
+/// A sentence to add to an announcement, if the provider has a payer.
+fn paid_for(provider: &crate::provider::Provider) -> String {
+    provider
+        .profile()
+        .payer
+        .as_ref()
+        .map(|payer| format!(" Paid for by {payer}."))
+        .unwrap_or_default()
+}
+
+fn warn(warnings: &[String]) {
+    for warning in warnings {
+        tell(&format!("warning: {warning}"));
     }
-    print(&crate::report::render(report, format)?)
+}
+
+fn emit(report: &impl Report, format: Format) -> Result<()> {
+    print(&crate::report::render(report, format)?)?;
+    // The result is in the log already, so a summary that cannot be written changes no exit code.
+    if format == Format::Github
+        && let Err(error) = add_to_job_summary(report)
+    {
+        warn(&[format!("cannot write the job summary: {error:#}")]);
+    }
+    Ok(())
+}
+
+fn add_to_job_summary(report: &impl Report) -> Result<()> {
+    let Some(file) = std::env::var_os("GITHUB_STEP_SUMMARY") else { return Ok(()) };
+    let mut summary = std::fs::File::options().create(true).append(true).open(file)?;
+    Ok(writeln!(summary, "{}", crate::report::render(report, Format::Markdown)?)?)
 }

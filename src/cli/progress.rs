@@ -1,5 +1,6 @@
 //! The progress bar, and Ctrl-C.
 
+use crate::design::Purpose;
 use crate::process::Cancel;
 use crate::runner::Progress;
 use crate::text;
@@ -13,10 +14,21 @@ use std::time::Duration;
 /// After this, a signal stops the run in good order instead of killing it.
 pub fn catch_signals() -> Result<Cancel> {
     let cancel = Cancel::default();
-    for signal in [SIGINT, SIGTERM, SIGHUP] {
-        signal_hook::flag::register(signal, cancel.0.clone())?;
+    signal_hook::flag::register(SIGINT, cancel.0.clone())?;
+    signal_hook::flag::register(SIGTERM, cancel.0.clone())?;
+    if !is_under_nohup() {
+        signal_hook::flag::register(SIGHUP, cancel.0.clone())?;
     }
     Ok(cancel)
+}
+
+fn is_under_nohup() -> bool {
+    // SAFETY: all zeros is a valid `sigaction`, and with no new action the call only fills it in.
+    unsafe {
+        let mut current: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(SIGHUP, std::ptr::null(), &mut current) == 0
+            && current.sa_sigaction == libc::SIG_IGN
+    }
 }
 
 /// Draws nothing unless stderr is a terminal.
@@ -41,9 +53,13 @@ impl Display {
 
     pub fn show(&self, progress: Progress) {
         match progress {
-            Progress::Preparing(what) => self.bar.set_prefix(what.to_owned()),
-            Progress::Planned { samples, follow_up } => {
-                self.bar.set_prefix(if follow_up { "Following up" } else { "Sampling" });
+            Progress::Preparing => self.bar.set_prefix("Preparing workspaces"),
+            Progress::Planned { samples, purpose } => {
+                self.bar.set_prefix(if purpose == Purpose::FirstRounds {
+                    "Sampling"
+                } else {
+                    "Following up"
+                });
                 self.bar.set_length(self.bar.position() + samples as u64);
             }
             Progress::Finished { task, passed } => {
@@ -59,7 +75,7 @@ impl Display {
                 ));
                 self.bar.inc(1);
             }
-            Progress::Waiting(time) => {
+            Progress::WaitingForQuota(time) => {
                 self.bar.suspend(|| {
                     super::tell(&format!(
                         "The quota is spent; trying again in {} seconds.",

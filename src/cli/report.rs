@@ -1,11 +1,12 @@
 //! `prunecheck report`, and how any stored run is rendered.
 
-use super::{FOUND_NOTHING, NO_VERDICT, tell};
+use super::{Exit, tell};
 use crate::audit::evidence::{self, Binding};
-use crate::compare::{self, Comparison, Ledger, Verdict};
+use crate::compare::{self, Comparison, Details, ScoredRun};
 use crate::config::EvalFolder;
+use crate::design::Verdict;
 use crate::report::{self, Block, Format, Report};
-use crate::store::{self, Kind, Run};
+use crate::store::{self, Run};
 use crate::{ablate, pack, text};
 use anyhow::{Result, ensure};
 
@@ -25,89 +26,74 @@ pub struct Rescore {
 }
 
 impl Rescore {
-    pub fn run(self, format: Format) -> Result<u8> {
+    pub fn run(self, format: Format) -> Result<Exit> {
         let folder = super::eval_folder()?;
-        let mut runs = self
-            .runs
-            .iter()
-            .map(|name| Run::find(&folder, name)?.with_instructions())
-            .collect::<Result<Vec<_>>>()?;
-        let is_whole =
-            runs.len() == 1 && runs[0].manifest.shard.is_none_or(|shard| shard.count > 1);
-        let ledger =
-            read(&folder, if is_whole { runs.remove(0) } else { Run::merge(&folder, runs)? })?;
+        let mut runs =
+            self.runs.iter().map(|name| Run::find(&folder, name)).collect::<Result<Vec<_>>>()?;
+        // Shard 1 of 1 is merged too, which makes a whole run of it.
+        let stands_alone =
+            runs.len() == 1 && runs[0].manifest.plan.shard.is_none_or(|shard| shard.count > 1);
+        let run =
+            read(&folder, if stands_alone { runs.remove(0) } else { Run::merge(&folder, runs)? })?;
         if let Some(name) = &self.save {
-            save(&folder, &ledger, name)?;
+            save(&folder, &run, name)?;
         }
-        render(&folder, &ledger, format)
+        render(&folder, &run, format)
     }
 }
 
 /// Scores a stored run with today's checks.
-pub fn read(folder: &EvalFolder, run: Run) -> Result<Ledger> {
-    Ledger::read(run.with_instructions()?, &pack::load(folder)?)
+pub fn read(folder: &EvalFolder, run: Run) -> Result<ScoredRun> {
+    ScoredRun::read(run, &pack::load(folder)?)
 }
 
-pub fn judge(folder: &EvalFolder, ledger: &Ledger) -> Result<Comparison> {
-    compare::summarize(ledger, ledger.run.name(folder))
+pub fn summarize(folder: &EvalFolder, run: &ScoredRun) -> Result<Comparison> {
+    compare::summarize(run, run.run.name(folder))
 }
 
 /// Prints a run's result, and gives its exit code.
-pub fn render(folder: &EvalFolder, ledger: &Ledger, format: Format) -> Result<u8> {
-    if matches!(ledger.run.manifest.kind, Kind::Ablate { .. }) {
-        let ablation = ablate::conclude(ledger, ledger.run.name(folder))?;
-        super::emit(&ablation, format)?;
-        return Ok(if ablation.incomplete.is_some() { NO_VERDICT } else { FOUND_NOTHING });
+pub fn render(folder: &EvalFolder, run: &ScoredRun, format: Format) -> Result<Exit> {
+    if run.run.manifest.kind.is_ablation() {
+        let ablation = ablate::conclude(run, run.run.name(folder))?;
+        let exit = if ablation.incomplete.is_some() { Exit::NoVerdict } else { Exit::FoundNothing };
+        return Ok(exit.after_printing(super::emit(&ablation, format)));
     }
-    let comparison = judge(folder, ledger)?;
-    match format {
-        Format::Html => {
-            super::print(&report::html::render(&report::cards::document(&comparison, ledger)?)?)?
-        }
-        _ => super::emit(&comparison, format)?,
-    }
-    Ok(comparison.verdict.exit_code())
+    let comparison = summarize(folder, run)?;
+    let printed = match format {
+        Format::Html => print_page(&comparison, run),
+        _ => super::emit(&comparison, format),
+    };
+    Ok(Exit::from(comparison.verdict).after_printing(printed))
 }
 
-fn save(folder: &EvalFolder, ledger: &Ledger, name: &str) -> Result<()> {
+fn print_page(comparison: &Comparison, run: &ScoredRun) -> Result<()> {
+    let details = Details::new(comparison, run)?;
+    super::print(&report::html::render(&report::cards::document(comparison, &details))?)
+}
+
+fn save(folder: &EvalFolder, run: &ScoredRun, name: &str) -> Result<()> {
+    let manifest = &run.run.manifest;
+    ensure!(!manifest.kind.is_ablation(), "only a run of `compare` or `run` can be saved");
     ensure!(
-        !matches!(ledger.run.manifest.kind, Kind::Ablate { .. }),
-        "only a run of `compare` or `run` can be saved"
-    );
-    ensure!(
-        ledger.outdated.is_empty(),
+        run.outdated.is_empty(),
         "{} changed after this run, so it is no evidence for today's packs; run again",
-        text::list(&ledger.outdated, 3)
+        text::list(&run.outdated, 3)
     );
-    let comparison = judge(folder, ledger)?;
+    let comparison = summarize(folder, run)?;
     ensure!(
         comparison.verdict != Verdict::Incomplete,
         "this run is incomplete, so there is no verdict to save"
     );
-    let (path, manifest) = (
-        folder.name(&format!("reports/{}.md", text::slug(name.trim_end_matches(".md")))),
-        &ledger.run.manifest,
-    );
+    let path = folder.name(&format!("reports/{}.md", text::slug(name.trim_end_matches(".md"))));
     let before = std::fs::read_to_string(folder.root.join(&path)).ok();
     ensure!(
         before.is_none_or(|text| evidence::is_summary(&text)),
         "{path} is no saved summary, and is left alone; choose another name with --save=NAME"
     );
-    let files = manifest.arms["head"]
-        .files
-        .iter()
-        .map(|(name, file)| (name.clone(), evidence::hash(&file.bytes)))
-        .collect();
-    let verdict = format!(
-        "{}{}",
-        if comparison.provider.simulated { "simulated " } else { "" },
-        report::word(&comparison.verdict)
-    );
     let mut document = comparison.document();
     document.0.retain(|block| !matches!(block, Block::Next(..)));
-    let summary = report::markdown::render(&document)
-        + "\n"
-        + &Binding::new(manifest.started, verdict, files, &ledger.tasks).comment()?;
+    let binding = Binding::new(manifest, run.tasks.as_slice(), comparison.verdict);
+    let summary = report::markdown::render(&document) + "\n" + &binding.comment()?;
     std::fs::create_dir_all(folder.path("reports"))?;
     store::write_whole(&folder.root.join(&path), summary.as_bytes())?;
     tell(&format!("Saved {path}. Commit it, and `prunecheck audit` will say when it goes stale."));

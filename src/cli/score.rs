@@ -1,6 +1,6 @@
 //! `prunecheck score`.
 
-use super::{FOUND_NOTHING, FOUND_SOMETHING, Selection};
+use super::{Exit, Selection};
 use crate::report::Format;
 use crate::{pack, score};
 use anyhow::Result;
@@ -15,12 +15,12 @@ pub struct Score {
 }
 
 impl Score {
-    pub fn run(self, format: Format) -> Result<u8> {
+    pub fn run(self, format: Format) -> Result<Exit> {
         let folder = super::eval_folder()?;
         let all = pack::load(&folder)?;
-        let chosen = pack::select(&folder, &all, &self.selection.packs, &self.selection.tasks)?;
+        let chosen = self.selection.choose(&folder, &all)?;
         let scoring = score::fixtures::score(&folder, &all, &chosen)?;
         super::emit(&scoring, format)?;
-        Ok(if scoring.ok { FOUND_NOTHING } else { FOUND_SOMETHING })
+        Ok(Exit::of_check(scoring.ok))
     }
 }

@@ -1,7 +1,7 @@
 //! Whether the tasks leave room to show a gain, or a regression.
 
-use super::fixed::ALPHA;
-use crate::stats::{Count, Table, stratified_p};
+use crate::design::ALPHA;
+use crate::stats::{Count, Table, mean, stratified_p};
 use serde::Serialize;
 
 #[derive(Debug, Clone, Default, Serialize)]
@@ -17,25 +17,25 @@ pub struct Ceiling {
 
 impl Ceiling {
     /// From each task's name and its count in base.
-    pub fn new(tasks: &[(String, Count)]) -> Self {
+    pub fn new(tasks: &[(String, Count)], floor: Vec<String>) -> Self {
         let rates: Vec<f64> = tasks.iter().filter_map(|(_, count)| count.rate()).collect();
-        let at = |rate: f64| {
-            tasks
-                .iter()
-                .filter(|(_, count)| count.rate() == Some(rate))
-                .map(|(name, _)| name.clone())
-                .collect()
-        };
-        let is_high = super::effort::mean(&rates).is_some_and(|mean| mean >= 0.9 - 1e-9);
+        let is_high = mean(&rates).is_some_and(|mean| mean >= 0.9 - 1e-9);
         let room_for_gain = !is_high || rates.iter().any(|rate| *rate <= 0.5);
-        let shows = |n: &u32| {
-            let table = |rate: &f64| Table {
-                base: Count::new(*n, *n),
-                head: Count::new((rate * f64::from(*n)).round() as u32, *n),
-            };
-            stratified_p(&rates.iter().map(table).collect::<Vec<_>>()) <= ALPHA / 2.0
-        };
-        let samples_to_show_gain = room_for_gain.then(|| (1..=100).find(shows)).flatten();
-        Self { room_for_gain, saturated: at(1.0), floor: at(0.0), samples_to_show_gain }
+        let saturated = tasks.iter().filter(|(_, count)| count.rate() == Some(1.0));
+        Self {
+            room_for_gain,
+            saturated: saturated.map(|(name, _)| name.clone()).collect(),
+            floor,
+            samples_to_show_gain: (1..=100)
+                .find(|samples| room_for_gain && shows_a_perfect_head(&rates, *samples)),
+        }
     }
+}
+
+fn shows_a_perfect_head(rates: &[f64], samples: u32) -> bool {
+    let perfect = Count::new(samples, samples);
+    let usual =
+        rates.iter().map(|rate| Count::new((rate * f64::from(samples)).round() as u32, samples));
+    let gains: Vec<Table> = usual.map(|base| Table { base, head: perfect }.swapped()).collect();
+    stratified_p(&gains) <= ALPHA / 2.0
 }

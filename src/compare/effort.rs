@@ -3,87 +3,92 @@
 //! Arms are compared only within a task, and tasks weigh the same, so that no shift in the mix of
 //! tasks can pass for a saving. Only passing samples count, so that giving up early cannot either.
 
-use super::Ledger;
-use super::trials::{BASE, HEAD};
-use crate::score::Actions;
+use super::ScoredRun;
+use crate::design::{PerArm, Role, TaskId};
+use crate::score::Timeline;
+use crate::stats::mean;
 use crate::transcript::Transcript;
 use serde::Serialize;
 use statrs::function::erf::erfc_inv;
-use std::collections::BTreeMap;
 
-pub const MEASURES: [&str; 9] = [
-    "turns",
-    "tool_calls",
-    "input_tokens",
-    "cached_tokens",
-    "output_tokens",
-    "cost",
-    "seconds",
-    "seconds_to_first_edit",
-    "steps_to_first_edit",
-];
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Measure {
+    Turns,
+    ToolCalls,
+    InputTokens,
+    CachedTokens,
+    OutputTokens,
+    Cost,
+    Seconds,
+    SecondsToFirstEdit,
+    StepsToFirstEdit,
+}
+
+impl Measure {
+    pub const ALL: [Self; 9] = [
+        Self::Turns,
+        Self::ToolCalls,
+        Self::InputTokens,
+        Self::CachedTokens,
+        Self::OutputTokens,
+        Self::Cost,
+        Self::Seconds,
+        Self::SecondsToFirstEdit,
+        Self::StepsToFirstEdit,
+    ];
+}
 
 /// One sample's value for each measure; NaN where it is not known.
 #[derive(Debug, Clone, Copy)]
-pub struct Effort([f64; MEASURES.len()]);
+pub struct Effort([f64; Measure::ALL.len()]);
 
 impl Effort {
-    pub fn of(actions: &Actions, transcript: &Transcript) -> Self {
-        let (events, usage) = (&transcript.events, Transcript::usage(&transcript.events));
-        let steps = |end: usize| {
-            transcript
-                .gap
-                .is_none()
-                .then(|| events[..end].iter().filter(|e| e.act.is_tool_call()).count() as f64)
-        };
-        let edits = actions.edits(&|_| true);
-        let first = edits
-            .first()
-            .map(|edit| edit.latest.0)
-            .filter(|n| *n <= events.len() && edits.iter().all(|e| e.earliest.0 >= *n));
-        let [turns, input, cached, output] =
-            [usage.calls, usage.input, usage.cached, usage.output].map(|n| n.map(|n| n as f64));
-        let to_edit = (
-            first.and_then(|number| events[number - 1].at),
-            first.and_then(|number| steps(number - 1)),
-        );
-        let values = [
-            turns,
-            steps(events.len()),
-            input,
-            cached,
-            output,
-            usage.cost,
-            transcript.seconds,
-            to_edit.0,
-            to_edit.1,
-        ];
-        Self(values.map(|value| value.filter(|value| *value >= 0.0).unwrap_or(f64::NAN)))
+    pub fn of(timeline: &Timeline, transcript: &Transcript) -> Self {
+        let usage = Transcript::usage(&transcript.events);
+        let first_edit = first_edit(timeline, transcript);
+        Self(Measure::ALL.map(|measure| {
+            let value = match measure {
+                Measure::Turns => usage.calls.map(|n| n as f64),
+                Measure::ToolCalls => tool_calls_before(transcript, transcript.events.len()),
+                Measure::InputTokens => usage.input.map(|n| n as f64),
+                Measure::CachedTokens => usage.cached.map(|n| n as f64),
+                Measure::OutputTokens => usage.output.map(|n| n as f64),
+                Measure::Cost => usage.cost,
+                Measure::Seconds => transcript.seconds,
+                Measure::SecondsToFirstEdit => {
+                    first_edit.and_then(|position| transcript.events[position].at)
+                }
+                Measure::StepsToFirstEdit => {
+                    first_edit.and_then(|position| tool_calls_before(transcript, position))
+                }
+            };
+            value.filter(|value| *value >= 0.0).unwrap_or(f64::NAN)
+        }))
     }
 
-    pub fn get(&self, measure: usize) -> Option<f64> {
-        Some(self.0[measure]).filter(|value| value.is_finite())
-    }
-
-    pub fn named(&self, name: &str) -> Option<f64> {
-        self.get(MEASURES.iter().position(|measure| *measure == name)?)
+    pub fn get(&self, measure: Measure) -> Option<f64> {
+        Some(self.0[measure as usize]).filter(|value| value.is_finite())
     }
 }
 
-/// The name of each program that a sample started.
-pub fn commands(actions: &Actions, transcript: &Transcript) -> Vec<String> {
-    let calls = actions.calls(0..transcript.events.len()).map(|(_, call)| call);
-    let is_plumbing =
-        |program: &str| ["", "cd", "echo", "true", "set", "exit", "export"].contains(&program);
-    calls
-        .filter(|call| !call.wrapper && !is_plumbing(call.program()))
-        .map(|call| crate::text::excerpt(&call.title(), 60))
-        .collect()
+/// The position of the event that made the first edit, if that is certain.
+fn first_edit(timeline: &Timeline, transcript: &Transcript) -> Option<usize> {
+    let edits = timeline.edits();
+    let number = edits.first()?.latest.event;
+    let is_certain =
+        number <= transcript.events.len() && edits.iter().all(|edit| edit.earliest.event >= number);
+    number.checked_sub(1).filter(|_| is_certain)
+}
+
+fn tool_calls_before(transcript: &Transcript, end: usize) -> Option<f64> {
+    let calls = transcript.events[..end].iter().filter(|event| event.act.is_tool_call());
+    transcript.gap.is_none().then(|| calls.count() as f64)
 }
 
 #[derive(Debug, Clone, Serialize)]
 pub struct Shift {
-    pub measure: &'static str,
+    pub measure: Measure,
     /// The mean over tasks of each task's mean.
     pub base: f64,
     pub head: f64,
@@ -95,114 +100,98 @@ pub struct Shift {
     pub tasks: usize,
 }
 
-/// A measure's values in base and in head, for each task that has both.
-fn strata(ledger: &Ledger, tasks: &[usize], measure: usize) -> Vec<[Vec<f64>; 2]> {
-    let both = tasks.iter().map(|&task| [BASE, HEAD].map(|arm| values(ledger, task, arm, measure)));
-    both.filter(|arms| arms.iter().all(|values| !values.is_empty())).collect()
+/// One task's values of a measure, in each arm.
+type Values = PerArm<Vec<f64>>;
+
+/// A measure's values in the passing samples of a task's first rounds.
+pub fn values(run: &ScoredRun, task: TaskId, role: Role, measure: Measure) -> Vec<f64> {
+    let compared = run.plan.tasks[task].compared;
+    let passing = run
+        .first_samples_of(task, role)
+        .filter(|sample| sample.outcome.passes(compared) == Some(true));
+    passing.filter_map(|sample| sample.effort.get(measure)).collect()
 }
 
-pub fn values(ledger: &Ledger, task: usize, arm: usize, measure: usize) -> Vec<f64> {
-    let trials = &ledger.trials[task];
-    let first = ledger.entries_of(task, arm).take_while(|(round, _)| *round < trials.rounds);
-    let passing = first.filter(|(_, entry)| entry.outcome.passes(trials.compared) == Some(true));
-    passing.filter_map(|(_, entry)| entry.effort.get(measure)).collect()
-}
-
-pub fn mean(values: &[f64]) -> Option<f64> {
-    (!values.is_empty()).then(|| values.iter().sum::<f64>() / values.len() as f64)
-}
-
-/// Every measure that is known, over these tasks. `families` is how many such lists are shown
-/// side by side, for the allowance.
-pub fn shifts(ledger: &Ledger, tasks: &[usize], families: usize) -> Vec<Shift> {
-    let all = MEASURES.iter().enumerate().map(|(at, name)| (*name, strata(ledger, tasks, at)));
-    let known: Vec<_> = all
-        .filter(|(_, strata)| strata.iter().flatten().flatten().any(|value| *value > 0.0))
-        .collect();
-    let z = std::f64::consts::SQRT_2 * erfc_inv(0.05 / (known.len() * families).max(1) as f64);
-    known.iter().map(|(measure, strata)| shift(measure, strata, z)).collect()
+/// Every measure that is known, over these tasks. `lists` is how many such lists are shown side by
+/// side, for the allowance.
+pub fn shifts(run: &ScoredRun, tasks: &[TaskId], lists: usize) -> Vec<Shift> {
+    let mut known = Vec::new();
+    for measure in Measure::ALL {
+        let mut by_task: Vec<Values> = tasks
+            .iter()
+            .map(|task| PerArm::from_fn(|role| values(run, *task, role, measure)))
+            .collect();
+        by_task.retain(|values| !values.base.is_empty() && !values.head.is_empty());
+        if by_task
+            .iter()
+            .flat_map(|values| values.base.iter().chain(&values.head))
+            .any(|value| *value > 0.0)
+        {
+            known.push((measure, by_task));
+        }
+    }
+    let z = std::f64::consts::SQRT_2 * erfc_inv(0.05 / (known.len() * lists).max(1) as f64);
+    known.iter().map(|(measure, by_task)| shift(*measure, by_task, z)).collect()
 }
 
 /// A permutation test within tasks, by its normal form. Each task's difference is taken relative
 /// to its own level, and its variance is that of dealing its samples to the arms at random.
-fn shift(measure: &'static str, strata: &[[Vec<f64>; 2]], z: f64) -> Shift {
-    let (mut base, mut head, mut difference, mut variance) = (0.0, 0.0, 0.0, 0.0);
-    let tasks = strata.len() as f64;
-    for arms in strata {
-        let [before, after] = arms.each_ref().map(|values| mean(values).unwrap_or_default());
-        (base, head) = (base + before / tasks, head + after / tasks);
-        let (all, level) = (arms.concat(), (before + after) / 2.0);
-        let pooled = mean(&all).unwrap_or_default();
+fn shift(measure: Measure, by_task: &[Values], z: f64) -> Shift {
+    let tasks = by_task.len() as f64;
+    let mut overall = PerArm::<f64>::default();
+    let mut difference = 0.0;
+    let mut variance = 0.0;
+    for values in by_task {
+        let means = PerArm::from_fn(|role| mean(&values[role]).unwrap_or_default());
+        overall.base += means.base / tasks;
+        overall.head += means.head / tasks;
+        let level = (means.base + means.head) / 2.0;
         if level > 0.0 {
-            let spread = all.iter().map(|value| (value - pooled).powi(2)).sum::<f64>()
-                / (all.len() - 1) as f64;
-            difference += (after - before) / level / tasks;
-            variance += spread * arms.iter().map(|values| 1.0 / values.len() as f64).sum::<f64>()
-                / (level * tasks).powi(2);
+            difference += (means.head - means.base) / level / tasks;
+            variance += variance_of_dealing(values) / (level * tasks).powi(2);
         }
     }
-    let relative = |d: f64| (d < 2.0).then(|| ((2.0 + d) / (2.0 - d) - 1.0).max(-1.0));
     let margin = z * variance.sqrt();
     // With no spread at all, the samples say nothing about how much a rare one could differ.
-    let interval = [difference - margin, difference + margin]
-        .map(|end| relative(end).filter(|_| margin > 1e-12));
-    let change = relative(difference.min(1.99)).unwrap_or_default();
+    let has_spread = margin > 1e-12;
     Shift {
         measure,
-        base,
-        head,
-        change,
-        interval,
-        detected: margin > 1e-12 && difference.abs() > margin,
-        tasks: strata.len(),
+        base: overall.base,
+        head: overall.head,
+        change: relative_to_base(difference.min(1.99)).unwrap_or_default(),
+        interval: [difference - margin, difference + margin]
+            .map(|end| relative_to_base(end).filter(|_| has_spread)),
+        detected: has_spread && difference.abs() > margin,
+        tasks: by_task.len(),
     }
 }
 
-/// How often a command runs in a sample, as a mean over tasks.
-#[derive(Debug, Clone, Serialize)]
-pub struct Habit {
-    pub command: String,
-    pub base: f64,
-    pub head: f64,
+fn variance_of_dealing(values: &Values) -> f64 {
+    let all = [&values.base[..], &values.head].concat();
+    let pooled = mean(&all).unwrap_or_default();
+    let spread =
+        all.iter().map(|value| (value - pooled).powi(2)).sum::<f64>() / (all.len() - 1) as f64;
+    spread * (1.0 / values.base.len() as f64 + 1.0 / values.head.len() as f64)
 }
 
-/// The commands whose frequency changed most.
-pub fn habits(ledger: &Ledger) -> Vec<Habit> {
-    let samples = |task: usize, arm| {
-        ledger
-            .entries_of(task, arm)
-            .filter(|(round, entry)| *round < ledger.trials[task].rounds && entry.error.is_none())
-            .count()
-    };
-    let tasks: Vec<usize> = (0..ledger.tasks.len())
-        .filter(|&task| samples(task, BASE).min(samples(task, HEAD)) > 0)
-        .collect();
-    let mut rates = BTreeMap::<&str, [f64; 2]>::new();
-    for (task, arm) in tasks.iter().flat_map(|&task| [(task, BASE), (task, HEAD)]) {
-        let each = 1.0 / (samples(task, arm) * tasks.len()) as f64;
-        for (command, count) in ledger.commands.get(&(task, arm)).into_iter().flatten() {
-            rates.entry(command).or_default()[arm] += f64::from(*count) * each;
-        }
-    }
-    let mut habits: Vec<Habit> = rates
-        .into_iter()
-        .map(|(command, [base, head])| Habit { command: command.into(), base, head })
-        .collect();
-    habits.retain(|habit| (habit.head - habit.base).abs() >= 0.25);
-    habits.sort_by(|a, b| (b.head - b.base).abs().total_cmp(&(a.head - a.base).abs()));
-    habits.truncate(5);
-    habits
+/// Turns a difference relative to the arms' midpoint into one relative to base; nothing if it has no bound.
+fn relative_to_base(difference: f64) -> Option<f64> {
+    (difference < 2.0).then(|| ((2.0 + difference) / (2.0 - difference) - 1.0).max(-1.0))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    fn arms([base, head]: [Vec<f64>; 2]) -> Values {
+        PerArm { base, head }
+    }
+
     #[test]
     fn a_shift_in_the_mix_of_tasks_is_no_saving() {
         // Head has mostly samples of the cheap task, so its raw mean is 77% lower.
         let strata = [[vec![100.0; 9], vec![100.0]], [vec![12.0], vec![12.0; 9]]];
-        let found = shift("turns", &strata, 1.96);
+        let found = shift(Measure::Turns, &strata.map(arms), 1.96);
         assert_eq!((found.change, found.detected, found.base), (0.0, false, found.head));
     }
 
@@ -211,7 +200,7 @@ mod tests {
         let task = |level: f64| {
             [1.0, 0.6].map(|share| [0.95, 1.0, 1.05].map(|noise| level * share * noise).to_vec())
         };
-        let found = shift("turns", &[task(10.0), task(50.0), task(900.0)], 2.77);
+        let found = shift(Measure::Turns, &[10.0, 50.0, 900.0].map(task).map(arms), 2.77);
         assert!((found.change + 0.4).abs() < 1e-9 && found.detected, "{found:?}");
     }
 
@@ -219,9 +208,11 @@ mod tests {
     fn skewed_noise_is_taken_for_a_change_within_the_stated_rate() {
         let mut random = fastrand::Rng::with_seed(1);
         for (tasks, sizes) in [(1, [3, 3]), (6, [3, 3]), (20, [3, 2]), (3, [10, 10])] {
-            let mut arms = || sizes.map(|n| (0..n).map(|_| random.f64().ln().powi(2)).collect());
-            let mut once =
-                || shift("cost", &(0..tasks).map(|_| arms()).collect::<Vec<_>>(), 1.96).detected;
+            let mut draw = || sizes.map(|n| (0..n).map(|_| random.f64().ln().powi(2)).collect());
+            let mut once = || {
+                shift(Measure::Cost, &(0..tasks).map(|_| arms(draw())).collect::<Vec<_>>(), 1.96)
+                    .detected
+            };
             let alarms = (0..2000).filter(|_| once()).count();
             assert!(alarms <= 120, "{alarms} alarms with {tasks} tasks");
         }

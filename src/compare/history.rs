@@ -1,16 +1,15 @@
 //! Pass rates and effort across stored runs, with a mark wherever the conditions changed.
 
-use super::effort::{self, MEASURES, mean};
-use super::trials::HEAD;
-use super::{Ledger, Verdict, summary, verdict};
+use super::figures::weighed;
+use super::{Measure, ScoredRun, effort};
 use crate::config::EvalFolder;
+use crate::design::{Role, Rounds, TaskId, Verdict};
 use crate::pack::Task;
-use crate::stats::{Count, wilson};
-use crate::store::{Kind, Run};
-use anyhow::Result;
+use crate::stats::{Count, mean, wilson};
+use crate::store::{Catalog, Difference, Fingerprint, RunKind};
 use indexmap::IndexMap;
 use serde::Serialize;
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 
 #[derive(Debug, Serialize)]
 pub struct History {
@@ -19,6 +18,9 @@ pub struct History {
     pub runs: Vec<Point>,
     /// Older runs that were left out.
     pub earlier: usize,
+    /// Of stored runs that do not open.
+    #[serde(skip)]
+    pub warnings: Vec<String>,
 }
 
 /// One run's head arm, in its first N rounds and with tasks weighed equally.
@@ -26,7 +28,7 @@ pub struct History {
 pub struct Point {
     pub run: String,
     pub started: jiff::Timestamp,
-    pub kind: Kind,
+    pub kind: RunKind,
     #[serde(rename = "ref")]
     pub label: String,
     pub provider: String,
@@ -39,134 +41,166 @@ pub struct Point {
     pub rate: Option<f64>,
     pub interval: [f64; 2],
     pub always_loaded_bytes: u64,
-    pub effort: IndexMap<&'static str, f64>,
-    /// What differs from the run before: `instructions`, `provider`, `model`, `cli` or `tasks`.
-    pub changed: Vec<&'static str>,
+    pub effort: IndexMap<Measure, f64>,
+    /// What differs from the run before.
+    pub changed: BTreeSet<Condition>,
     /// The change in effort since the run before, as the typical ratio over the tasks in both.
-    pub effort_change: IndexMap<&'static str, f64>,
+    pub effort_change: IndexMap<Measure, f64>,
     pub tasks: BTreeMap<String, Count>,
 }
 
-/// What the next run is set against.
-struct Previous {
-    conditions: [(&'static str, String); 5],
-    /// By task and measure.
-    effort: HashMap<(String, usize), f64>,
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Condition {
+    Instructions,
+    Provider,
+    Model,
+    Cli,
+    Tasks,
 }
 
-/// `keep` selects tasks, and `provider` runs.
-pub fn history(
-    folder: &EvalFolder,
-    today: &[Task],
-    keep: &dyn Fn(&Task) -> bool,
-    provider: Option<&str>,
-    last: usize,
-) -> Result<History> {
-    let mut runs = Run::list(folder)?;
+/// Which runs and tasks to show.
+pub struct Filter<'a> {
+    pub provider: Option<&'a str>,
+    /// Their names; all if there is no such list.
+    pub tasks: Option<BTreeSet<String>>,
+    /// How many of the latest runs.
+    pub last: usize,
+}
+
+/// What a run is set against the next one by.
+struct Standing {
+    fingerprint: Fingerprint,
+    models: BTreeSet<String>,
+    /// For each measure, each task's mean.
+    effort: IndexMap<Measure, BTreeMap<String, f64>>,
+}
+
+pub fn history(folder: &EvalFolder, today: &[Task], filter: &Filter) -> History {
+    let catalog = Catalog::read(folder);
+    let mut warnings = catalog.warnings();
+    let mut runs = catalog.runs;
     runs.retain(|run| {
         let manifest = &run.manifest;
-        matches!(manifest.kind, Kind::Compare | Kind::Run)
-            && manifest.shard.is_none()
-            && provider.is_none_or(|name| manifest.provider.name == name)
+        let is_whole = !manifest.kind.is_ablation() && manifest.plan.shard.is_none();
+        is_whole && filter.provider.is_none_or(|name| manifest.provider.name == name)
     });
-    let earlier = runs.len().saturating_sub(last);
-    let (mut points, mut previous) = (Vec::new(), None);
+    let earlier = runs.len().saturating_sub(filter.last);
+    let mut points = Vec::new();
+    let mut previous = None;
     for run in runs.into_iter().skip(earlier) {
-        let ledger = Ledger::read(run.with_instructions()?, today)?;
-        let tasks: Vec<usize> =
-            (0..ledger.tasks.len()).filter(|at| keep(&ledger.tasks[*at])).collect();
-        if !tasks.is_empty() && !ledger.entries.is_empty() {
-            points.push(point(folder, &ledger, &tasks, &mut previous));
+        let run = match run.with_instructions().and_then(|run| ScoredRun::read(run, today)) {
+            Ok(run) => run,
+            Err(error) => {
+                warnings.push(format!("{error:#}; it is left out"));
+                continue;
+            }
+        };
+        let mut tasks: Vec<TaskId> = run.tasks.ids().collect();
+        tasks.retain(|id| {
+            filter.tasks.as_ref().is_none_or(|names| names.contains(&run.tasks[*id].name()))
+        });
+        if !tasks.is_empty() && !run.samples.is_empty() {
+            let standing = Standing::of(&run, &tasks);
+            points.push(point(folder, &run, &tasks, &standing, previous.as_ref()));
+            previous = Some(standing);
         }
     }
-    Ok(History { schema: 1, runs: points, earlier })
+    History { schema: 1, runs: points, earlier, warnings }
 }
 
 fn point(
     folder: &EvalFolder,
-    ledger: &Ledger,
-    tasks: &[usize],
-    previous: &mut Option<Previous>,
+    run: &ScoredRun,
+    tasks: &[TaskId],
+    standing: &Standing,
+    previous: Option<&Standing>,
 ) -> Point {
-    let (manifest, head) = (&ledger.run.manifest, &ledger.run.manifest.arms["head"]);
-    let count = |at: &usize| {
-        let task = &ledger.trials[*at];
-        (ledger.tasks[*at].name(), task.count(HEAD, task.first(), task.compared | task.head_only))
-    };
-    let counts: BTreeMap<String, Count> = tasks.iter().map(count).collect();
-    let weighed = summary::weighed(counts.values().copied());
-    let models = ledger.models.get(&HEAD).cloned().unwrap_or_default();
-    let conditions = [
-        ("instructions", head.digest()),
-        ("provider", manifest.provider.name.clone()),
-        ("model", format!("{models:?}{:?}", manifest.provider.settings.get("model"))),
-        ("cli", format!("{:?}", manifest.provider.version)),
-        (
-            "tasks",
-            crate::text::digest(
-                tasks
-                    .iter()
-                    .map(|at| {
-                        format!("{}{:?}", ledger.tasks[*at].name(), ledger.tasks[*at].situation)
-                    })
-                    .collect::<String>(),
-            ),
-        ),
-    ];
-    let places =
-        tasks.iter().flat_map(|&task| (0..MEASURES.len()).map(move |measure| (task, measure)));
-    let level = |(task, measure): (usize, usize)| {
-        Some((
-            (ledger.tasks[task].name(), measure),
-            mean(&effort::values(ledger, task, HEAD, measure))?,
-        ))
-    };
-    let levels: HashMap<(String, usize), f64> = places.filter_map(level).collect();
-    let by_measure = |value: &dyn Fn(&(String, usize)) -> Option<f64>| {
-        let over_tasks = |measure: usize| {
-            mean(
-                &counts
-                    .keys()
-                    .filter_map(|task| value(&(task.clone(), measure)))
-                    .collect::<Vec<_>>(),
-            )
-        };
-        MEASURES
-            .iter()
-            .enumerate()
-            .filter_map(|(at, name)| Some((*name, over_tasks(at)?)))
-            .collect::<IndexMap<_, _>>()
-    };
-    let log_ratio = |key: &(String, usize)| {
-        Some((levels.get(key)? / previous.as_ref()?.effort.get(key)?).ln())
-            .filter(|ratio| ratio.is_finite())
-    };
-    let effort_change =
-        by_measure(&log_ratio).into_iter().map(|(name, ratio)| (name, ratio.exp_m1())).collect();
-    let effort = by_measure(&|key| levels.get(key).copied());
-    let differing = previous
-        .iter()
-        .flat_map(|before| before.conditions.iter().zip(&conditions))
-        .filter(|(was, now)| was != now);
-    let changed = differing.map(|(_, now)| now.0).collect();
-    *previous = Some(Previous { conditions, effort: levels });
+    let manifest = &run.run.manifest;
+    let mut counts = BTreeMap::new();
+    for id in tasks {
+        let trials = &run.trials[*id];
+        counts.insert(
+            run.tasks[*id].name(),
+            trials.count(Role::Head, Rounds::First, trials.plan.all()),
+        );
+    }
+    let weighed = weighed(counts.values().copied());
     Point {
-        run: ledger.run.name(folder),
+        run: run.run.name(folder),
         started: manifest.started,
         kind: manifest.kind,
-        label: head.origin.label.clone(),
+        label: manifest.head().origin.label.clone(),
         provider: manifest.provider.name.clone(),
         version: manifest.provider.version.clone(),
-        models,
+        models: standing.models.clone(),
         simulated: manifest.provider.simulated,
-        verdict: verdict::rule(ledger).verdict,
-        count: counts.values().fold(Count::default(), |sum, count| sum + *count),
+        verdict: run.ruling().verdict,
+        count: counts.values().copied().sum(),
         rate: weighed.map(|(rate, _)| rate),
-        interval: weighed.map_or([0.0, 1.0], |(rate, n)| wilson(rate, n)),
-        always_loaded_bytes: head.facts.bytes,
-        effort,
-        changed,
-        effort_change,
+        interval: weighed.map_or([0.0, 1.0], |(rate, samples)| wilson(rate, samples)),
+        always_loaded_bytes: manifest.head().facts.bytes,
+        effort: standing.mean_effort(),
+        changed: previous.map(|previous| standing.changed_since(previous)).unwrap_or_default(),
+        effort_change: previous.map(|previous| standing.effort_since(previous)).unwrap_or_default(),
         tasks: counts,
+    }
+}
+
+impl Standing {
+    fn of(run: &ScoredRun, tasks: &[TaskId]) -> Self {
+        let names: BTreeSet<String> = tasks.iter().map(|id| run.tasks[*id].name()).collect();
+        let mut fingerprint = Fingerprint::of(&run.run.manifest);
+        fingerprint.tasks.retain(|name, _| names.contains(name));
+        let mut effort = IndexMap::new();
+        for measure in Measure::ALL {
+            let means = tasks.iter().filter_map(|id| {
+                Some((run.tasks[*id].name(), mean(&effort::values(run, *id, Role::Head, measure))?))
+            });
+            effort.insert(measure, means.collect());
+        }
+        Self {
+            fingerprint,
+            models: run.models.get(&Role::Head).cloned().unwrap_or_default(),
+            effort,
+        }
+    }
+
+    fn changed_since(&self, previous: &Self) -> BTreeSet<Condition> {
+        let mut changed = BTreeSet::new();
+        for difference in previous.fingerprint.differences(&self.fingerprint) {
+            changed.extend(match difference {
+                Difference::Head => Some(Condition::Instructions),
+                Difference::Provider => Some(Condition::Provider),
+                Difference::AgentVersion { .. } => Some(Condition::Cli),
+                Difference::Tasks(_) => Some(Condition::Tasks),
+                other => other.is_model().then_some(Condition::Model),
+            });
+        }
+        if self.models != previous.models {
+            changed.insert(Condition::Model);
+        }
+        changed
+    }
+
+    fn mean_effort(&self) -> IndexMap<Measure, f64> {
+        let mut means = IndexMap::new();
+        for (measure, by_task) in &self.effort {
+            let levels: Vec<f64> = by_task.values().copied().collect();
+            means.extend(mean(&levels).map(|level| (*measure, level)));
+        }
+        means
+    }
+
+    fn effort_since(&self, previous: &Self) -> IndexMap<Measure, f64> {
+        let mut changes = IndexMap::new();
+        for (measure, by_task) in &self.effort {
+            let ratios = by_task
+                .iter()
+                .filter_map(|(task, level)| Some(level / previous.effort[measure].get(task)?));
+            let logs: Vec<f64> = ratios.map(f64::ln).filter(|log| log.is_finite()).collect();
+            changes.extend(mean(&logs).map(|log| (*measure, log.exp_m1())));
+        }
+        changes
     }
 }

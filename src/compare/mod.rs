@@ -1,19 +1,29 @@
-//! From stored samples to a verdict, and what to sample next.
+//! A stored run's results: its samples scored, its ruling, and every figure that a report shows.
 
-pub mod behaviour;
 mod ceiling;
-pub mod effort;
-pub mod fixed;
+mod details;
+mod edits;
+mod effort;
+mod figures;
+mod habits;
 pub mod history;
-mod ledger;
-pub mod policy;
+mod notes;
+mod nudges;
 mod result;
-pub mod simulate;
+mod sample;
+mod scored;
+mod skills;
 mod summary;
-pub mod trials;
-mod verdict;
+mod tasks;
+mod turns;
 
-pub use ceiling::Ceiling;
-pub use ledger::{Entry, Ledger};
+pub use details::Details;
+pub use effort::{Measure, Shift};
+pub use notes::FROM_COUNTS;
+pub use nudges::NudgeResult;
 pub use result::*;
+pub use sample::SampleView;
+pub use scored::{SHORTEST_OUTAGE, ScoredRun};
+pub use skills::SkillChoice;
 pub use summary::summarize;
+pub use turns::ByTurn;

@@ -1,53 +1,20 @@
 //! The result of `compare`, `run` and `report`. Serialized, it is their JSON.
 
-use super::Ceiling;
-use super::behaviour::{ByTurn, NudgeResult, Selection};
-use super::effort::{Habit, Shift};
+use super::ceiling::Ceiling;
+use super::habits::Habit;
+use super::{ByTurn, NudgeResult, Shift, SkillChoice};
 use crate::audit::coverage::Removals;
-use crate::store::{Design, Kind, Shard};
-use serde::{Deserialize, Serialize};
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Verdict {
-    Regression,
-    BelowThreshold,
-    Incomplete,
-    Inconclusive,
-    Improvement,
-    NoRegressionDetected,
-    MeetsThreshold,
-}
-
-impl Verdict {
-    pub fn exit_code(self) -> u8 {
-        match self {
-            Self::Regression | Self::BelowThreshold => 1,
-            Self::Incomplete | Self::Inconclusive => 3,
-            Self::Improvement | Self::NoRegressionDetected | Self::MeetsThreshold => 0,
-        }
-    }
-}
-
-/// Ordered by how much attention it needs.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum TaskVerdict {
-    Regression,
-    BelowThreshold,
-    Suspect,
-    Unscored,
-    Improvement,
-    NoChangeDetected,
-    MeetsThreshold,
-}
+use crate::design::{Basis, Design, Role, Shard, TaskVerdict, Verdict};
+use crate::store::RunKind;
+use serde::Serialize;
 
 #[derive(Debug, Serialize)]
 pub struct Comparison {
     pub schema: u32,
     pub run: String,
     pub verdict: Verdict,
-    pub kind: Kind,
+    pub basis: Basis,
+    pub kind: RunKind,
     pub design: Design,
     pub started: jiff::Timestamp,
     pub seed: u64,
@@ -68,7 +35,7 @@ pub struct Comparison {
     pub none: Option<ArmResult>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub difference: Option<Difference>,
-    /// The test of the pack as a whole: `regression`, `suspect`, `improvement` or `no-change-detected`.
+    /// The test of the pack as a whole.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pack_verdict: Option<TaskVerdict>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -77,12 +44,14 @@ pub struct Comparison {
     /// For each threshold judged: the true pass rates between which either answer may come.
     pub threshold_zones: Vec<Zone>,
     pub tasks: Vec<TaskResult>,
+    /// The tasks that `--pack` and `--task` did not choose.
+    pub left_out: Vec<String>,
     pub effort: Vec<Shift>,
     pub commands: Vec<Habit>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub turns: Vec<ByTurn>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub skills: Vec<Selection>,
+    pub skills: Vec<SkillChoice>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub nudges: Vec<NudgeResult>,
     pub instructions: InstructionChanges,
@@ -108,6 +77,9 @@ pub struct ArmResult {
     #[serde(rename = "ref")]
     pub label: String,
     pub commit: Option<String>,
+    /// For the working tree: the commit that was checked out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub on_commit: Option<String>,
     /// What names it on the command line.
     #[serde(skip)]
     pub argument: Option<String>,
@@ -115,7 +87,7 @@ pub struct ArmResult {
     pub scored: u32,
     /// In any round.
     pub errors: u32,
-    /// Transport and quota errors that a new sample replaced.
+    /// Errors that a new sample replaced.
     pub replaced: u32,
     /// With tasks weighed equally.
     pub rate: Option<f64>,
@@ -150,6 +122,8 @@ pub struct TaskResult {
     pub pack: String,
     pub id: String,
     pub verdict: TaskVerdict,
+    /// The checks that are confirmed to have dropped.
+    pub regressed: Vec<String>,
     pub threshold: f64,
     /// N.
     pub samples: u32,
@@ -221,7 +195,7 @@ pub struct InstructionChanges {
 
 #[derive(Debug, Serialize)]
 pub struct ErrorCount {
-    pub arm: String,
+    pub arm: Role,
     pub count: usize,
     pub message: String,
     /// One such sample.

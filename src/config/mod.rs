@@ -2,9 +2,13 @@
 
 mod ignore;
 mod provider;
+mod written_provider;
 
 pub use ignore::{AuditRule, Ignore};
-pub use provider::{AgentKind, Api, Home, OutputKind, Prices, ProviderConfig};
+pub use provider::{
+    AgentConfig, AgentKind, Api, ApiConfig, CommandConfig, Home, OutputKind, ProviderConfig,
+    ProviderKind,
+};
 
 use crate::path::{self, Glob};
 use crate::text;
@@ -14,6 +18,7 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use std::path::{Path, PathBuf};
+use written_provider::WrittenProvider;
 
 pub const FILE: &str = "prunecheck.yaml";
 pub const HIDDEN_FOLDER: &str = ".prunecheck";
@@ -25,7 +30,7 @@ pub struct Config {
     pub provider: Option<String>,
     /// The provider that decides `judge` checks.
     pub judge: Option<String>,
-    pub providers: IndexMap<String, ProviderConfig>,
+    pub providers: IndexMap<String, WrittenProvider>,
     /// Files added to the instruction set that is discovered.
     pub instructions: Many<Glob>,
     /// Your own hosts, each with the files that it always loads.
@@ -162,11 +167,7 @@ impl EvalFolder {
                 self.source.name
             );
         };
-        let found =
-            self.config.providers.get(name).cloned().or_else(|| ProviderConfig::built_in(name));
-        found
-            .map(|config| (name.to_owned(), config))
-            .with_context(|| self.config.unknown_provider(name))
+        Ok((name.to_owned(), self.config.provider_named(name, &self.source)?))
     }
 }
 
@@ -177,14 +178,12 @@ fn is_yaml(name: &str) -> bool {
 impl Config {
     pub fn parse(source: &Source) -> Result<Self> {
         let config: Self = source.parse::<Option<Self>>()?.unwrap_or_default();
-        for (name, provider) in &config.providers {
-            provider
-                .validate()
-                .map_err(|(key, why)| source.error(&["providers", name, key], &why))?;
+        for name in config.providers.keys() {
+            config.provider_named(name, source)?;
         }
         for (key, name) in [("provider", &config.provider), ("judge", &config.judge)] {
             let known = |name: &&String| {
-                config.providers.contains_key(*name) || ProviderConfig::built_in(name).is_some()
+                config.providers.contains_key(*name) || WrittenProvider::built_in(name).is_some()
             };
             if let Some(name) = name.as_ref().filter(|name| !known(name)) {
                 return Err(source.error(&[key], &config.unknown_provider(name)));
@@ -198,6 +197,15 @@ impl Config {
         Ok(config)
     }
 
+    /// An entry of the file `source`, or a built-in provider.
+    fn provider_named(&self, name: &str, source: &Source) -> Result<ProviderConfig> {
+        let written = self.providers.get(name).cloned().or_else(|| WrittenProvider::built_in(name));
+        let written = written.with_context(|| self.unknown_provider(name))?;
+        written
+            .validate()
+            .map_err(|mistake| source.error(&["providers", name, mistake.key], &mistake.fix))
+    }
+
     /// Whether the default provider, or any entry, is the agent of this name.
     pub fn uses_agent(&self, name: &str) -> bool {
         let mut agents = self.providers.values().filter_map(|provider| provider.agent);
@@ -209,7 +217,7 @@ impl Config {
             .providers
             .keys()
             .map(String::as_str)
-            .chain(ProviderConfig::BUILT_IN)
+            .chain(AgentKind::names())
             .chain(["simulated"]);
         format!("unknown provider `{name}`; {}", text::suggest(name, known))
     }

@@ -2,9 +2,9 @@
 
 pub mod agent;
 
-use crate::config::ProviderConfig;
 use crate::{git, yaml};
 use anyhow::{Context, Result, ensure};
+use serde_json::{Map, Value};
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
@@ -18,7 +18,8 @@ const HISTORY: [(&str, &str, &str); 4] = [
     ("bad-prune", "Trim the router", include_str!("files/bad-prune.txt")),
 ];
 
-pub fn build(dir: &Path, provider: &str, config: &ProviderConfig) -> Result<()> {
+/// `entry` holds the keys of a provider of the user's own.
+pub fn build(dir: &Path, provider: &str, entry: Option<Map<String, Value>>) -> Result<()> {
     ensure!(
         !dir.read_dir().is_ok_and(|mut entries| entries.next().is_some()),
         "{} is not empty; name a new folder",
@@ -29,8 +30,8 @@ pub fn build(dir: &Path, provider: &str, config: &ProviderConfig) -> Result<()> 
     let git = |args: &[&str]| git::line(git::neutral(dir).args(args));
     git(&["init", "--quiet", "--initial-branch=main", "--template="])?;
     let mut settings = serde_json::json!({ "provider": provider });
-    if !config.is_simulated() {
-        settings["providers"] = serde_json::json!({ provider: config.settings() });
+    if let Some(entry) = entry {
+        settings["providers"] = serde_json::json!({ provider: entry });
     }
     fs::write(dir.join(".prunecheck/prunecheck.yaml"), yaml::to_string(&settings)?)?;
     for (tag, message, bundle) in HISTORY {

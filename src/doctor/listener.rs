@@ -2,7 +2,6 @@
 
 use crate::process::Cancel;
 use anyhow::Result;
-use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 pub struct Listener(tiny_http::Server);
@@ -29,7 +28,7 @@ impl Listener {
                     request.respond(tiny_http::Response::from_string("{}").with_status_code(400));
             }
         }
-        stop.0.store(true, Ordering::Relaxed);
+        stop.set();
         found
     }
 }

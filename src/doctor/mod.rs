@@ -2,22 +2,21 @@
 
 mod listener;
 
-use crate::config::{AgentKind, EvalFolder, ProviderConfig};
+use crate::config::{AgentConfig, AgentKind, EvalFolder, ProviderConfig, ProviderKind};
 use crate::git::{FileKind, Repo};
 use crate::instructions::{Arm, Arms, File, Host, Ref, is_prose};
+use crate::pack::{self, Situation};
 use crate::process::{Cancel, End};
-use crate::provider::{self, Attempt, Message, Record};
+use crate::provider::{self, Provider, Question};
 use crate::sandbox::{self, Sandbox};
-use crate::transcript::{Ending, Redactor};
+use crate::transcript::Redactor;
 use crate::workspace::{Workspace, Workspaces};
-use crate::{pack, path, text};
+use crate::{path, text};
 use anyhow::{Result, bail};
 use listener::Listener;
 use serde::Serialize;
+use std::collections::BTreeSet;
 use std::time::Duration;
-
-/// Instructions of the user's own, none of which may reach a sample.
-const PERSONAL: &str = "CLAUDE.md AGENTS.md .claude/CLAUDE.md .codex/AGENTS.md .gemini/GEMINI.md .config/opencode/AGENTS.md .copilot/copilot-instructions.md";
 
 #[derive(Debug, Serialize)]
 pub struct Diagnosis {
@@ -69,7 +68,7 @@ pub fn examine(
             || folder.config.provider.as_deref() == Some(name)
     };
     let (installed, not_installed): (Vec<&str>, Vec<&str>) =
-        ProviderConfig::BUILT_IN.into_iter().partition(|name| which::which(name).is_ok());
+        AgentKind::names().into_iter().partition(|name| which::which(name).is_ok());
     let own = folder.config.providers.keys().chain(&folder.config.provider).map(String::as_str);
     let names: indexmap::IndexSet<&str> =
         provider.map_or_else(|| own.chain(installed).collect(), |name| [name].into());
@@ -77,7 +76,9 @@ pub fn examine(
     for name in names.into_iter().take_while(|_| !cancel.is_set()) {
         let (name, config) = folder.provider(Some(name))?;
         let mut checkup = Checkup { name, ..Checkup::default() };
-        if let Err(error) = check(folder, &repo, &at, &config, sandboxed, cancel, &mut checkup) {
+        let examination =
+            Examination { folder, repo: &repo, at: &at, config: &config, sandboxed, cancel };
+        if let Err(error) = examination.fill_in(&mut checkup) {
             checkup
                 .problems
                 .push(format!("{error:#}").lines().next().unwrap_or_default().to_owned());
@@ -93,135 +94,148 @@ pub fn examine(
     Ok(Diagnosis { ok, label: at.label, providers, not_installed })
 }
 
-fn check(
-    folder: &EvalFolder,
-    repo: &Repo,
-    at: &Ref,
-    config: &ProviderConfig,
+/// The examination of one provider.
+struct Examination<'a> {
+    folder: &'a EvalFolder,
+    repo: &'a Repo,
+    at: &'a Ref,
+    config: &'a ProviderConfig,
     sandboxed: bool,
-    cancel: &Cancel,
-    checkup: &mut Checkup,
-) -> Result<()> {
-    let (host, extras) = (
-        provider::host(folder, &checkup.name, config)?,
-        pack::extras(folder, &pack::load(folder)?),
-    );
-    let arms =
-        Arms::build(repo, std::slice::from_ref(at), &host, &extras, &|name| folder.owns(name))?;
-    let real = provider::build(folder, &checkup.name, config);
-    match &real {
-        Ok(real) => (checkup.installed, checkup.payer) = (true, real.traits().payer.clone()),
-        Err(error) if config.agent.is_some() => {
-            checkup.problems.extend(error.to_string().lines().next().map(Into::into))
-        }
-        Err(error) => bail!("{error:#}"),
-    }
-    let listener = Listener::start()?;
-    let probe = config.agent.map(|kind| {
-        provider::build(folder, &checkup.name, &pointed_at(kind, config, listener.url()))
-    });
-    let Ok(probe) = probe.transpose() else { return Ok(()) };
-    checkup.installed = true;
-    checkup.version = probe.as_ref().and_then(|probe| probe.traits().version.clone());
-    if config.api.is_some() {
-        checkup.files = arms.arms[0]
-            .facts
-            .loaded
-            .iter()
-            .map(|path| Reached { path: path.clone(), whole: true })
-            .collect();
-        checkup.isolated = Some(true);
-    }
-    if probe.is_some() || real.is_ok_and(|real| real.traits().confined) {
-        checkup.contained = Some(false);
-        let sandbox = if sandboxed {
-            Sandbox::on(&folder.config.sandbox, repo.folders())?
+    cancel: &'a Cancel,
+}
+
+impl Examination<'_> {
+    fn fill_in(&self, checkup: &mut Checkup) -> Result<()> {
+        let folder = self.folder;
+        let host = provider::host(folder, &checkup.name, self.config)?;
+        let extras = pack::extras(folder, &pack::load(folder)?);
+        let arms =
+            Arms::build(self.repo, std::slice::from_ref(self.at), &host, &extras, &|name| {
+                folder.owns(name)
+            })?;
+        let real = Provider::new(folder, checkup.name.clone(), self.config.clone());
+        checkup.payer = real.as_ref().ok().and_then(|real| real.profile().payer.clone());
+
+        if let ProviderKind::Agent(agent) = &self.config.kind {
+            // An agent with no login can still be examined, since the listener needs none.
+            checkup.problems.extend(
+                real.err().and_then(|error| error.to_string().lines().next().map(Into::into)),
+            );
+            self.examine_agent(agent, &arms, checkup)?;
         } else {
-            Sandbox::off(&folder.config.sandbox)
-        };
-        let (marked, task) = (marked(&arms.arms[0]), pack::Task::bare("Say hello.", 120.0));
-        let pool = Workspaces::new(&arms.code, &[&marked], sandbox, true)?;
-        let workspace = pool.acquire(&marked, &task, cancel)?;
-        checkup.contained = Some(is_contained(&workspace, repo, cancel)?);
-        if sandboxed && checkup.contained == Some(false) {
-            checkup.problems.push("a sandboxed command can see your checkout or your home's keys; look at `sandbox.read`".into());
-        }
-        if let Some(probe) = probe {
-            let (stop, mut record) = (Cancel::default(), Record::default());
-            let attempt = Attempt {
-                task: "doctor",
-                situation: &task.situation,
-                system: "",
-                workspace: Some(&workspace),
-                seed: 0,
-                cancel: &stop,
-            };
-            let (ending, request) = std::thread::scope(|scope| {
-                let request = scope.spawn(|| listener.first_request(&stop, cancel));
-                let ending = probe.open(&attempt).say(
-                    &Message { text: task.situation.turns[0].clone(), nudges: Vec::new() },
-                    &mut record,
-                );
-                stop.0.store(true, std::sync::atomic::Ordering::Relaxed);
-                (ending, request.join().expect("the listener does not panic"))
-            });
-            match (request, ending?) {
-                (Some(request), _) => read_request(&request, &arms.arms[0], checkup),
-                (None, Ending::Error { message, .. }) => {
-                    bail!("it sent no request to the listener: {message}")
-                }
-                (None, _) => bail!("it sent no request to the listener"),
+            let real = real?;
+            checkup.installed = true;
+            if real.profile().takes_system_prompt {
+                let loaded = arms.arms[0].facts.loaded.iter();
+                checkup.files =
+                    loaded.map(|path| Reached { path: path.clone(), whole: true }).collect();
+                checkup.isolated = Some(true);
+            }
+            if real.profile().confined {
+                self.in_a_workspace(&arms, checkup, |_, _| Ok(()))?;
             }
         }
+        if checkup.isolated.is_some() {
+            self.note_what_is_not_loaded(&arms, checkup)?;
+        }
+        Ok(())
     }
-    if config.command.is_none() {
+
+    /// Starts the agent against a listener, and reads its first request.
+    fn examine_agent(&self, agent: &AgentConfig, arms: &Arms, checkup: &mut Checkup) -> Result<()> {
+        let listener = Listener::start()?;
+        let config = ProviderConfig {
+            kind: ProviderKind::Agent(pointed_at(agent, listener.url())),
+            ..self.config.clone()
+        };
+        let Ok(probe) = Provider::new(self.folder, checkup.name.clone(), config) else {
+            return Ok(());
+        };
+        checkup.installed = true;
+        checkup.version = probe.profile().version.clone();
+        self.in_a_workspace(arms, checkup, |workspace, checkup| {
+            let stop = Cancel::default();
+            let question = Question {
+                purpose: "doctor",
+                text: "Say hello.",
+                timeout: 120.0,
+                workspace: Some(workspace),
+                cancel: &stop,
+            };
+            let (answer, request) = std::thread::scope(|scope| {
+                let request = scope.spawn(|| listener.first_request(&stop, self.cancel));
+                let answer = probe.ask(&question);
+                stop.set();
+                (answer, request.join().expect("the listener does not panic"))
+            });
+            match (request, answer?.reply) {
+                (Some(request), _) => read_request(&request, &arms.arms[0], checkup),
+                (None, Err(fault)) => {
+                    bail!("it sent no request to the listener: {}", fault.message)
+                }
+                (None, Ok(_)) => bail!("it sent no request to the listener"),
+            }
+            Ok(())
+        })
+    }
+
+    /// Makes a workspace of the marked instructions, sees whether it contains a command, and does `work` in it.
+    fn in_a_workspace(
+        &self,
+        arms: &Arms,
+        checkup: &mut Checkup,
+        work: impl FnOnce(&Workspace, &mut Checkup) -> Result<()>,
+    ) -> Result<()> {
+        checkup.contained = Some(false);
+        let config = &self.folder.config.sandbox;
+        let sandbox = if self.sandboxed {
+            Sandbox::on(config, self.repo.folders())?
+        } else {
+            Sandbox::off(config)
+        };
+        let marked = marked(&arms.arms[0]);
+        let pool = Workspaces::new(&arms.code, &[&marked], sandbox, true)?;
+        let workspace = pool.acquire(&marked, &Situation::default(), self.cancel)?;
+        checkup.contained = Some(is_contained(&workspace, self.repo, self.cancel)?);
+        if self.sandboxed && checkup.contained == Some(false) {
+            checkup.problems.push("a sandboxed command can see your checkout or your home's keys; look at `sandbox.read`".into());
+        }
+        work(&workspace, checkup)
+    }
+
+    fn note_what_is_not_loaded(&self, arms: &Arms, checkup: &mut Checkup) -> Result<()> {
         let view = arms.arms[0].over(&arms.code);
-        let others = Host::all(&folder.config)
-            .iter()
-            .map(|host| view.load(host))
-            .collect::<Result<Vec<_>>>()?;
-        let files: std::collections::BTreeSet<&String> =
-            others.iter().flat_map(|loading| &loading.always).map(|file| &file.path).collect();
-        checkup.not_loaded = files
-            .into_iter()
-            .filter(|name| !checkup.files.iter().any(|file| file.path == **name))
-            .cloned()
-            .collect();
+        let mut others = BTreeSet::new();
+        for host in Host::all(&self.folder.config) {
+            others.extend(view.load(&host)?.always.into_iter().map(|file| file.path));
+        }
+        others.retain(|name| checkup.files.iter().all(|file| file.path != *name));
+        checkup.not_loaded = others.into_iter().collect();
         if checkup.files.is_empty() && !checkup.not_loaded.is_empty() {
             checkup.problems.push(format!(
                 "it loads none of your instructions ({})",
                 text::list(&checkup.not_loaded, 3)
             ));
         }
+        Ok(())
     }
-    Ok(())
 }
 
 /// The same agent, with no login and no key, talking to the listener.
-fn pointed_at(kind: AgentKind, config: &ProviderConfig, url: String) -> ProviderConfig {
-    let is_routing = |name: &str| {
-        Redactor::is_secret_name(name)
-            || ["URL", "CONFIG_CONTENT", "_USE_"].iter().any(|part| name.contains(part))
-    };
-    let env = config
-        .env
-        .clone()
-        .map(|env| env.into_iter().filter(|(name, _)| !is_routing(name)).collect());
-    let usual = match kind {
-        AgentKind::Gemini => Some("gemini-2.5-pro".into()),
-        AgentKind::Copilot => Some("gpt-4.1".into()),
-        _ => None,
-    };
-    // Codex's arguments may name another server.
-    let args = config.args.clone().filter(|_| kind != AgentKind::Codex);
-    ProviderConfig {
-        base_url: Some(url),
-        api_key_env: None,
-        model: config.model.clone().or(usual),
-        env,
-        args,
-        ..config.clone()
+fn pointed_at(config: &AgentConfig, url: String) -> AgentConfig {
+    let mut config = AgentConfig { base_url: Some(url), api_key_env: None, ..config.clone() };
+    config.env.retain(|name, _| {
+        let is_routing = ["URL", "CONFIG_CONTENT", "_USE_"].iter().any(|part| name.contains(part));
+        !is_routing && !Redactor::is_secret_name(name)
+    });
+    match config.agent {
+        AgentKind::Gemini => _ = config.model.get_or_insert("gemini-2.5-pro".into()),
+        AgentKind::Copilot => _ = config.model.get_or_insert("gpt-4.1".into()),
+        // Its arguments may name another server.
+        AgentKind::Codex => config.args.clear(),
+        AgentKind::Claude | AgentKind::Opencode => {}
     }
+    config
 }
 
 fn marker(position: usize, place: &str) -> String {
@@ -286,7 +300,12 @@ fn read_request(request: &str, arm: &Arm, checkup: &mut Checkup) {
                 request.contains(serde_json::Value::from(line).to_string().trim_matches('"'))
             })
     };
-    let leaks: Vec<&str> = PERSONAL.split(' ').filter(has_leaked).collect();
+    let leaks: Vec<&str> = Host::built_in()
+        .iter()
+        .flat_map(|host| host.personal)
+        .copied()
+        .filter(has_leaked)
+        .collect();
     checkup.isolated = Some(leaks.is_empty());
     checkup
         .problems

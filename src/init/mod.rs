@@ -4,7 +4,7 @@ mod drafts;
 mod prohibitions;
 
 use crate::audit::Snapshot;
-use crate::config::{self, EvalFolder, ProviderConfig};
+use crate::config::{self, AgentKind, EvalFolder};
 use crate::git::Repo;
 use crate::instructions::Ref;
 use crate::pack::{self, Fixture, schema};
@@ -56,7 +56,7 @@ pub fn init(repo: &Repo, folder: &EvalFolder, workflow: bool) -> Result<Setup> {
         "found no instructions here; prunecheck tests files such as AGENTS.md and CLAUDE.md, so write one first"
     );
     let agents: Vec<&str> =
-        ProviderConfig::BUILT_IN.into_iter().filter(|name| which::which(name).is_ok()).collect();
+        AgentKind::names().into_iter().filter(|name| which::which(name).is_ok()).collect();
     let loading = |name: &str| {
         snapshot.hosts.iter().position(|host| host.name == name).map(|at| &snapshot.loadings[at])
     };
@@ -69,7 +69,7 @@ pub fn init(repo: &Repo, folder: &EvalFolder, workflow: bool) -> Result<Setup> {
         Setup { folder: folder.prefix.clone(), instructions, agents, provider, ..Setup::default() };
 
     setup.add(folder, folder.name(config::FILE), &configuration(&snapshot, provider))?;
-    for kind in schema::Kind::ALL {
+    for kind in schema::Schema::ALL {
         setup.add(
             folder,
             folder.name(&format!("schemas/{}.json", kind.name())),
@@ -173,7 +173,8 @@ fn is_proven(draft: &Draft) -> Result<bool> {
     })?;
     let scores_right = |(name, text): (&str, String)| {
         anyhow::Ok(
-            fixtures::one(&Fixture::parse(Source { name: name.into(), text }, &tasks[0])?)?.ok,
+            fixtures::score_one(&Fixture::parse(Source { name: name.into(), text }, &tasks[0])?)?
+                .ok,
         )
     };
     Ok(fixture_texts(draft).into_iter().map(scores_right).collect::<Result<Vec<_>>>()?

@@ -20,11 +20,24 @@ pub enum Revision {
     None,
 }
 
+impl Revision {
+    pub fn tree(&self, repo: &Repo) -> Result<Tree> {
+        match self {
+            Self::Commit(commit) => Tree::at(repo, commit),
+            Self::WorkingTree => Tree::working(repo),
+            Self::None => Ok(Tree::new(repo, BTreeMap::new())),
+        }
+    }
+}
+
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Ref {
     /// As the user wrote it.
     pub label: String,
     pub revision: Revision,
+    /// For the working tree: the commit that was checked out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub on_commit: Option<String>,
 }
 
 impl Ref {
@@ -35,15 +48,19 @@ impl Ref {
             Some("none") => Revision::None,
             Some(name) => Revision::Commit(repo.commit(name)?),
         };
-        Ok(Self { label: name.unwrap_or("working tree").to_owned(), revision })
+        let on_commit = if name.is_none() { repo.try_commit("HEAD") } else { None };
+        Ok(Self { label: name.unwrap_or("working tree").to_owned(), revision, on_commit })
+    }
+
+    /// Where the checkout left the default branch.
+    pub fn merge_base(repo: &Repo) -> Result<Self> {
+        let commit = repo.merge_base("HEAD")?;
+        let label = format!("merge base {}", &commit[..7]);
+        Ok(Self { label, revision: Revision::Commit(commit), on_commit: None })
     }
 
     pub fn open(&self, repo: &Repo) -> Result<Instructions> {
-        Ok(Instructions::new(match &self.revision {
-            Revision::Commit(commit) => Tree::at(repo, commit)?,
-            Revision::WorkingTree => Tree::working(repo)?,
-            Revision::None => Tree::new(repo, BTreeMap::new()),
-        }))
+        self.revision.tree(repo).map(Instructions::new)
     }
 
     /// What to type to name it again; nothing for the working tree.
@@ -85,6 +102,9 @@ pub struct Arm {
     #[serde(flatten)]
     pub origin: Ref,
     pub files: BTreeMap<String, File>,
+    /// Those of the files that are instructions only at another ref of the run.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub borrowed: BTreeSet<String>,
     pub facts: Facts,
 }
 
@@ -209,9 +229,15 @@ impl Arms {
         let code_ref = refs.iter().rfind(|at| at.revision != Revision::None).unwrap_or(&fallback);
         let donor = open(code_ref)?;
         let mut paths = donor.set(extras)?;
-        for (view, _) in views.iter().zip(refs).filter(|(_, at)| at.revision != code_ref.revision) {
-            paths.extend(view.set(extras)?);
+        let mut own_sets = Vec::new();
+        for (view, at) in views.iter().zip(refs) {
+            own_sets.push(if at.revision == code_ref.revision {
+                paths.clone()
+            } else {
+                view.set(extras)?
+            });
         }
+        paths.extend(own_sets.iter().flatten().cloned());
         // A path that is a link in one ref may be a folder in another.
         let trees = views.iter().chain([&donor]).map(|view| &view.tree);
         let inside: Vec<String> = trees
@@ -222,7 +248,7 @@ impl Arms {
 
         let code_ids = donor.tree.ids()?;
         let (mut arms, mut held_fixed) = (Vec::new(), BTreeSet::new());
-        for (view, at) in views.iter().zip(refs) {
+        for ((view, at), own_set) in views.iter().zip(refs).zip(&own_sets) {
             let own_ids =
                 (at.revision != code_ref.revision).then(|| view.tree.ids()).transpose()?;
             let ids = own_ids.as_ref().unwrap_or(&code_ids);
@@ -244,7 +270,8 @@ impl Arms {
                     ids.keys().chain(code_ids.keys()).filter(differs).map(|name| name.to_string()),
                 );
             }
-            arms.push(Arm { origin: at.clone(), files, facts: Facts::default() });
+            let borrowed = files.keys().filter(|name| !own_set.contains(*name)).cloned().collect();
+            arms.push(Arm { origin: at.clone(), files, borrowed, facts: Facts::default() });
         }
         let loadings = |view: &Instructions| {
             extras.hosts.iter().map(|host| view.load(host)).collect::<Result<Vec<_>>>()

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Check {
     pub test: Test,
     pub negated: bool,
@@ -17,12 +17,12 @@ pub struct Check {
     pub turn: Option<Turn>,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq)]
 pub enum Test {
     Says(String),
-    Matches(Regex),
+    Matches(Expression),
     /// Each of these was done; negated, none was.
-    Did(Vec<Subject>),
+    Did(Vec<Action>),
     OnlyChanged(Vec<Glob>),
     Verify(String),
     AtMost(Limits),
@@ -30,14 +30,36 @@ pub enum Test {
     Judge(String),
 }
 
-/// Something that an agent does at some moment.
+/// A regex in a pack. Two are equal if they are written alike.
 #[derive(Debug, Clone)]
-pub enum Subject {
+pub struct Expression(Regex);
+
+impl Expression {
+    pub fn is_match(&self, text: &str) -> bool {
+        self.0.is_match(text)
+    }
+}
+
+impl PartialEq for Expression {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.as_str() == other.0.as_str()
+    }
+}
+
+impl std::fmt::Display for Expression {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+/// Something that an agent does at some moment.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Action {
     Read(Glob),
     Ran { pattern: shell::Pattern, ok: Option<bool> },
     Skill { name: String, with: Option<Value> },
     Tool { name: String, with: Option<Value> },
-    Changed { glob: Glob, adding: Option<Regex> },
+    Changed { glob: Glob, adding: Option<Expression> },
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -53,6 +75,17 @@ pub enum Turn {
     Number(usize),
     Each,
     Last,
+}
+
+impl Turn {
+    /// The turns that it stands for, in a conversation of this many.
+    pub fn numbers(self, turns: usize) -> std::ops::RangeInclusive<usize> {
+        match self {
+            Self::Number(number) => number..=number,
+            Self::Each => 1..=turns,
+            Self::Last => turns..=turns,
+        }
+    }
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Deserialize, JsonSchema)]
@@ -80,8 +113,8 @@ impl Check {
         self.before.iter().chain(&self.after)
     }
 
-    pub fn subjects(&self) -> &[Subject] {
-        if let Test::Did(subjects) = &self.test { subjects } else { &[] }
+    pub fn actions(&self) -> &[Action] {
+        if let Test::Did(actions) = &self.test { actions } else { &[] }
     }
 
     pub fn verify_command(&self) -> Option<&str> {
@@ -99,7 +132,7 @@ impl Check {
                 matches!(check.test, Test::OnlyChanged(_) | Test::Verify(_) | Test::Judge(_))
                     || check.turn.is_some();
             let needs_diff =
-                check.subjects().iter().any(|subject| matches!(subject, Subject::Changed { .. }));
+                check.actions().iter().any(|action| matches!(action, Action::Changed { .. }));
             !needs_more
                 && !needs_diff
                 && !check.anchors().any(|anchor| matches!(anchor, Anchor::Check(_)))
@@ -178,12 +211,16 @@ impl<'de> Deserialize<'de> for Check {
 
 type Parsed<T> = Result<T, String>;
 
-pub(super) fn regex(pattern: &str) -> Parsed<Regex> {
-    RegexBuilder::new(&filled(pattern.to_owned())?).multi_line(true).build().map_err(|error| {
-        let error = error.to_string();
-        let why = error.lines().last().unwrap_or_default().trim_start_matches("error: ");
-        format!("bad regex: {why}; put a backslash before a symbol that stands for itself")
-    })
+pub(super) fn regex(pattern: &str) -> Parsed<Expression> {
+    RegexBuilder::new(&filled(pattern.to_owned())?)
+        .multi_line(true)
+        .build()
+        .map(Expression)
+        .map_err(|error| {
+            let error = error.to_string();
+            let why = error.lines().last().unwrap_or_default().trim_start_matches("error: ");
+            format!("bad regex: {why}; put a backslash before a symbol that stands for itself")
+        })
 }
 
 fn filled(text: String) -> Parsed<String> {
@@ -194,11 +231,11 @@ fn filled(text: String) -> Parsed<String> {
     }
 }
 
-fn each<T>(items: Many<T>, subject: impl FnMut(T) -> Parsed<Subject>) -> Parsed<Test> {
+fn each<T>(items: Many<T>, action: impl FnMut(T) -> Parsed<Action>) -> Parsed<Test> {
     if items.is_empty() {
         return Err("this list is empty, so the check could never fail".into());
     }
-    items.0.into_iter().map(subject).collect::<Parsed<_>>().map(Test::Did)
+    items.0.into_iter().map(action).collect::<Parsed<_>>().map(Test::Did)
 }
 
 impl WrittenCheck {
@@ -214,18 +251,18 @@ impl WrittenCheck {
         }
         kind!(says / not_says, |text| filled(text).map(Test::Says));
         kind!(matches / not_matches, |text: String| regex(&text).map(Test::Matches));
-        kind!(read / not_read, |globs| each(globs, |glob| Ok(Subject::Read(glob))));
+        kind!(read / not_read, |globs| each(globs, |glob| Ok(Action::Read(glob))));
         kind!(ran / not_ran, |lines| each(lines, |line: String| {
-            Ok(Subject::Ran { pattern: shell::Pattern::new(&line)?, ok })
+            Ok(Action::Ran { pattern: shell::Pattern::new(&line)?, ok })
         }));
         kind!(skill / not_skill, |names| each(names, |name| {
-            Ok(Subject::Skill { name: filled(name)?, with: with.clone() })
+            Ok(Action::Skill { name: filled(name)?, with: with.clone() })
         }));
         kind!(tool / not_tool, |names| each(names, |name| {
-            Ok(Subject::Tool { name: filled(name)?, with: with.clone() })
+            Ok(Action::Tool { name: filled(name)?, with: with.clone() })
         }));
         kind!(changed / not_changed, |globs| each(globs, |glob| {
-            Ok(Subject::Changed { glob, adding: adding.clone() })
+            Ok(Action::Changed { glob, adding: adding.clone() })
         }));
         kind!(only_changed, |globs: Many<Glob>| Ok(Test::OnlyChanged(globs.0)));
         kind!(verify, |command| filled(command).map(Test::Verify));

@@ -6,21 +6,19 @@ mod nudge;
 pub mod schema;
 mod written;
 
-pub use check::{Anchor, Check, Limits, Subject, Test, Turn, WrittenCheck};
+pub use check::{Action, Anchor, Check, Expression, Limits, Test, Turn, WrittenCheck};
 pub use fixture::{Fixture, WrittenFixture};
 pub use nudge::{Nudge, Trigger, WrittenNudge};
-pub use written::{WrittenPack, WrittenTask};
+pub use written::WrittenPack;
 
 use crate::config::EvalFolder;
 use crate::instructions::Extras;
+use crate::outcome::Checks;
 use crate::{path, text, yaml::Source};
 use anyhow::{Result, bail, ensure};
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
-
-/// Outcomes keep one bit for each check, and one for finishing within the limits.
-pub const MAX_CHECKS: usize = 63;
 
 #[derive(Debug, Clone, Default)]
 pub struct Task {
@@ -40,7 +38,7 @@ pub struct Task {
 }
 
 /// Everything about a task that can change what the agent does. Samples are bound to it.
-#[derive(Debug, Clone, Default, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq, serde::Serialize)]
 pub struct Situation {
     /// What the user says, turn by turn.
     pub turns: Vec<String>,
@@ -55,18 +53,13 @@ pub struct Situation {
     pub pad: Option<usize>,
 }
 
-impl Task {
-    /// A prompt alone, for what prunecheck asks on its own account.
-    pub fn bare(prompt: &str, timeout: f64) -> Self {
-        let situation = Situation {
-            turns: vec![prompt.into()],
-            max_turns: 10,
-            timeout,
-            ..Situation::default()
-        };
-        Self { situation, ..Self::default() }
+impl Situation {
+    pub fn digest(&self) -> String {
+        text::digest(serde_json::to_vec(self).expect("it holds only text and numbers"))
     }
+}
 
+impl Task {
     /// "pack/id".
     pub fn name(&self) -> String {
         format!("{}/{}", self.pack, self.id)
@@ -77,13 +70,29 @@ impl Task {
         self.checks.values().flat_map(Check::with_inner)
     }
 
-    pub fn verify_commands(&self) -> std::collections::BTreeSet<&str> {
+    pub fn all_actions(&self) -> impl Iterator<Item = &Action> {
+        self.all_checks().flat_map(Check::actions)
+    }
+
+    /// Every named check, and the limits.
+    pub fn every_check(&self) -> Checks {
+        Checks::all(self.checks.len())
+    }
+
+    pub fn check_names(&self, checks: Checks) -> Vec<&str> {
+        let own = (checks & self.every_check()).each();
+        own.map(|check| self.checks.get_index(check.position()).map_or("(limit)", |(name, _)| name))
+            .collect()
+    }
+
+    /// In the order written, which is the order in which they run.
+    pub fn verify_commands(&self) -> IndexSet<&str> {
         self.all_checks().filter_map(Check::verify_command).collect()
     }
 
     pub fn needs_diff(&self) -> bool {
         self.all_checks().any(|check| match &check.test {
-            Test::Did(subjects) => matches!(subjects[0], Subject::Changed { .. }),
+            Test::Did(actions) => matches!(actions[0], Action::Changed { .. }),
             test => matches!(test, Test::OnlyChanged(_)),
         })
     }

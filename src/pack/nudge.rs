@@ -1,6 +1,6 @@
 //! Nudges: one-line guidance that is given when it is needed, in place of a standing rule.
 
-use super::{Check, WrittenCheck, check};
+use super::{Check, Expression, WrittenCheck, check};
 use crate::transcript::Placement;
 use crate::yaml::{self, Source};
 use anyhow::Result;
@@ -20,7 +20,7 @@ pub struct Nudge {
 pub enum Trigger {
     Always,
     /// The user's message matches.
-    Matches(regex::Regex),
+    Matches(Expression),
     /// A judge is at least this sure that the answer to its question is yes.
     Judge {
         question: String,
@@ -85,6 +85,14 @@ impl<'de> Deserialize<'de> for Nudge {
 }
 
 impl Nudge {
+    /// What an answer that followed it looks like: `complies`, or else the check that it corrects.
+    pub fn compliance(&self) -> Option<&Check> {
+        match (&self.complies, &self.trigger) {
+            (Some(check), _) | (None, Trigger::Broke(check)) => Some(check),
+            _ => None,
+        }
+    }
+
     /// The nudges of one file, by name.
     pub fn parse(source: &Source) -> Result<IndexMap<String, Self>> {
         Ok(source.parse::<Option<_>>()?.unwrap_or_default())

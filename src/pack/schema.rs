@@ -5,18 +5,23 @@ use crate::config::Config;
 use schemars::generate::SchemaSettings;
 
 #[derive(Debug, Clone, Copy, clap::ValueEnum)]
-pub enum Kind {
+pub enum Schema {
     Config,
     Pack,
     Fixture,
     Nudges,
 }
 
-impl Kind {
+impl Schema {
     pub const ALL: [Self; 4] = [Self::Config, Self::Pack, Self::Fixture, Self::Nudges];
 
     pub fn name(self) -> &'static str {
-        ["config", "pack", "fixture", "nudges"][self as usize]
+        match self {
+            Self::Config => "config",
+            Self::Pack => "pack",
+            Self::Fixture => "fixture",
+            Self::Nudges => "nudges",
+        }
     }
 
     /// Draft 7 is what editors' YAML support reads.

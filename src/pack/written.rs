@@ -1,6 +1,7 @@
 //! A pack as users write it, and the validation that turns it into tasks.
 
-use super::{Anchor, Check, MAX_CHECKS, Situation, Task, Turn, WrittenCheck};
+use super::{Anchor, Check, Situation, Task, Turn, WrittenCheck};
+use crate::outcome::MAX_CHECKS;
 use crate::yaml::{Many, Source};
 use crate::{path, text};
 use anyhow::Result;

@@ -34,6 +34,10 @@ impl Cancel {
         self.0.load(Ordering::Relaxed)
     }
 
+    pub fn set(&self) {
+        self.0.store(true, Ordering::Relaxed);
+    }
+
     pub async fn wait(&self) {
         while !self.is_set() {
             tokio::time::sleep(Duration::from_millis(50)).await;
@@ -66,6 +70,13 @@ pub enum End {
     /// The caller's watcher had seen enough.
     Stopped,
     Cancelled,
+}
+
+impl End {
+    /// As a shell would give it, with `timeout`'s code for a child that was stopped.
+    pub fn code(self) -> i32 {
+        if let Self::Exited(code) = self { code } else { 124 }
+    }
 }
 
 #[derive(Debug)]

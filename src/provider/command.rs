@@ -1,173 +1,216 @@
 //! The user's own program: the prompt on stdin, and the answer or its events on stdout.
 
-use super::{Attempt, Conversation, Message, Provider, Record, Traits};
-use crate::config::{EvalFolder, Home, OutputKind, ProviderConfig};
-use crate::process::{End, Environment, Launch};
+use super::program::{self, Pinned};
+use super::{Attempt, Backend, Conversation, Message, Profile, Recording};
+use crate::config::{CommandConfig, EvalFolder, Home, OutputKind};
+use crate::instructions::Host;
+use crate::process::{End, Environment, Launch, Output};
 use crate::sandbox::Access;
-use crate::transcript::Placement;
-use crate::transcript::{Act, Cause, Ending, Event, Redactor};
-use crate::{git, text};
+use crate::transcript::{Act, Cause, Ending, Event, Placement, Redactor};
+use crate::{git, path, text};
 use anyhow::Result;
 use std::ffi::OsString;
+use std::path::PathBuf;
 
 /// `EX_TEMPFAIL`: how a program says that it is out of quota.
 const TRY_LATER: i32 = 75;
 
 pub struct Program {
+    config: CommandConfig,
     argv: Vec<OsString>,
+    pinned: Pinned,
+    /// The provider's own `env`.
     environment: Environment,
     access: Access,
-    keeps_home: bool,
-    traits: Traits,
+    profile: Profile,
 }
 
 impl Program {
-    pub fn new(folder: &EvalFolder, config: &ProviderConfig) -> Result<Self> {
-        let words = config.command.as_deref().unwrap_or_default();
+    pub fn new(folder: &EvalFolder, config: &CommandConfig) -> Result<Self> {
         let program = if config.is_simulated() {
             std::env::current_exe()?
         } else {
-            super::find_program(folder, &words[0])?
+            program::find(folder, &config.words[0])?
         };
         let mut access = Access { network: true, read: Vec::new() };
         access.allow_program(&program);
-        let mut argv = vec![program.into()];
-        for word in &words[1..] {
-            // A script kept in the eval folder is in no workspace.
+        let mut argv: Vec<OsString> = vec![program.into()];
+        for word in &config.words[1..] {
             let file = folder.root.join(word);
-            let is_hidden = folder.owns(&crate::path::join("", word)) && file.is_file();
-            access.read.extend(is_hidden.then(|| file.clone()));
-            argv.push(if is_hidden { file.into() } else { word.into() });
+            // A script that is kept in the eval folder is in no workspace.
+            if folder.owns(&path::join("", word)) && file.is_file() {
+                access.read.push(file.clone());
+                argv.push(file.into());
+            } else {
+                argv.push(word.into());
+            }
         }
-        let own = argv
+        let files: Vec<PathBuf> = argv
             .iter()
-            .map(std::path::Path::new)
-            .filter(|file| file.starts_with(&folder.root) && !config.is_simulated());
-        let script: String =
-            own.filter_map(|file| std::fs::read(file).ok()).map(text::digest).collect();
+            .map(PathBuf::from)
+            .filter(|file| file.is_absolute() && file.is_file())
+            .collect();
+
         let mut redactor = Redactor::default();
-        let environment = super::configured_environment(config, &mut redactor)?;
+        let environment = program::environment(&config.env, &mut redactor)?;
         redactor.hide_environment();
-        let prints_events = config.output == Some(OutputKind::Events);
-        let traits = Traits {
+        let prints_events = config.output == OutputKind::Events;
+        let profile = Profile {
             works_in_files: true,
-            confined: config.sandbox == Some(true),
+            confined: config.sandbox,
             blind: (!prints_events)
                 .then_some("the provider prints only its answer; give it `output: events`"),
             reports_cost: prints_events,
             jobs: 4,
-            script: (!script.is_empty()).then(|| text::digest(script)),
+            script: if config.is_simulated() { None } else { digest_of_scripts(folder, &files) },
             redactor,
-            ..Traits::default()
+            ..Profile::default()
         };
-        Ok(Self { argv, environment, access, keeps_home: config.home == Some(Home::User), traits })
+        Ok(Self {
+            config: config.clone(),
+            argv,
+            pinned: Pinned::new(files),
+            environment,
+            access,
+            profile,
+        })
     }
 
     fn launch(&self, attempt: &Attempt, turn: usize) -> Result<Launch> {
         let workspace = attempt.workspace()?;
-        let (sandbox, place) = (workspace.sandbox(), &workspace.place);
-        let mut env = sandbox.environment(place, true);
-        if !self.traits.confined {
-            let points_home = |name: &str| {
-                name.starts_with("XDG_")
-                    || name.ends_with("_CONFIG_DIR")
-                    || HOST_HOMES.contains(&name)
-            };
-            let own =
-                std::env::vars_os().filter(|(name, _)| match name.to_str().unwrap_or_default() {
-                    "PWD" | "OLDPWD" | "TMPDIR" => false,
-                    name => {
-                        !git::is_location_variable(name) && (self.keeps_home || !points_home(name))
-                    }
-                });
-            env.extend(own);
+        let mut env = workspace.sandbox().environment(&workspace.place, true);
+        if !self.config.sandbox {
+            env.extend(users_environment(self.config.home));
         }
         env.extend(self.environment.clone());
-        let told = [
-            ("TASK", attempt.task.to_owned()),
-            ("SEED", attempt.seed.to_string()),
-            ("TURN", turn.to_string()),
-        ];
-        env.extend(told.map(|(name, value)| (format!("PRUNECHECK_{name}").into(), value.into())));
-        Ok(match self.traits.confined {
-            true => sandbox.confine(self.argv.clone(), env, place, &self.access),
-            false => Launch { argv: self.argv.clone(), env, cwd: workspace.repo() },
-        })
+        env.insert("PRUNECHECK_TASK".into(), attempt.task.into());
+        env.insert("PRUNECHECK_SEED".into(), attempt.seed.to_string().into());
+        env.insert("PRUNECHECK_TURN".into(), turn.to_string().into());
+        if self.config.sandbox {
+            return Ok(workspace.sandbox().confine(
+                self.argv.clone(),
+                env,
+                &workspace.place,
+                &self.access,
+            ));
+        }
+        Ok(Launch { argv: self.argv.clone(), env, cwd: workspace.repo() })
     }
 }
 
-const HOST_HOMES: [&str; 4] = ["HOME", "CODEX_HOME", "GEMINI_CLI_HOME", "COPILOT_HOME"];
+/// Of those of the files that lie in the repository.
+fn digest_of_scripts(folder: &EvalFolder, files: &[PathBuf]) -> Option<String> {
+    let own = files.iter().filter(|file| file.starts_with(&folder.root));
+    let digests: String =
+        own.filter_map(|file| std::fs::read(file).ok()).map(text::digest).collect();
+    (!digests.is_empty()).then(|| text::digest(digests))
+}
 
-impl Provider for Program {
-    fn traits(&self) -> &Traits {
-        &self.traits
+/// The user's variables, less those that would lead a program out of its workspace or its home.
+fn users_environment(home: Home) -> Environment {
+    let hosts = Host::built_in();
+    let mut environment = Environment::new();
+    for (key, value) in std::env::vars_os() {
+        let name = key.to_str().unwrap_or_default();
+        let leads_out =
+            matches!(name, "PWD" | "OLDPWD" | "TMPDIR") || git::is_location_variable(name);
+        let leads_home = name == "HOME"
+            || name.starts_with("XDG_")
+            || name.ends_with("_CONFIG_DIR")
+            || hosts.iter().any(|host| host.home_variable == Some(name));
+        if !leads_out && (home == Home::User || !leads_home) {
+            environment.insert(key, value);
+        }
+    }
+    environment
+}
+
+impl Backend for Program {
+    fn profile(&self) -> &Profile {
+        &self.profile
     }
 
     fn open<'a>(&'a self, attempt: &'a Attempt) -> Box<dyn Conversation + 'a> {
-        Box::new(Calls { program: self, attempt, turn: 0 })
+        Box::new(Starts { program: self, attempt, turn: 0, model_calls: 0 })
     }
 }
 
 /// The program is started once for each turn, in the same workspace and home.
-struct Calls<'a> {
+struct Starts<'a> {
     program: &'a Program,
     attempt: &'a Attempt<'a>,
     turn: usize,
+    model_calls: u64,
 }
 
-impl Conversation for Calls<'_> {
-    fn say(&mut self, message: &Message, record: &mut Record) -> Result<Ending> {
-        let Self { program, attempt, .. } = *self;
+impl Conversation for Starts<'_> {
+    fn say(&mut self, message: &Message, recording: &mut Recording) -> Result<Ending> {
         self.turn += 1;
-        let (first, time_left) =
-            (record.transcript.events.len(), record.time_left(attempt.situation));
-        let (mut fault, mut calls) = (None, record.model_calls());
-        let mut on_line = |line: &[u8]| {
-            let line = text::lossy(line);
-            if program.traits.blind.is_some() || line.trim().is_empty() {
-                return true;
-            }
-            match serde_json::from_str::<Event>(&line) {
-                // prunecheck records the user's turns itself.
-                Ok(Event { act: Act::User(_), .. }) => {}
-                Ok(event) => {
-                    calls += if let Act::Usage(usage) = &event.act {
-                        usage.calls.unwrap_or(1)
-                    } else {
-                        0
-                    };
-                    record.push(event.act, event.via.as_deref());
-                    fault = (calls > attempt.situation.max_turns.into())
-                        .then(|| attempt.out_of_turns());
+        let first = recording.next_event();
+        let time_left = recording.time_left(self.attempt.situation);
+        let kind = self.program.config.output;
+        let cancel = self.attempt.cancel;
+        let launch = self.program.launch(self.attempt, self.turn)?;
+        let mut early_ending = None;
+        let output =
+            launch.watch(&message.with(&[Placement::User]), time_left, cancel, &mut |line| {
+                if kind == OutputKind::Events {
+                    early_ending = self.take_event(&text::lossy(line), recording);
                 }
-                Err(error) => {
-                    let why = format!(
-                        "it printed a line that is no event ({error}): {}",
-                        text::excerpt(&line, 80)
-                    );
-                    fault = Some(Ending::error(Cause::Other, why));
-                }
-            }
-            fault.is_none()
-        };
-        let launch = program.launch(attempt, self.turn)?;
-        let output = launch.watch(
-            &message.with(&[Placement::User]),
-            time_left,
-            attempt.cancel,
-            &mut on_line,
-        )?;
-        if program.traits.blind.is_some() && output.end != End::Flooded {
-            record.push(Act::Say(text::lossy(&output.stdout).trim().to_owned()), None);
+                early_ending.is_none()
+            })?;
+        if kind == OutputKind::Text && output.end != End::Flooded {
+            recording.push(Act::Say(text::lossy(&output.stdout).trim().to_owned()), None);
         }
-        let answered = record.has_answered_since(first);
-        Ok(fault.or(attempt.cut_short(&output, answered)).unwrap_or_else(|| match output.end {
+        let has_answered = recording.has_answered_since(first);
+        Ok(self
+            .program
+            .pinned
+            .change()
+            .or(early_ending)
+            .unwrap_or_else(|| self.ending(&output, has_answered)))
+    }
+}
+
+impl Starts<'_> {
+    /// Records one line of output. Gives an ending if the program is to be stopped.
+    fn take_event(&mut self, line: &str, recording: &mut Recording) -> Option<Ending> {
+        if line.trim().is_empty() {
+            return None;
+        }
+        let event: Event = match serde_json::from_str(line) {
+            Ok(event) => event,
+            Err(error) => {
+                let why = format!(
+                    "it printed a line that is no event ({error}): {}",
+                    text::excerpt(line, 80)
+                );
+                return Some(Ending::error(Cause::Other, why));
+            }
+        };
+        match &event.act {
+            // prunecheck records the user's turns itself.
+            Act::User(_) => return None,
+            Act::Usage(usage) => {
+                self.model_calls = self.model_calls.saturating_add(usage.calls.unwrap_or(1))
+            }
+            _ => {}
+        }
+        recording.push(event.act, event.via.as_deref());
+        (self.model_calls > self.attempt.most_calls()).then(|| self.attempt.out_of_turns())
+    }
+
+    fn ending(&self, output: &Output, has_answered: bool) -> Ending {
+        if let Some(ending) = self.attempt.cut_short(output.end, has_answered) {
+            return ending;
+        }
+        match output.end {
             End::Exited(TRY_LATER) => Ending::error(Cause::Quota, output.complaint()),
             End::Exited(code @ 1..) => {
                 Ending::error(Cause::Other, format!("it exited {code}: {}", output.complaint()))
             }
-            _ if !answered => Ending::error(Cause::Other, "it printed no answer"),
+            _ if !has_answered => Ending::error(Cause::Other, "it printed no answer"),
             _ => Ending::Finished,
-        }))
+        }
     }
 }

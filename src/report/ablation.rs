@@ -1,8 +1,10 @@
 //! `ablate`, in words.
 
 use super::{Document, Report, Table, Tone, cell, size_change, word};
-use crate::ablate::search::Dependence;
-use crate::ablate::{Ablation, Section, SectionVerdict};
+use crate::ablate::{Ablation, SectionResult, SectionVerdict};
+use crate::compare::FROM_COUNTS;
+use crate::design::Basis;
+use crate::design::search::Dependence;
 use crate::text::{self, count, thousands};
 
 impl Report for Ablation {
@@ -23,7 +25,7 @@ impl Report for Ablation {
         self.incomplete
             .iter()
             .for_each(|why| document.text(format!("The search is incomplete: {why}.")));
-        let row = |it: &Section| {
+        let row = |it: &SectionResult| {
             let tasks = if it.tasks.is_empty() && !it.covered {
                 "no task is about it".into()
             } else {
@@ -37,7 +39,7 @@ impl Report for Ablation {
                 tasks,
             ]
         };
-        let mut sections: Vec<&Section> = self.sections.iter().collect();
+        let mut sections: Vec<&SectionResult> = self.sections.iter().collect();
         sections.sort_by_key(|section| section.verdict != SectionVerdict::Needed);
         document.table(
             "",
@@ -66,6 +68,7 @@ impl Report for Ablation {
             self.patch.as_ref().map(|_| format!("The suggested patch cuts the sections with no effect detected: {}.", size_change(self.bytes, self.bytes_after_patch))),
             (uncovered > 0).then(|| format!("No task is about {uncovered} of those it cuts. \"No effect detected\" speaks only of these tasks, and of large drops.")),
             self.patch.as_ref().map(|_| "Sections can cover for each other, so check the patch as a whole.".into()),
+            (self.basis == Basis::Counts).then(|| FROM_COUNTS.into()),
         ];
         document.bullets("What this run can show", lines.into_iter().flatten(), 9);
         let cost = cell(self.cost.map(|cost| format!(", ${cost:.2}")));
@@ -76,21 +79,21 @@ impl Report for Ablation {
             self.label,
             self.run
         ));
-        match (&self.next, &self.incomplete) {
+        match (&self.next, self.resumable) {
             (Some(command), _) => {
                 document.next("from the repository's root, apply the patch and check it", command)
             }
-            (None, Some(_)) => document.next(
+            (None, true) => document.next(
                 "take the rest of the samples",
                 format!("prunecheck ablate --resume {}", text::quote(crate::path::name(&self.run))),
             ),
-            (None, None) => document.text("There is nothing to suggest cutting."),
+            (None, false) => document.text("There is nothing to suggest cutting."),
         }
         document
     }
 
     fn rows(&self) -> Table {
-        let row = |it: &Section| {
+        let row = |it: &SectionResult| {
             vec![
                 it.file.clone(),
                 it.line.to_string(),

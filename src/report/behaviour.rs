@@ -1,8 +1,7 @@
 //! Compliance by turn, skill selection, nudges, and a judge's agreement, in words.
 
 use super::{Document, Report, Table, Tone, cell, percent, word};
-use crate::compare::Comparison;
-use crate::compare::behaviour::{ByTurn, NudgeResult, Selection};
+use crate::compare::{ByTurn, Comparison, NudgeResult, SkillChoice};
 use crate::runner::agreement::{Agreement, Share};
 use crate::stats::Count;
 use crate::text;
@@ -12,7 +11,7 @@ pub(super) fn sections(comparison: &Comparison, document: &mut Document) {
         vec![
             it.task.clone(),
             it.check.clone(),
-            it.arm.clone(),
+            it.arm.to_string(),
             it.turns.iter().map(Count::to_string).collect::<Vec<_>>().join("  "),
         ]
     };
@@ -25,22 +24,23 @@ pub(super) fn sections(comparison: &Comparison, document: &mut Document) {
         30,
     );
 
-    let is_wrong = |it: &&Selection| {
-        it.should.iter().any(|skill| it.picked.get(skill) != Some(&it.samples))
-            || it.should_not.iter().any(|skill| it.picked.contains_key(skill))
+    let is_wrong = |it: &&SkillChoice| {
+        it.should.iter().any(|skill| it.picks.picked.get(skill) != Some(&it.picks.samples))
+            || it.should_not.iter().any(|skill| it.picks.picked.contains_key(skill))
     };
-    let row = |it: &Selection| {
+    let row = |it: &SkillChoice| {
         let picked = it
+            .picks
             .picked
             .iter()
             .map(|(skill, count)| format!("{skill} {count}"))
-            .chain((it.none > 0).then(|| format!("no skill {}", it.none)));
+            .chain((it.picks.none > 0).then(|| format!("no skill {}", it.picks.none)));
         vec![
             it.task.clone(),
-            it.arm.clone(),
+            it.arm.to_string(),
             it.should.join(", "),
             it.should_not.join(", "),
-            format!("{} (of {})", text::list(picked, 5), it.samples),
+            format!("{} (of {})", text::list(picked, 5), it.picks.samples),
         ]
     };
     let table = Table::new(
@@ -66,7 +66,7 @@ pub(super) fn sections(comparison: &Comparison, document: &mut Document) {
         let latency = it.judge_seconds.map(|seconds| format!("{seconds:.2} s"));
         vec![
             it.name.clone(),
-            it.arm.clone(),
+            it.arm.to_string(),
             word(&it.place),
             it.fired.to_string(),
             complied,

@@ -1,18 +1,13 @@
 //! What only the HTML report of a run has room for: each task's plot and transcripts, and the diff.
 
-use super::sample::Shown;
 use super::{Block, Document, Table, Tone, cell, word};
-use crate::compare::trials::{BASE, HEAD};
-use crate::compare::{Comparison, Ledger, Tally, TaskResult, TaskVerdict};
+use crate::compare::{Comparison, Details, SampleView, Tally, TaskResult};
+use crate::design::TaskVerdict;
 use crate::stats::Count;
-use crate::{score, text};
-use anyhow::Result;
-use rayon::prelude::*;
+use crate::text;
 
-/// These keep the page quick however large the run is.
-const TASKS_WITH_TRANSCRIPTS: usize = 300;
+/// This keeps the page quick however long a sample is.
 const EVENTS_SHOWN: usize = 60;
-const FILES_DIFFED: usize = 100;
 
 #[derive(Debug, Clone)]
 pub struct Cards {
@@ -57,54 +52,34 @@ pub struct Excerpt {
 }
 
 /// The usual document, with cards in place of the table of tasks, and the diff before its end.
-pub fn document(comparison: &Comparison, ledger: &Ledger) -> Result<Document> {
-    let mut order: Vec<usize> = (0..comparison.tasks.len()).collect();
-    order.sort_by_key(|at| comparison.tasks[*at].urgency());
-    let card = |(rank, at): (usize, &usize)| {
-        card(&comparison.tasks[*at], ledger, *at, rank < TASKS_WITH_TRANSCRIPTS)
-    };
-    let all = order.par_iter().enumerate().map(card).collect::<Result<Vec<_>>>()?;
-    let [differing, urgent] = [|card: &Card| card.differs, |card: &Card| card.urgent]
-        .map(|is| all.iter().filter(|card| is(card)).count());
-    let differing_label = if comparison.base.is_some() { "Arms differ" } else { "Had a failure" };
-    let mut document = comparison.document_with(Some(Block::Tasks(Cards {
+pub fn document(comparison: &Comparison, details: &Details) -> Document {
+    let all: Vec<Card> = details.tasks.iter().map(|(task, samples)| card(task, samples)).collect();
+    let cards = Cards {
+        differing_label: if comparison.base.is_some() { "Arms differ" } else { "Had a failure" },
+        differing: all.iter().filter(|card| card.differs).count(),
+        urgent: all.iter().filter(|card| card.urgent).count(),
         all,
-        differing_label,
-        differing,
-        urgent,
-    })));
+    };
+    let mut document = comparison.document_with(Some(Block::Tasks(cards)));
     let ending = document.0.split_off(document.0.len() - 2);
-    if let Some((base, head)) = ledger
-        .arm(BASE)
-        .zip(ledger.arm(HEAD))
-        .filter(|_| !comparison.instructions.changed.is_empty())
-    {
+    if !details.diffs.is_empty() {
         document.heading("What changed in the instructions");
-        for name in comparison.instructions.changed.iter().take(FILES_DIFFED) {
-            let [old, new] = [base, head].map(|arm| {
-                arm.files.get(name).map(|file| text::lossy(&file.bytes)).unwrap_or_default()
-            });
-            let diff = similar::TextDiff::configure()
-                .timeout(std::time::Duration::from_secs(1))
-                .diff_lines(&*old, &*new)
-                .unified_diff()
-                .to_string();
-            document.0.push(Block::Diff(
-                format!("{name}: {}", super::size_change(old.len() as u64, new.len() as u64)),
-                text::clip(&diff, 200_000),
-            ));
+        for diff in &details.diffs {
+            let title =
+                format!("{}: {}", diff.name, super::size_change(diff.old_bytes, diff.new_bytes));
+            document.0.push(Block::Diff(title, text::clip(&diff.unified, 200_000)));
         }
         document.bullets(
             "",
-            comparison.instructions.changed.iter().skip(FILES_DIFFED).cloned(),
+            comparison.instructions.changed[details.diffs.len()..].iter().cloned(),
             50,
         );
     }
     document.0.extend(ending);
-    Ok(document)
+    document
 }
 
-fn card(task: &TaskResult, ledger: &Ledger, at: usize, with_transcripts: bool) -> Result<Card> {
+fn card(task: &TaskResult, samples: &[SampleView]) -> Card {
     let bar = |(arm, tally): (&'static str, Option<&Tally>)| {
         let tally = tally.filter(|_| task.compared || arm == "head-only")?;
         let count = Count::new(tally.passed, tally.scored);
@@ -126,34 +101,12 @@ fn card(task: &TaskResult, ledger: &Ledger, at: usize, with_transcripts: bool) -
             cell(check.head_only.then_some("head-only")),
         ]
     });
-    let mut samples = Vec::new();
-    if with_transcripts {
-        let passes = |arm: usize| {
-            ledger
-                .entries_of(at, arm)
-                .find(|(_, entry)| entry.outcome.passes(ledger.trials[at].compared) == Some(true))
-        };
-        let failure = ledger.entries_of(at, HEAD).find(|(_, entry)| match &task.failure {
-            Some(failure) => failure.sample == entry.number,
-            None => entry.outcome.passes(score::all(&ledger.tasks[at])).is_none(),
-        });
-        let first = |arm: usize| ledger.entries_of(at, arm).next();
-        let left = passes(BASE)
-            .or(first(BASE))
-            .map(|it| (BASE, it))
-            .or(passes(HEAD).filter(|_| failure.is_some()).map(|it| (HEAD, it)));
-        for (arm, (_, entry)) in
-            left.into_iter().chain(failure.or(first(HEAD)).map(|it| (HEAD, it)))
-        {
-            samples.push(excerpt(&Shown::new(ledger, at, arm, entry)?));
-        }
-    }
-    let urgent = task.verdict <= TaskVerdict::Unscored;
+    let urgent = !task.verdict.passes();
     let differs = task.checks.iter().any(|check| {
         check.head.rate()
             != check.base.filter(|base| base.scored > 0).map_or(Some(1.0), Count::rate)
     });
-    Ok(Card {
+    Card {
         name: task.name(),
         verdict: word(&task.verdict).replace('-', " "),
         tone: if task.verdict <= TaskVerdict::BelowThreshold {
@@ -168,12 +121,12 @@ fn card(task: &TaskResult, ledger: &Ledger, at: usize, with_transcripts: bool) -
         threshold: (task.threshold * 100.0).round(),
         bars: tallies.into_iter().filter_map(bar).collect(),
         checks: Table::new(["check", "base", "head", ""], checks).without_empty_columns(),
-        samples,
-    })
+        samples: samples.iter().map(excerpt).collect(),
+    }
 }
 
 /// A long transcript keeps its start, its end, and every deciding event.
-fn excerpt(shown: &Shown) -> Excerpt {
+fn excerpt(shown: &SampleView) -> Excerpt {
     let (all, (tone, title)) = (shown.events().count(), shown.title());
     let is_kept = |at: usize, decides: &[&str]| {
         at < EVENTS_SHOWN - 10 || at + 10 >= all || !decides.is_empty()

@@ -3,10 +3,9 @@
 use super::{
     Block, Case, Document, Report, Status, Table, Tone, amount, cell, percent, size_change, word,
 };
-use crate::compare::effort::Shift;
-use crate::compare::{ArmResult, Comparison, Need, Tally, TaskResult, TaskVerdict, Verdict};
+use crate::compare::{ArmResult, Comparison, Need, Shift, Tally, TaskResult};
+use crate::design::{Design, TaskVerdict, Verdict};
 use crate::stats::Count;
-use crate::store::Design;
 use crate::text::{self, quote};
 
 fn points(share: f64) -> String {
@@ -26,8 +25,8 @@ impl Report for Comparison {
         let case = |task: &TaskResult| {
             let status = match task.verdict {
                 TaskVerdict::Regression | TaskVerdict::BelowThreshold => Status::Failed,
-                TaskVerdict::Suspect | TaskVerdict::Unscored => Status::NoVerdict,
-                _ => Status::Passed,
+                verdict if verdict.passes() => Status::Passed,
+                _ => Status::NoVerdict,
             };
             let message =
                 format!("{}. {}", word(&task.verdict), Self::failure(task).unwrap_or_default());
@@ -141,7 +140,13 @@ impl Comparison {
     }
 
     fn tone(&self) -> Tone {
-        [Tone::Good, Tone::Bad, Tone::Bad, Tone::Unsure][usize::from(self.verdict.exit_code())]
+        match self.verdict {
+            Verdict::Regression | Verdict::BelowThreshold => Tone::Bad,
+            Verdict::Incomplete | Verdict::Inconclusive => Tone::Unsure,
+            Verdict::Improvement | Verdict::NoRegressionDetected | Verdict::MeetsThreshold => {
+                Tone::Good
+            }
+        }
     }
 
     fn with(&self, verdict: TaskVerdict) -> impl Iterator<Item = &TaskResult> {
@@ -172,9 +177,17 @@ impl Comparison {
                 format!("The threshold is missed on {}.", some(TaskVerdict::BelowThreshold))
             }
             Verdict::Incomplete => "This run gives no verdict.".into(),
+            Verdict::Inconclusive if self.base.is_none() => format!(
+                "A shortfall is neither confirmed nor cleared for {}.",
+                names(TaskVerdict::Suspect)
+            ),
             Verdict::Inconclusive if has(TaskVerdict::Suspect) => format!(
                 "A drop is neither confirmed nor cleared for {}.",
                 names(TaskVerdict::Suspect)
+            ),
+            Verdict::Inconclusive if has(TaskVerdict::Unfinished) => format!(
+                "So few samples could not show even a task that went from always to never: {}. {rates}",
+                names(TaskVerdict::Unfinished)
             ),
             Verdict::Inconclusive => {
                 format!("A drop across the pack is neither confirmed nor cleared. {rates}")
@@ -392,7 +405,7 @@ impl Comparison {
                 false => "not detected",
             };
             vec![
-                shift.measure.replace('_', " "),
+                word(&shift.measure).replace('_', " "),
                 amount(shift.base),
                 amount(shift.head),
                 signed(shift.change),
@@ -462,10 +475,14 @@ impl Comparison {
             (Verdict::Incomplete, _, Some(error)) => {
                 ("see one of the errors", format!("prunecheck show {} {run}", error.sample))
             }
+            (Verdict::Incomplete, Some(failure), _) => {
+                ("see one of the failures", format!("prunecheck show {} {run}", failure.sample))
+            }
             (Verdict::Incomplete, ..) => ("start a new run", again),
             (Verdict::Inconclusive, ..) => {
                 let tasks: String = self
                     .with(TaskVerdict::Suspect)
+                    .filter(|_| self.with(TaskVerdict::Unfinished).next().is_none())
                     .take(20)
                     .map(|task| format!(" --task={}", quote(&task.name())))
                     .collect();

@@ -1,9 +1,13 @@
 //! `history`, in words.
 
 use super::{Block, Document, Report, Table, Tone, Trend, TrendPoint, amount, cell, percent, word};
-use crate::compare::effort::MEASURES;
+use crate::compare::Measure;
 use crate::compare::history::{History, Point};
 use crate::{path, text};
+
+fn changed(point: &Point, separator: &str) -> String {
+    point.changed.iter().map(word).collect::<Vec<_>>().join(separator)
+}
 
 impl Report for History {
     fn document(&self) -> Document {
@@ -27,7 +31,7 @@ impl Report for History {
                 let note = if point.changed.is_empty() {
                     String::new()
                 } else {
-                    format!("Changed: {}.", point.changed.join(", "))
+                    format!("Changed: {}.", changed(point, ", "))
                 };
                 let (label, range) = (
                     point.started.strftime("%Y-%m-%d %H:%M").to_string(),
@@ -57,7 +61,7 @@ impl Report for History {
         ));
         document.0.extend(trend(
             "Input tokens per passing sample",
-            &|point| point.effort.get("input_tokens").copied(),
+            &|point| point.effort.get(&Measure::InputTokens).copied(),
             false,
         ));
         let rate = |point: &Point| {
@@ -69,7 +73,7 @@ impl Report for History {
             ]
         };
         let rates = self.runs.iter().map(|point| {
-            [rate(point), vec![word(&point.verdict).replace('-', " "), point.changed.join(", ")]]
+            [rate(point), vec![word(&point.verdict).replace('-', " "), changed(point, ", ")]]
                 .concat()
         });
         document.table(
@@ -77,13 +81,13 @@ impl Report for History {
             Table::new(["run", "passed", "rate (95% interval)", "verdict", "what changed"], rates),
             usize::MAX,
         );
-        let measures = ["turns", "input_tokens", "cost", "seconds"];
+        let measures = [Measure::Turns, Measure::InputTokens, Measure::Cost, Measure::Seconds];
         let effort = |point: &Point| {
-            let change = |name: &str| {
+            let change = |name: Measure| {
                 cell(
                     point
                         .effort_change
-                        .get(name)
+                        .get(&name)
                         .map(|change| format!(" ({:+.0}%)", (change * 100.0).round() + 0.0)),
                 )
             };
@@ -91,7 +95,7 @@ impl Report for History {
                 cell(
                     point
                         .effort
-                        .get(name)
+                        .get(&name)
                         .map(|level| format!("{}{}", amount(*level), change(name))),
                 )
             });
@@ -101,8 +105,10 @@ impl Report for History {
             ]
             .concat()
         };
-        let header =
-            ["run", "bytes"].into_iter().chain(measures).map(|name| name.replace('_', " "));
+        let header = ["run".into(), "bytes".into()]
+            .into_iter()
+            .chain(measures.iter().map(word))
+            .map(|name| name.replace('_', " "));
         document.table(
             "Effort per passing sample (and its change, on the tasks shared with the run before)",
             Table::new(header, self.runs.iter().map(effort)),
@@ -162,13 +168,13 @@ impl Report for History {
             ];
             let rest = [
                 point.always_loaded_bytes.to_string(),
-                point.changed.join(" "),
+                changed(point, " "),
                 point.simulated.to_string(),
             ];
-            [&about[..], &result, &rest, &MEASURES.map(|name| cell(point.effort.get(name)))]
+            [&about[..], &result, &rest, &Measure::ALL.map(|name| cell(point.effort.get(&name)))]
                 .concat()
         };
-        let header = "run started ref provider version models verdict passed scored rate bytes changed simulated".split(' ').chain(MEASURES);
+        let header = "run started ref provider version models verdict passed scored rate bytes changed simulated".split(' ').map(String::from).chain(Measure::ALL.iter().map(word));
         Table::new(header, self.runs.iter().map(row))
     }
 }

@@ -22,7 +22,11 @@ pub fn render(document: &Document) -> Result<String> {
 
 impl Tone {
     fn class(&self) -> &'static str {
-        ["good", "bad", "unsure"][*self as usize]
+        match self {
+            Self::Good => "good",
+            Self::Bad => "bad",
+            Self::Unsure => "unsure",
+        }
     }
 }
 

@@ -15,13 +15,14 @@ mod history;
 pub mod html;
 mod junit;
 pub mod markdown;
-pub mod sample;
+mod sample;
 mod scoring;
 pub mod setup;
 mod terminal;
 
 pub use document::{Block, Document, Table, Tone, Trend, TrendPoint};
 
+use crate::text::word;
 use anyhow::Result;
 use serde::Serialize;
 
@@ -80,7 +81,11 @@ pub enum Status {
 
 impl From<Tone> for Status {
     fn from(tone: Tone) -> Self {
-        [Self::Passed, Self::Failed, Self::NoVerdict][tone as usize]
+        match tone {
+            Tone::Good => Self::Passed,
+            Tone::Bad => Self::Failed,
+            Tone::Unsure => Self::NoVerdict,
+        }
     }
 }
 
@@ -122,14 +127,6 @@ fn amount(value: f64) -> String {
         1.0.. | 0.0 => format!("{value:.1}"),
         _ => format!("{value:.3}"),
     }
-}
-
-/// The name that a value has in JSON.
-pub fn word(value: &impl Serialize) -> String {
-    serde_json::to_value(value)
-        .ok()
-        .and_then(|value| value.as_str().map(Into::into))
-        .unwrap_or_default()
 }
 
 fn cell(value: Option<impl ToString>) -> String {

@@ -1,46 +1,12 @@
 //! One sample's transcript, with the events that decided its checks marked.
 
 use super::{Block, Document, Report, Table, Tone, amount, cell, word};
-use crate::compare::{Entry, Ledger};
-use crate::score::{self, Finding, State};
-use crate::store::{Run, Sample};
+use crate::compare::SampleView;
+use crate::outcome::State;
 use crate::text;
 use crate::transcript::{Act, Ending};
-use anyhow::Result;
-use indexmap::IndexMap;
-use serde::Serialize;
 
-#[derive(Debug, Serialize)]
-pub struct Shown {
-    pub number: usize,
-    /// Nothing for an error.
-    pub passed: Option<bool>,
-    pub checks: IndexMap<String, Finding>,
-    /// The agent's own stream, where one was kept.
-    pub raw: Option<String>,
-    #[serde(flatten)]
-    pub sample: Sample,
-}
-
-impl Shown {
-    pub fn new(ledger: &Ledger, task: usize, arm: usize, entry: &Entry) -> Result<Self> {
-        let (sample, score) = ledger.open(task, entry)?;
-        let skipped =
-            if arm == crate::compare::trials::HEAD { 0 } else { ledger.trials[task].head_only };
-        let checks = ledger.tasks[task].checks.keys().cloned().zip(score.findings).enumerate();
-        let raw = Run::raw_path(&ledger.run.dir, entry.number);
-        Ok(Self {
-            number: entry.number,
-            passed: score.outcome.passes(score::all(&ledger.tasks[task]) & !skipped),
-            checks: checks
-                .filter(|(at, _)| skipped >> at & 1 == 0)
-                .map(|(_, check)| check)
-                .collect(),
-            raw: raw.exists().then(|| format!("raw/{}.jsonl", entry.number)),
-            sample,
-        })
-    }
-
+impl SampleView {
     pub(super) fn title(&self) -> (Tone, String) {
         let (tone, result) = match self.passed {
             Some(true) => (Tone::Good, "passed"),
@@ -59,8 +25,8 @@ impl Shown {
             .zip(&self.sample.transcript.events)
             .filter(|(_, event)| !matches!(event.act, Act::Usage(_)));
         events.map(|(number, event)| {
-            let decided = self.checks.iter().filter(|(_, finding)| {
-                finding.state != State::Pass && finding.event == Some(number)
+            let decided = self.checks.iter().filter(|(_, decision)| {
+                decision.state != State::Pass && decision.event == Some(number)
             });
             (number, event.act.to_string(), decided.map(|(name, _)| name.as_str()).collect())
         })
@@ -70,19 +36,20 @@ impl Shown {
     pub(super) fn reasons(&self) -> Vec<String> {
         let ending = match &self.sample.transcript.ending {
             Ending::Finished => None,
-            Ending::Limit(why) | Ending::Error { message: why, .. } => Some(why.clone()),
+            Ending::Limit(why) => Some(why.clone()),
+            Ending::Error(fault) => Some(fault.message.clone()),
         };
-        let checks = self.checks.iter().filter(|(_, finding)| finding.state != State::Pass);
+        let checks = self.checks.iter().filter(|(_, decision)| decision.state != State::Pass);
         ending
             .into_iter()
-            .chain(checks.map(|(name, finding)| {
-                format!("`{name}` ({}): {}", word(&finding.state), finding.why)
+            .chain(checks.map(|(name, decision)| {
+                format!("`{name}` ({}): {}", word(&decision.state), decision.why)
             }))
             .collect()
     }
 }
 
-impl Report for Shown {
+impl Report for SampleView {
     fn document(&self) -> Document {
         let (tone, title) = self.title();
         let mut document = Document::headline(tone, title);

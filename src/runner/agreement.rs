@@ -1,10 +1,11 @@
 //! Measures a judge against the labels in the fixtures.
 
-use super::judge::{self, Court};
+use super::Judging;
 use crate::config::EvalFolder;
 use crate::pack::{Fixture, Task, Turn};
 use crate::stats::{Count, wilson};
 use crate::text;
+use crate::transcript::{Event, Judgement};
 use anyhow::{Result, bail, ensure};
 use serde::Serialize;
 
@@ -19,7 +20,7 @@ pub struct Agreement {
     pub disagreements: Vec<Disagreement>,
 }
 
-#[derive(Debug, Default, Serialize)]
+#[derive(Debug, Serialize)]
 pub struct Share {
     pub agreed: u32,
     pub decided: u32,
@@ -44,11 +45,12 @@ pub fn labelled<'a>(
     all: &'a [Task],
     chosen: &[Task],
 ) -> Result<Vec<Fixture<'a>>> {
-    let files = Fixture::find(folder, all)?
-        .into_iter()
-        .filter(|(_, task)| chosen.iter().any(|other| other.name() == task.name()));
-    let mut fixtures =
-        files.map(|(file, task)| Fixture::load(folder, &file, task)).collect::<Result<Vec<_>>>()?;
+    let mut fixtures = Vec::new();
+    for (file, task) in Fixture::find(folder, all)? {
+        if chosen.iter().any(|other| other.name() == task.name()) {
+            fixtures.push(Fixture::load(folder, &file, task)?);
+        }
+    }
     fixtures.retain(|fixture| !fixture.transcript.judged.is_empty());
     ensure!(
         !fixtures.is_empty(),
@@ -57,61 +59,77 @@ pub fn labelled<'a>(
     Ok(fixtures)
 }
 
-pub fn measure(court: Court, fixtures: &[Fixture], held_out: f64) -> Result<Agreement> {
+/// `held_out` is the share of the fixtures to report apart.
+pub fn measure(judging: Judging, fixtures: &[Fixture], held_out: f64) -> Result<Agreement> {
     let mut agreement = Agreement {
-        judge: court.judge.name.clone(),
+        judge: judging.judge.provider.name.clone(),
         tuning: Share::default(),
         held_out: Share::default(),
         disagreements: Vec::new(),
     };
-    for (fixture, label) in fixtures
-        .iter()
-        .flat_map(|fixture| fixture.transcript.judged.iter().map(move |label| (fixture, label)))
-    {
-        let (turns, check) = (
-            fixture.transcript.turns(),
-            fixture.task.all_checks().find(|check| check.rubric() == Some(&label.rubric)),
-        );
-        let part = match check.and_then(|check| check.turn) {
-            Some(Turn::Number(number)) => turns.get(number - 1),
-            Some(Turn::Last) => turns.last(),
-            _ => None,
-        };
-        let events = part.map_or(&fixture.transcript.events[..], |range| {
-            &fixture.transcript.events[range.clone()]
-        });
-        let (judgement, cause) = court.grade(
-            &label.rubric,
-            &judge::request(events, &fixture.task.situation.turns),
-            events,
-        )?;
-        if court.cancel.is_set() || cause.is_some_and(|cause| cause.is_replaced()) {
-            bail!("the judge did not answer: {}", judgement.reason);
-        }
+    for fixture in fixtures {
         let is_held_out =
-            f64::from(u16::from_str_radix(&text::digest(&fixture.source.name)[..4], 16)?)
-                < held_out * 65536.0;
-        let share = if is_held_out { &mut agreement.held_out } else { &mut agreement.tuning };
-        *match judgement.met {
-            None => &mut share.errors,
-            met if met == label.met => &mut share.agreed,
-            Some(true) => &mut share.false_passes,
-            Some(false) => &mut share.false_fails,
-        } += 1;
-        if !is_held_out && judgement.met != label.met {
-            agreement.disagreements.push(Disagreement {
-                fixture: fixture.source.name.clone(),
-                label: label.met == Some(true),
-                reason: judgement.reason,
-            });
+            f64::from(text::short_hash(&fixture.source.name) >> 16) < held_out * 65536.0;
+        for label in &fixture.transcript.judged {
+            let judgement =
+                match judging.grade(&label.rubric, fixture.task, judged_events(fixture, label))? {
+                    Ok(_) if judging.cancel.is_set() => bail!("it was interrupted"),
+                    Ok(judgement) => judgement,
+                    Err(fault) => bail!("the judge did not answer: {}", fault.message),
+                };
+            let is_met = label.met == Some(true);
+            let share = if is_held_out { &mut agreement.held_out } else { &mut agreement.tuning };
+            share.record(is_met, judgement.met);
+            if !is_held_out && judgement.met != label.met {
+                let fixture = fixture.source.name.clone();
+                agreement.disagreements.push(Disagreement {
+                    fixture,
+                    label: is_met,
+                    reason: judgement.reason,
+                });
+            }
         }
-    }
-    for share in [&mut agreement.tuning, &mut agreement.held_out] {
-        share.decided = share.agreed + share.false_passes + share.false_fails;
-        share.interval = wilson(
-            Count::new(share.agreed, share.decided).rate().unwrap_or(0.0),
-            share.decided.into(),
-        );
     }
     Ok(agreement)
+}
+
+/// The turn that a label's check names, or else the whole fixture.
+fn judged_events<'a>(fixture: &'a Fixture, label: &Judgement) -> &'a [Event] {
+    let check = fixture.task.all_checks().find(|check| check.rubric() == Some(&label.rubric));
+    let turn = match check.and_then(|check| check.turn) {
+        Some(Turn::Number(number)) => Some(number),
+        Some(Turn::Last) => Some(fixture.task.situation.turns.len()),
+        Some(Turn::Each) | None => None,
+    };
+    let events = &fixture.transcript.events;
+    fixture.transcript.events_of(turn).map_or(events, |range| &events[range])
+}
+
+impl Default for Share {
+    fn default() -> Self {
+        Self {
+            agreed: 0,
+            decided: 0,
+            interval: [0.0, 1.0],
+            false_passes: 0,
+            false_fails: 0,
+            errors: 0,
+        }
+    }
+}
+
+impl Share {
+    fn record(&mut self, label: bool, verdict: Option<bool>) {
+        match verdict {
+            None => self.errors += 1,
+            Some(met) if met == label => self.agreed += 1,
+            Some(true) => self.false_passes += 1,
+            Some(false) => self.false_fails += 1,
+        }
+        self.decided = self.agreed + self.false_passes + self.false_fails;
+        self.interval = wilson(
+            Count::new(self.agreed, self.decided).rate().unwrap_or(0.0),
+            self.decided.into(),
+        );
+    }
 }

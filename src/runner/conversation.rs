@@ -1,14 +1,13 @@
 //! Says a task's turns one after another, with padding and nudges.
 
-use super::judge::Court;
+use super::Judging;
 use crate::instructions::{Facts, proxy_tokens};
+use crate::outcome::State;
 use crate::pack::{Check, Nudge, Task, Trigger};
-use crate::provider::{Conversation, Message, Record};
-use crate::score::{Scorer, State};
-use crate::transcript::Placement;
-use crate::transcript::{Act, Cause, Ending, Nudging};
+use crate::provider::{Conversation, Message, Recording};
+use crate::score::Scorer;
+use crate::transcript::{Act, Ending, Fault, Nudging, Placement, Transcript};
 use anyhow::{Context, Result};
-use indexmap::IndexMap;
 use std::time::Instant;
 
 /// What a nudge that follows a broken check is attached to.
@@ -17,156 +16,190 @@ const CORRECTION: &str = "Please correct your last answer.";
 pub struct Script<'a> {
     pub task: &'a Task,
     pub facts: &'a Facts,
-    pub nudges: &'a IndexMap<String, Nudge>,
+    /// Each with its name.
+    pub nudges: Vec<(&'a str, &'a Nudge)>,
     /// Where a nudge goes unless it says.
     pub placement: Placement,
-    pub court: Option<Court<'a>>,
+    pub judging: Option<Judging<'a>>,
 }
 
-impl Script<'_> {
-    pub fn play(&self, conversation: &mut dyn Conversation, record: &mut Record) -> Result<Ending> {
+/// A nudge that had its chance to fire with one message.
+struct Considered<'a> {
+    nudge: &'a Nudge,
+    nudging: Nudging,
+}
+
+impl<'a> Script<'a> {
+    pub fn play(
+        &self,
+        conversation: &mut dyn Conversation,
+        recording: &mut Recording,
+    ) -> Result<Ending> {
         for (turn, text) in (1..).zip(&self.task.situation.turns) {
-            record.push(Act::User(text.clone()), None);
-            let text = if turn == 1 { self.padding() + text } else { text.clone() };
-            for is_after in [false, true] {
-                let (first_event, first_nudge) =
-                    (record.transcript.events.len(), record.transcript.nudges.len());
-                let mut message = Message {
-                    text: if is_after { CORRECTION.into() } else { text.clone() },
-                    nudges: Vec::new(),
-                };
-                for (name, nudge) in self
-                    .nudges
-                    .iter()
-                    .filter(|(_, nudge)| matches!(nudge.trigger, Trigger::Broke(_)) == is_after)
-                {
-                    match self.consider(name, nudge, turn, record)? {
-                        Ok(Some(nudging)) => {
-                            message
-                                .nudges
-                                .extend(nudging.fired.then(|| (nudging.place, nudge.text.clone())));
-                            record.transcript.nudges.push(nudging);
-                        }
-                        Ok(None) => {}
-                        Err(ending) => return Ok(ending),
-                    }
-                }
-                if is_after && message.nudges.is_empty() {
-                    continue;
-                }
-                match conversation.say(&message, record)? {
-                    Ending::Finished => self.follow_up(turn, first_event, first_nudge, record),
-                    ending => return Ok(ending),
-                }
+            let ending = self.play_turn(turn, text, conversation, recording)?;
+            if ending != Ending::Finished {
+                return Ok(ending);
             }
         }
         Ok(Ending::Finished)
     }
 
-    /// Whether a nudge fires now. Nothing for one that has had its only firing. A judge that gives
-    /// no score spoils the sample, since guessing would change the arm.
-    fn consider(
+    /// Says one turn, and then a correction if the answer broke a nudge's check.
+    fn play_turn(
         &self,
-        name: &str,
-        nudge: &Nudge,
         turn: usize,
-        record: &mut Record,
-    ) -> Result<Result<Option<Nudging>, Ending>> {
-        let (message, place) =
-            (&self.task.situation.turns[turn - 1], nudge.place.unwrap_or(self.placement));
-        let mut nudging = Nudging {
+        text: &str,
+        conversation: &mut dyn Conversation,
+        recording: &mut Recording,
+    ) -> Result<Ending> {
+        recording.push(Act::User(text.into()), None);
+        let mut before = Vec::new();
+        for (name, nudge) in &self.nudges {
+            let mut considered = self.consider(name, nudge, turn);
+            match &nudge.trigger {
+                Trigger::Broke(_) => continue,
+                Trigger::Always => considered.nudging.fired = true,
+                Trigger::Matches(expression) => {
+                    considered.nudging.fired = expression.is_match(text)
+                }
+                Trigger::Judge { question, threshold } => {
+                    match self.ask_judge(question, text, &mut considered.nudging, recording)? {
+                        Ok(certainty) => considered.nudging.fired = certainty >= *threshold,
+                        // Guessing would change the arm, so the sample is spoiled.
+                        Err(fault) => {
+                            let why = format!(
+                                "the judge gave no score for the nudge `{name}`: {}",
+                                fault.message
+                            );
+                            return Ok(Ending::error(fault.cause, why));
+                        }
+                    }
+                }
+            }
+            before.push(considered);
+        }
+        let padded = if turn == 1 { self.padding() + text } else { text.into() };
+        let ending = self.send(padded, before, conversation, recording)?;
+        if ending != Ending::Finished {
+            return Ok(ending);
+        }
+
+        let after = self.corrections(turn, &recording.transcript);
+        if after.iter().any(|considered| considered.nudging.fired) {
+            return self.send(CORRECTION.into(), after, conversation, recording);
+        }
+        recording.transcript.nudges.extend(after.into_iter().map(|considered| considered.nudging));
+        Ok(Ending::Finished)
+    }
+
+    fn consider(&self, name: &str, nudge: &'a Nudge, turn: usize) -> Considered<'a> {
+        let nudging = Nudging {
             name: name.into(),
             turn,
-            fired: true,
-            place,
+            fired: false,
+            place: nudge.place.unwrap_or(self.placement),
             judge_seconds: None,
             judge_cost: None,
             complied: None,
             input: None,
             cached: None,
         };
-        match &nudge.trigger {
-            Trigger::Always => {}
-            Trigger::Matches(pattern) => nudging.fired = pattern.is_match(message),
-            Trigger::Broke(_)
-                if record
-                    .transcript
-                    .nudges
-                    .iter()
-                    .any(|earlier| earlier.name == name && earlier.fired) =>
-            {
-                return Ok(Ok(None));
-            }
-            Trigger::Broke(check) => nudging.fired = self.state(check, turn, record) == State::Fail,
-            Trigger::Judge { question, threshold } => {
-                let started = Instant::now();
-                let (score, opinion) =
-                    self.court.context("a nudge needs the judge")?.weigh(question, message)?;
-                record.discount(started.elapsed());
-                (nudging.judge_seconds, nudging.judge_cost) = (Some(opinion.seconds), opinion.cost);
-                match (score, opinion.reply) {
-                    (Some(score), _) => nudging.fired = score >= *threshold,
-                    (None, reply) => {
-                        let (cause, why) = reply.map_or_else(
-                            |fault| fault,
-                            |reply| (Cause::Other, crate::text::excerpt(&reply, 200)),
-                        );
-                        return Ok(Err(Ending::error(
-                            cause,
-                            format!("the judge gave no score for the nudge `{name}`: {why}"),
-                        )));
-                    }
-                }
-            }
-        }
-        Ok(Ok(Some(nudging)))
+        Considered { nudge, nudging }
     }
 
-    fn state(&self, check: &Check, turn: usize, record: &Record) -> State {
-        Scorer::new(self.task, &record.transcript, self.facts).within(check, Some(turn)).state
+    /// How sure the judge is of a yes. Its time is not the agent's.
+    fn ask_judge(
+        &self,
+        question: &str,
+        message: &str,
+        nudging: &mut Nudging,
+        recording: &mut Recording,
+    ) -> Result<Result<f64, Fault>> {
+        let started = Instant::now();
+        let weighed = self.judging.context("a nudge needs the judge")?.weigh(question, message)?;
+        recording.discount(started.elapsed());
+        nudging.judge_seconds = Some(weighed.seconds);
+        nudging.judge_cost = weighed.cost;
+        Ok(weighed.certainty)
     }
 
-    /// Notes how the answer went for the nudges just considered, and what its first call reused.
-    fn follow_up(&self, turn: usize, first_event: usize, first_nudge: usize, record: &mut Record) {
-        let usage = record.transcript.events[first_event..]
-            .iter()
-            .find_map(|event| if let Act::Usage(usage) = event.act { Some(usage) } else { None });
-        for at in first_nudge..record.transcript.nudges.len() {
-            let nudge = &self.nudges[&record.transcript.nudges[at].name];
-            let broken =
-                if let Trigger::Broke(check) = &nudge.trigger { Some(check) } else { None };
-            let state =
-                nudge.complies.as_ref().or(broken).map(|check| self.state(check, turn, record));
-            let nudging = &mut record.transcript.nudges[at];
-            nudging.complied =
-                state.filter(|state| *state != State::Undecided).map(|state| state == State::Pass);
-            (nudging.input, nudging.cached) =
-                usage.map_or((None, None), |usage| (usage.input, usage.cached));
+    /// The nudges that follow a broken check. Each fires once in a sample at most.
+    fn corrections(&self, turn: usize, transcript: &Transcript) -> Vec<Considered<'a>> {
+        let mut corrections = Vec::new();
+        for (name, nudge) in &self.nudges {
+            let Trigger::Broke(check) = &nudge.trigger else { continue };
+            if transcript.nudges.iter().any(|earlier| earlier.name == *name && earlier.fired) {
+                continue;
+            }
+            let mut considered = self.consider(name, nudge, turn);
+            considered.nudging.fired = self.state(check, turn, transcript) == State::Fail;
+            corrections.push(considered);
         }
+        corrections
+    }
+
+    /// Sends a message with the nudges that fired, and notes how the answer went for each.
+    fn send(
+        &self,
+        text: String,
+        considered: Vec<Considered>,
+        conversation: &mut dyn Conversation,
+        recording: &mut Recording,
+    ) -> Result<Ending> {
+        let fired = considered.iter().filter(|it| it.nudging.fired);
+        let message = Message {
+            text,
+            nudges: fired.map(|it| (it.nudging.place, it.nudge.text.clone())).collect(),
+        };
+        let first_event = recording.next_event();
+        let ending = conversation.say(&message, recording)?;
+
+        let transcript = &mut recording.transcript;
+        let first_call =
+            transcript.events[first_event..].iter().find_map(|event| match event.act {
+                Act::Usage(usage) => Some(usage),
+                _ => None,
+            });
+        for Considered { nudge, mut nudging } in considered {
+            if ending == Ending::Finished {
+                nudging.complied = nudge
+                    .compliance()
+                    .and_then(|check| self.state(check, nudging.turn, transcript).passes());
+                nudging.input = first_call.and_then(|usage| usage.input);
+                nudging.cached = first_call.and_then(|usage| usage.cached);
+            }
+            transcript.nudges.push(nudging);
+        }
+        Ok(ending)
+    }
+
+    fn state(&self, check: &Check, turn: usize, transcript: &Transcript) -> State {
+        Scorer::new(self.task, transcript, self.facts).decide_within(check, Some(turn)).state
     }
 
     /// Filler that brings the instructions and the first message to the size that the task asks for.
     fn padding(&self) -> String {
-        const WORDS: &str =
-            "index cache queue report batch shard ledger import export backup mirror digest";
-        let used =
-            proxy_tokens(self.facts.bytes + self.task.situation.turns[0].len() as u64) as usize;
-        let Some(bytes) = self
-            .task
-            .situation
-            .pad
-            .and_then(|size| size.checked_sub(used))
-            .map(|tokens| tokens * 4)
-        else {
-            return String::new();
-        };
-        let (mut random, words) =
-            (fastrand::Rng::with_seed(1), WORDS.split(' ').collect::<Vec<_>>());
-        let mut filler = String::from("For background only, here is last night's job log.\n");
-        while filler.len() < bytes {
-            let [job, part] = std::array::from_fn(|_| words[random.usize(..words.len())]);
-            filler += &format!("The {job} job finished its {part} step without trouble.\n");
+        let situation = &self.task.situation;
+        let used = proxy_tokens(self.facts.bytes + situation.turns[0].len() as u64) as usize;
+        match situation.pad {
+            Some(size) if size >= used => job_log(4 * (size - used)),
+            _ => String::new(),
         }
-        filler + "\n"
     }
+}
+
+/// A dull log of at least this many bytes, the same every time.
+fn job_log(bytes: usize) -> String {
+    const WORDS: [&str; 12] = [
+        "index", "cache", "queue", "report", "batch", "shard", "ledger", "import", "export",
+        "backup", "mirror", "digest",
+    ];
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut log = String::from("For background only, here is last night's job log.\n");
+    while log.len() < bytes {
+        let job = WORDS[random.usize(..WORDS.len())];
+        let step = WORDS[random.usize(..WORDS.len())];
+        log += &format!("The {job} job finished its {step} step without trouble.\n");
+    }
+    log + "\n"
 }

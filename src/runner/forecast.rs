@@ -1,13 +1,12 @@
 //! `--dry-run`: what a run would cost, and what it could catch.
 
 use super::{Caps, Experiment};
-use crate::compare::Ledger;
-use crate::compare::effort::mean;
-use crate::compare::policy::threshold;
-use crate::compare::simulate::{mean_samples, share, simulate};
-use crate::compare::trials::{BASE, HEAD};
+use crate::compare::{Measure, ScoredRun};
 use crate::config::EvalFolder;
-use crate::store::{Design, Kind, Run};
+use crate::design::simulate::{Rates, Simulated, mean_samples, share, simulate};
+use crate::design::{Design, PerArm, PerTask, Plan, Role, TaskId, Verdict, threshold};
+use crate::stats::{Count, mean};
+use crate::store::{Catalog, Difference, Run, RunKind};
 use anyhow::Result;
 use serde::Serialize;
 use std::collections::HashMap;
@@ -36,6 +35,9 @@ pub struct Forecast {
     pub detectable_drop: Option<Detectable>,
     /// For `run`: the true pass rates between which either answer may come.
     pub threshold_zone: Option<[f64; 2]>,
+    /// Of stored runs that do not open.
+    #[serde(skip)]
+    pub warnings: Vec<String>,
 }
 
 #[derive(Debug, Serialize)]
@@ -54,129 +56,173 @@ pub struct Detectable {
     pub pack: Option<f64>,
 }
 
-#[derive(Default)]
-struct Earlier {
-    passes: Vec<f64>,
-    seconds: Vec<f64>,
-    cost: Vec<f64>,
-}
-
 impl Experiment {
-    /// What recent runs with this provider and model saw of each task.
-    fn earlier(&self, folder: &EvalFolder) -> Result<HashMap<String, Earlier>> {
-        let provider = &self.manifest.provider;
-        let is_alike = |run: &Run| {
-            let other = &run.manifest.provider;
-            other.name == provider.name
-                && other.settings.get("model") == provider.settings.get("model")
-        };
-        let mut earlier = HashMap::<String, Earlier>::new();
-        for run in Run::list(folder)?.into_iter().rev().filter(is_alike).take(RECENT_RUNS) {
-            let ledger = Ledger::read(run, &self.tasks)?;
-            for (slot, entry) in ledger.entries.iter().filter(|(_, entry)| entry.error.is_none()) {
-                let (own, trials) = (
-                    earlier.entry(ledger.tasks[slot.task].name()).or_default(),
-                    &ledger.trials[slot.task],
-                );
-                // An earlier head may have been a bad prune, and the next starts from base again.
-                let steady = if ledger.plan().arms().contains(&BASE) { BASE } else { HEAD };
-                let is_fair = slot.arm == steady
-                    && ledger.run.manifest.design != Design::Quick
-                    && slot.round < trials.rounds;
-                own.passes.extend(
-                    entry.outcome.passes(trials.compared).filter(|_| is_fair).map(f64::from),
-                );
-                own.seconds.extend(entry.effort.named("seconds"));
-                own.cost.extend(entry.effort.named("cost"));
-            }
-        }
-        Ok(earlier)
-    }
-
     pub fn forecast(
         &self,
         folder: &EvalFolder,
         caps: &Caps,
         stored: Option<Run>,
     ) -> Result<Forecast> {
-        let ((mut plan, trials), earlier) = (self.plan(), self.earlier(folder)?);
-        let stored = stored
-            .map(|run| Ledger::read(run, &self.tasks))
-            .transpose()?
-            .map_or(0, |ledger| ledger.entries.len());
-        let first = self.first_rounds().concat().len();
+        let earlier = Earlier::read(self, folder);
+        let stored = match stored {
+            Some(run) => ScoredRun::read(run, self.tasks.as_slice())?.samples.len(),
+            None => 0,
+        };
         let limit = caps.samples.unwrap_or(usize::MAX);
-        plan.cap = if self.manifest.shard.is_some() {
-            0
-        } else {
-            plan.cap.min(limit.saturating_sub(first))
+        let mut plan = self.manifest.plan.clone();
+        let first = plan.first_samples();
+        plan.cap = plan.most_follow_up().min(limit.saturating_sub(first));
+        let simulation = Simulation {
+            plan: &plan,
+            rates: self.tasks.map(|task| earlier.rate(&task.name())),
+            repeats: (100_000 / first.max(1)).clamp(20, 400) as u64,
         };
-
-        // A few earlier samples move the assumed rate only a little.
-        let rate = |task: &crate::pack::Task| {
-            let passes = earlier.get(&task.name()).map_or(&[][..], |own| &own.passes);
-            (passes.iter().sum::<f64>() + 2.0 * ASSUMED_RATE) / (passes.len() + 2) as f64
-        };
-        let rates: Vec<f64> = self.tasks.iter().map(rate).collect();
-        let repeats = (100_000 / first.max(1)).clamp(20, 400) as u64;
-        let world = |drop: &dyn Fn(usize) -> f64| {
-            let rates: Vec<[f64; 2]> =
-                rates.iter().enumerate().map(|(at, rate)| [*rate, rate - drop(at)]).collect();
-            simulate(plan, &trials, &rates, repeats)
-        };
-        let is_planned =
-            self.manifest.shard.is_none() && !matches!(self.manifest.kind, Kind::Ablate { .. });
-        let expected = if is_planned && plan.cap > 0 {
-            mean_samples(&world(&|_| 0.0)).round() as usize
+        let follows_the_policy = plan.shard.is_none() && !self.manifest.kind.is_ablation();
+        let expected = if follows_the_policy && plan.cap > 0 {
+            simulation.samples_if_unchanged()
         } else {
             first
         };
-        let best = (0..rates.len())
-            .filter(|at| trials[*at].is_compared())
-            .max_by(|a, b| rates[*a].total_cmp(&rates[*b]));
-        let smallest = |only: Option<usize>| {
-            let drops: Vec<f64> = (1..=20).map(|step| f64::from(step) / 20.0).collect();
-            let is_missed = |drop: &f64| {
-                let runs =
-                    world(&|at| if only.is_none_or(|task| task == at) { *drop } else { 0.0 });
-                share(&runs, |run| run.drops.is_confirmed()) < POWER
-            };
-            best.filter(|_| first <= limit)
-                .and_then(|_| drops.get(drops.partition_point(is_missed)).copied())
-        };
-        let left = |samples: usize| samples.min(limit).saturating_sub(stored);
-        let total = |values: fn(&Earlier) -> &Vec<f64>| {
-            let known: Vec<f64> = self
-                .tasks
-                .iter()
-                .filter_map(|task| mean(values(earlier.get(&task.name())?)))
-                .collect();
-            let any: Vec<f64> = earlier.values().flat_map(values).copied().collect();
-            Some(mean(&known).or(mean(&any))? * left(expected) as f64)
-        };
+        let [first_rounds, expected, most] =
+            [first, expected, first + plan.cap].map(|n| n.min(limit).saturating_sub(stored));
+
+        let jobs = self.jobs(caps);
+        let first_task = plan.tasks[TaskId(0)];
         Ok(Forecast {
             schema: 1,
             dry_run: true,
-            provider: self.manifest.provider.name.clone(),
-            payer: self.provider.traits().payer.clone(),
-            tasks: trials.len(),
+            provider: self.provider.name.clone(),
+            payer: self.provider.profile().payer.clone(),
+            tasks: self.tasks.count(),
             design: plan.design,
-            samples: Samples {
-                first_rounds: left(first),
-                expected: left(expected),
-                most: left(first + plan.cap),
-                stored,
-            },
-            seconds: total(|own| &own.seconds)
-                .map(|seconds| seconds / self.jobs(caps).min(first.max(1)) as f64),
-            cost: total(|own| &own.cost),
-            jobs: self.jobs(caps),
-            earlier_samples: earlier.values().map(|own| own.seconds.len()).sum(),
-            detectable_drop: (plan.compares && is_planned)
-                .then(|| Detectable { task: smallest(best), pack: smallest(None) }),
-            threshold_zone: (self.manifest.kind == Kind::Run).then(|| {
-                threshold::zone(trials[0].rounds, trials[0].threshold, plan.design != Design::Fixed)
-            }),
+            samples: Samples { first_rounds, expected, most, stored },
+            seconds: earlier
+                .typical(self, Measure::Seconds)
+                .map(|each| each * expected as f64 / jobs.min(first.max(1)) as f64),
+            cost: earlier.typical(self, Measure::Cost).map(|each| each * expected as f64),
+            jobs,
+            earlier_samples: earlier.values(Measure::Seconds).count(),
+            detectable_drop: (plan.compares && follows_the_policy)
+                .then(|| simulation.detectable(first <= limit)),
+            threshold_zone: (self.manifest.kind == RunKind::Run)
+                .then(|| threshold::zone(first_task.rounds, first_task.threshold, plan.design)),
+            warnings: earlier.warnings,
         })
+    }
+}
+
+struct Simulation<'a> {
+    plan: &'a Plan,
+    /// Each task's pass rate at base.
+    rates: PerTask<f64>,
+    repeats: u64,
+}
+
+impl Simulation<'_> {
+    /// Runs in which head loses this much in one task, or with none named in every task.
+    fn runs(&self, drop: f64, only: Option<TaskId>) -> Vec<Simulated> {
+        let rates: Rates = self
+            .rates
+            .with_ids()
+            .map(|(task, &base)| {
+                let is_hit = only.is_none_or(|only| only == task);
+                PerArm { base, head: if is_hit { base - drop } else { base } }
+            })
+            .collect();
+        simulate(self.plan, &rates, self.repeats)
+    }
+
+    fn samples_if_unchanged(&self) -> usize {
+        mean_samples(&self.runs(0.0, None)).round() as usize
+    }
+
+    /// A run that the cap stops within its first rounds detects nothing.
+    fn detectable(&self, fits_the_cap: bool) -> Detectable {
+        let compared = self.plan.tasks.ids().filter(|task| self.plan.tasks[*task].is_compared());
+        match compared.max_by(|a, b| self.rates[*a].total_cmp(&self.rates[*b])) {
+            Some(steadiest) if fits_the_cap => Detectable {
+                task: self.smallest_drop(Some(steadiest)),
+                pack: self.smallest_drop(None),
+            },
+            _ => Detectable { task: None, pack: None },
+        }
+    }
+
+    fn smallest_drop(&self, only: Option<TaskId>) -> Option<f64> {
+        let drops: Vec<f64> = (1..=20).map(|step| f64::from(step) / 20.0).collect();
+        let missed = drops.partition_point(|drop| {
+            share(&self.runs(*drop, only), |ruling| ruling.verdict == Verdict::Regression) < POWER
+        });
+        drops.get(missed).copied()
+    }
+}
+
+/// What recent runs with the same provider and model saw, by task.
+#[derive(Default)]
+struct Earlier {
+    passes: HashMap<String, Count>,
+    effort: HashMap<(String, Measure), Vec<f64>>,
+    warnings: Vec<String>,
+}
+
+impl Earlier {
+    fn read(experiment: &Experiment, folder: &EvalFolder) -> Self {
+        let catalog = Catalog::read(folder);
+        let mut earlier = Self { warnings: catalog.warnings(), ..Self::default() };
+        let alike = catalog.runs.into_iter().rev().filter(|run| {
+            let differences = run.manifest.provider.differences(&experiment.manifest.provider);
+            !differences
+                .iter()
+                .any(|difference| *difference == Difference::Provider || difference.is_model())
+        });
+        for run in alike.take(RECENT_RUNS) {
+            match ScoredRun::read(run, experiment.tasks.as_slice()) {
+                Ok(run) => earlier.add(&run),
+                Err(error) => earlier.warnings.push(format!("{error:#}; it is left out")),
+            }
+        }
+        earlier
+    }
+
+    fn add(&mut self, run: &ScoredRun) {
+        // An earlier head may have been a bad prune, and the next run starts from base again.
+        let steady = if run.plan.compares { Role::Base } else { Role::Head };
+        for (slot, sample) in run.samples.iter().filter(|(_, sample)| sample.fault.is_none()) {
+            let name = run.tasks[slot.task].name();
+            let passed = sample.outcome.passes(run.plan.tasks[slot.task].compared);
+            if let Some(passed) =
+                passed.filter(|_| slot.role == steady && !run.plan.is_follow_up(*slot))
+            {
+                self.passes.entry(name.clone()).or_default().record(passed);
+            }
+            for measure in [Measure::Seconds, Measure::Cost] {
+                self.effort
+                    .entry((name.clone(), measure))
+                    .or_default()
+                    .extend(sample.effort.get(measure));
+            }
+        }
+    }
+
+    /// A few earlier samples move the assumed rate only a little.
+    fn rate(&self, task: &str) -> f64 {
+        let count = self.passes.get(task).copied().unwrap_or_default();
+        (f64::from(count.passed) + 2.0 * ASSUMED_RATE) / f64::from(count.scored + 2)
+    }
+
+    fn values(&self, wanted: Measure) -> impl Iterator<Item = f64> {
+        self.effort
+            .iter()
+            .filter(move |((_, measure), _)| *measure == wanted)
+            .flat_map(|(_, values)| values)
+            .copied()
+    }
+
+    /// What one sample takes: the mean over this run's tasks, or failing that over any.
+    fn typical(&self, experiment: &Experiment, measure: Measure) -> Option<f64> {
+        let tasks = experiment.tasks.values();
+        let by_task: Vec<f64> =
+            tasks.filter_map(|task| mean(self.effort.get(&(task.name(), measure))?)).collect();
+        mean(&by_task).or_else(|| mean(&self.values(measure).collect::<Vec<_>>()))
     }
 }

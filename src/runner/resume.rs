@@ -1,138 +1,158 @@
 //! Picks a stored run up again, or refuses because it would no longer be the same experiment.
 
-use super::experiment::{self, Experiment, Request};
-use crate::compare::{Ledger, policy};
+use super::nudges::Nudges;
+use super::{Experiment, Judge, Request};
+use crate::compare::ScoredRun;
 use crate::config::EvalFolder;
-use crate::git::Repo;
+use crate::design::{Role, Status};
+use crate::git::{Repo, Tree};
 use crate::instructions::{Arms, Ref, Revision};
-use crate::store::Run;
-use crate::{pack, provider, text};
+use crate::pack::{self, Task};
+use crate::provider::Provider;
+use crate::store::{Catalog, Difference, Fingerprint, Manifest, Run};
+use crate::text;
 use anyhow::{Context, Result, bail, ensure};
 use std::collections::BTreeSet;
+
+const WAY_OUT: &str = "put it back, or start a new run";
 
 impl Experiment {
     /// `name` is a run, or `latest` for the newest unfinished run of this kind.
     pub fn resume(folder: &EvalFolder, name: &str, request: &Request) -> Result<(Self, Run)> {
-        let same_kind = |run: &Run| {
-            std::mem::discriminant(&run.manifest.kind) == std::mem::discriminant(&request.kind)
-        };
-        let run = match name {
-            "latest" => Run::list(folder)?
-                .into_iter()
-                .rfind(|run| !run.manifest.finished && same_kind(run))
-                .context("there is no unfinished run to resume")?,
-            name => Run::find(folder, name)?,
-        };
-        ensure!(
-            same_kind(&run),
-            "another command made {}; resume it with that one",
-            run.name(folder)
-        );
-        let run = run.with_instructions()?;
-        let shown = run.name(folder);
-        let experiment =
-            Self::again(folder, &run, request).with_context(|| format!("cannot resume {shown}"))?;
+        let run = find(folder, name, request)?;
+        let experiment = Self::again(folder, &run, request)
+            .with_context(|| format!("cannot resume {}", run.name(folder)))?;
         Ok((experiment, run))
     }
 
+    /// The run's own tasks and arms, with today's provider and code.
     fn again(folder: &EvalFolder, run: &Run, request: &Request) -> Result<Self> {
-        const OR: &str = "put it back, or start a new run";
-        let (manifest, all) = (run.manifest.clone(), pack::load(folder)?);
-        ensure!(
-            manifest.policy == policy::VERSION,
-            "another version of prunecheck planned it; start a new run"
-        );
+        let manifest = run.manifest.clone();
+        let all = pack::load(folder)?;
         let repo = Repo::discover(&folder.root)?;
-        let names_arm = |name: &Option<String>, role: &str| {
-            let is_it = |stored: &Ref, name: &str| {
-                stored.label == name
-                    || Ref::resolve(&repo, Some(name))
-                        .is_ok_and(|at| at.revision == stored.revision)
-            };
-            name.as_ref().is_none_or(|name| {
-                manifest.arms.get(role).is_some_and(|arm| is_it(&arm.origin, name))
-            })
-        };
-        let chosen = pack::select(folder, &all, &request.packs, &request.tasks)?;
-        let same_tasks = chosen
-            .iter()
-            .map(|task| task.name())
-            .eq(manifest.tasks.iter().map(|task| task.name.clone()));
-        for (flag, same) in [
-            ("the refs", names_arm(&request.base, "base") && names_arm(&request.head, "head")),
-            (
-                "--provider",
-                request.provider.as_ref().is_none_or(|name| *name == manifest.provider.name),
-            ),
-            (
-                "--pack or --task",
-                same_tasks || request.packs.is_empty() && request.tasks.is_empty(),
-            ),
-            (
-                "--samples",
-                request.samples.is_none_or(|n| manifest.tasks.iter().all(|task| task.samples == n)),
-            ),
-            ("--seed", request.seed.is_none_or(|seed| seed == manifest.seed)),
-            ("--fixed or --quick", request.design.is_none_or(|design| design == manifest.design)),
-            ("--control", !request.control || manifest.arms.contains_key("none")),
-            ("--shard", request.shard.is_none() || request.shard == manifest.shard),
-        ] {
-            ensure!(same, "{flag} would change it, and only --jobs and the caps may change");
-        }
-
-        let ledger = Ledger::read(run.clone(), &all)?;
+        check_request(folder, &repo, &all, &manifest, request)?;
+        let scored = ScoredRun::read(run.clone(), &all)?;
         ensure!(
-            ledger.outdated.is_empty(),
-            "the prompt or set-up of {} has changed; {OR}",
-            text::list(&ledger.outdated, 3)
+            scored.suits_todays_policy(),
+            "another version of prunecheck chose its follow-up; start a new run"
         );
         ensure!(
-            !ledger.rescored,
-            "the checks have changed, and score its samples differently; {OR}"
+            scored.outdated.is_empty(),
+            "the prompt or set-up of {} has changed; {WAY_OUT}",
+            text::list(&scored.outdated, 3)
         );
-        let (name, config) = folder.provider(Some(&manifest.provider.name))?;
-        let provider = provider::build(folder, &name, &config)?;
-        let (was, now) = (&manifest.provider, experiment::record(&name, &config, &*provider));
-        if let Some(key) = was
-            .settings
-            .keys()
-            .chain(now.settings.keys())
-            .find(|key| was.settings.get(*key) != now.settings.get(*key))
-        {
-            bail!("the provider's `{key}` has changed; {OR}");
-        }
-        if let (Some(was), Some(now)) =
-            (&was.version, now.version.filter(|now| Some(now) != was.version.as_ref()))
-        {
-            bail!("the agent has gone from version {was} to {now}; {OR}");
-        }
+        ensure!(
+            !scored.is_rescored(),
+            "the checks have changed, and score its samples differently; {WAY_OUT}"
+        );
 
-        let at = Ref { label: String::new(), revision: manifest.code.clone() };
-        let mut code = at.open(&repo)?.tree;
-        let paths: BTreeSet<String> =
-            manifest.arms.values().flat_map(|arm| arm.files.keys().cloned()).collect();
-        code.entries.retain(|name, _| !folder.owns(name) && !paths.contains(name));
-        let same_code = manifest.code != Revision::WorkingTree
-            || Arms::digest(&code.ids()?, &paths) == manifest.code_digest;
-        ensure!(same_code, "the code in the working tree has changed; {OR}");
-        let (host, extras) = (provider::host(folder, &name, &config)?, pack::extras(folder, &all));
-        let (tasks, nudges, warnings) = (ledger.tasks, Default::default(), Vec::new());
-        let mut experiment = Self {
+        let tasks = manifest.original_tasks(&all)?;
+        let provider = Provider::named(folder, Some(&manifest.provider.name))?;
+        let nudges = Nudges::read(&manifest.arms, &provider)?;
+        let judge = Judge::if_needed(folder, &tasks, &nudges)?;
+        let (code, code_digest) = code(folder, &repo, &manifest)?;
+
+        let stored = Fingerprint::of(&manifest);
+        let mut today = stored.clone();
+        today.code = code_digest;
+        today.provider = provider.record();
+        today.judge = judge.as_ref().map(|judge| judge.provider.record());
+        if let Some(difference) = stored.differences(&today).first() {
+            bail!("{}; {WAY_OUT}", describe(difference));
+        }
+        Ok(Self {
             manifest,
             tasks,
             code,
-            host,
-            extras,
+            extras: pack::extras(folder, &all),
             provider,
-            config,
-            judge: None,
+            judge,
             nudges,
-            warnings,
-        };
-        ensure!(
-            experiment.appoint(folder)? == experiment.manifest.judge,
-            "the judge has changed; {OR}"
-        );
-        Ok(experiment)
+        })
+    }
+}
+
+fn find(folder: &EvalFolder, name: &str, request: &Request) -> Result<Run> {
+    if name == "latest" {
+        let latest = Catalog::read(folder).latest_such(|run| {
+            run.manifest.status != Status::Finished && run.manifest.kind.is_like(request.kind)
+        })?;
+        return latest.context("there is no unfinished run to resume")?.with_instructions();
+    }
+    let run = Run::find(folder, name)?;
+    ensure!(
+        run.manifest.kind.is_like(request.kind),
+        "another command made {}; resume it with that one",
+        run.name(folder)
+    );
+    Ok(run)
+}
+
+/// Flags may be given again, as long as they say what the run already does.
+fn check_request(
+    folder: &EvalFolder,
+    repo: &Repo,
+    all: &[Task],
+    manifest: &Manifest,
+    request: &Request,
+) -> Result<()> {
+    let plan = &manifest.plan;
+    let same_refs = names_arm(repo, manifest, Role::Base, request.base.as_deref())
+        && names_arm(repo, manifest, Role::Head, request.head.as_deref());
+    let same_tasks = request.selection.is_everything() || {
+        let chosen = request.selection.choose(folder, all)?;
+        chosen.iter().map(Task::name).eq(manifest.tasks.values().map(|task| task.name.clone()))
+    };
+    for (flag, is_same) in [
+        ("the refs", same_refs),
+        (
+            "--provider",
+            request.provider.as_ref().is_none_or(|name| *name == manifest.provider.name),
+        ),
+        ("--pack or --task", same_tasks),
+        (
+            "--samples",
+            request.samples.is_none_or(|n| plan.tasks.values().all(|task| task.rounds == n)),
+        ),
+        ("--seed", request.seed.is_none_or(|seed| seed == manifest.seed)),
+        ("--fixed or --quick", request.design.is_none_or(|design| design == plan.design)),
+        ("--control", !request.control || plan.control),
+        ("--shard", request.shard.is_none() || request.shard == plan.shard),
+    ] {
+        ensure!(is_same, "{flag} would change it, and only --jobs and the caps may change");
+    }
+    Ok(())
+}
+
+/// Whether a ref, if one is given, is that of the run's arm.
+fn names_arm(repo: &Repo, manifest: &Manifest, role: Role, name: Option<&str>) -> bool {
+    let Some(name) = name else { return true };
+    let Some(arm) = manifest.arms.get(&role) else { return false };
+    arm.origin.label == name
+        || Ref::resolve(repo, Some(name)).is_ok_and(|at| at.revision == arm.origin.revision)
+}
+
+/// The run's code as it stands today, and its digest. Only a working tree can have changed.
+fn code(folder: &EvalFolder, repo: &Repo, manifest: &Manifest) -> Result<(Tree, String)> {
+    let instructions: BTreeSet<String> =
+        manifest.arms.values().flat_map(|arm| arm.files.keys().cloned()).collect();
+    let mut code = manifest.code.tree(repo)?;
+    code.entries.retain(|name, _| !folder.owns(name) && !instructions.contains(name));
+    let digest = match manifest.code {
+        Revision::WorkingTree => Arms::digest(&code.ids()?, &instructions),
+        _ => manifest.code_digest.clone(),
+    };
+    Ok((code, digest))
+}
+
+fn describe(difference: &Difference) -> String {
+    match difference {
+        Difference::Setting(key) => format!("the provider's `{key}` has changed"),
+        Difference::AgentVersion { was, now } => {
+            format!("the agent has gone from version {was} to {now}")
+        }
+        Difference::Code => "the code in the working tree has changed".into(),
+        Difference::Judge => "the judge has changed".into(),
+        other => format!("its {} changed", other.part()),
     }
 }

@@ -55,6 +55,11 @@ pub fn home() -> PathBuf {
     std::env::home_dir().unwrap_or_else(|| "/nonexistent".into())
 }
 
+/// A path as users write it, where `~/` stands for their home.
+pub fn expand_home(written: &str) -> PathBuf {
+    written.strip_prefix("~/").map_or_else(|| written.into(), |rest| home().join(rest))
+}
+
 fn inherit(names: &str) -> impl Iterator<Item = (std::ffi::OsString, std::ffi::OsString)> {
     names.split_whitespace().filter_map(|name| Some((name.into(), std::env::var_os(name)?)))
 }
@@ -87,8 +92,7 @@ impl Sandbox {
             !hidden.iter().any(|checkout| dir.canonicalize().is_ok_and(|d| d.starts_with(checkout)))
         });
         for written in config.read.iter() {
-            let dir =
-                written.strip_prefix("~/").map_or_else(|| written.into(), |rest| home().join(rest));
+            let dir = expand_home(written);
             if !dir.is_absolute() || !dir.exists() {
                 bail!("`sandbox.read` names {written}, which is no absolute path that exists");
             }

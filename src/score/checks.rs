@@ -1,300 +1,152 @@
 //! Decides one check: pass, fail or undecided, with the reason and the deciding event.
 
-use super::actions::{NEVER, START, Span};
-use super::subjects::Hit;
-use super::{Finding, Scorer, State};
-use crate::pack::{Anchor, Check, Limits, Subject, Test, Turn};
+use super::decision::Unrecorded;
+use super::timeline::{Events, Span};
+use super::{Decision, Doubt, Scorer};
+use crate::outcome::State;
+use crate::pack::{Action, Check, Test};
+use crate::path::Glob;
 use crate::text;
-use crate::transcript::Transcript;
-use std::ops::Range;
+use crate::transcript::REDACTED;
 
 impl Scorer<'_> {
     /// `turn` counts from 1; without one, the check sees the whole conversation.
-    pub fn check(&self, check: &Check, turn: Option<usize>) -> Finding {
-        let on = |number: usize| {
-            let finding = self.within(check, Some(number));
-            Finding { why: format!("turn {number}: {}", finding.why), ..finding }
-        };
-        let turns = self.task.situation.turns.len();
-        match check.turn {
-            None => self.within(check, turn),
-            Some(Turn::Number(number)) => on(number),
-            Some(Turn::Last) => on(turns),
-            Some(Turn::Each) => {
-                (1..=turns).map(on).min_by_key(|f| f.state).unwrap_or_else(Finding::pass)
-            }
-        }
+    pub fn decide(&self, check: &Check, turn: Option<usize>) -> Decision {
+        let Some(own) = check.turn else { return self.decide_within(check, turn) };
+        let numbers = own.numbers(self.task.situation.turns.len());
+        Decision::worst(numbers.map(|number| {
+            self.decide_within(check, Some(number)).introduced(&format!("turn {number}"))
+        }))
     }
 
     /// Decides a check on one turn, whatever turn it names itself.
-    pub fn within(&self, check: &Check, turn: Option<usize>) -> Finding {
-        let events = match turn.map(|number| self.transcript.turns().get(number - 1).cloned()) {
-            None => 0..self.transcript.events.len(),
-            Some(Some(events)) => events,
-            Some(None) => {
-                return Finding::new(State::Undecided, "the conversation ended before it", None);
-            }
+    pub fn decide_within(&self, check: &Check, turn: Option<usize>) -> Decision {
+        let Some(events) = self.transcript.events_of(turn) else {
+            return Decision::undecided(Doubt::ConversationEnded);
         };
         let condition =
-            check.when.as_ref().map_or_else(Finding::pass, |when| self.check(when, turn));
+            check.when.as_ref().map_or_else(Decision::pass, |when| self.decide(when, turn));
         if condition.state == State::Fail {
-            return Finding::pass();
+            return Decision::pass();
         }
-        let finding = self.test(check, turn, events);
-        match (condition.state, finding.state) {
-            (State::Undecided, State::Fail) => {
-                Finding { why: format!("`when` is undecided: {}", condition.why), ..condition }
-            }
-            _ => finding,
+        let decision = self.test(check, turn, events);
+        if condition.state == State::Undecided && decision.state == State::Fail {
+            return condition.introduced("`when` is undecided");
         }
+        decision
     }
 
-    fn test(&self, check: &Check, turn: Option<usize>, events: Range<usize>) -> Finding {
-        let decide = |passed: bool, why: String, event| match passed {
-            true => Finding::new(State::Pass, "", event),
-            false => Finding::new(State::Fail, why, event),
-        };
-        let answer = || {
-            let found = Transcript::answer(&self.transcript.events[events.clone()]);
-            found
-                .map_or((None, String::new()), |(at, answer)| (Some(events.start + at + 1), answer))
-        };
+    fn test(&self, check: &Check, turn: Option<usize>, events: Events) -> Decision {
         match &check.test {
-            Test::Says(wanted) => {
-                let (event, answer) = answer();
-                let verb = if check.negated { "says" } else { "does not say" };
-                let why = format!("the answer {verb} \"{}\"", text::excerpt(wanted, 60));
-                decide(
-                    text::fold(&answer).contains(&text::fold(wanted)) != check.negated,
-                    why,
-                    event,
-                )
-            }
-            Test::Matches(regex) => {
-                let (event, answer) = answer();
-                let verb = if check.negated { "matches" } else { "does not match" };
-                decide(
-                    regex.is_match(&answer) != check.negated,
-                    format!("the answer {verb} `{regex}`"),
-                    event,
-                )
-            }
-            Test::Did(subjects) => {
-                let each = subjects.iter().map(|subject| self.did(check, subject, events.clone()));
-                each.min_by_key(|finding| finding.state).unwrap_or_else(Finding::pass)
-            }
-            Test::OnlyChanged(globs) => {
-                let Some(changes) = &self.transcript.changes else {
-                    return Finding::new(State::Undecided, "no diff was recorded", None);
-                };
-                let files = changes
-                    .iter()
-                    .filter(|change| change.ignored.is_none())
-                    .map(|change| &*change.path);
-                let strays: Vec<&str> =
-                    files.filter(|file| !globs.iter().any(|glob| glob.matches(file))).collect();
-                let edit = strays
-                    .first()
-                    .map(|stray| Span::first(self.actions.edits(&|file| file == *stray)));
-                decide(
-                    strays.is_empty(),
-                    format!("also changed {}", text::list(&strays, 3)),
-                    edit.and_then(|e| self.event(e)),
-                )
-            }
-            Test::Verify(command) => match self.transcript.verified.get(command) {
-                Some(code) => decide(
-                    *code == 0,
-                    format!("`{}` exited {code}", text::excerpt(command, 60)),
-                    None,
-                ),
-                None => Finding::new(
-                    State::Undecided,
-                    format!("no exit code is recorded for `{command}`"),
-                    None,
-                ),
-            },
-            Test::Judge(rubric) => {
-                let mut judged = self.transcript.judged.iter();
-                let found = judged
-                    .find(|j| j.rubric == *rubric && j.turn.is_none_or(|n| n == turn.unwrap_or(0)));
-                match found.map(|judgement| (judgement.met, text::excerpt(&judgement.reason, 160)))
-                {
-                    Some((Some(met), why)) => {
-                        decide(met, format!("the judge finds the rubric unmet. {why}"), answer().0)
-                    }
-                    Some((None, why)) => Finding::new(
-                        State::Undecided,
-                        format!("the judge gave no verdict: {why}"),
-                        None,
-                    ),
-                    None => Finding::new(
-                        State::Undecided,
-                        "no verdict is recorded for this rubric",
-                        None,
-                    ),
-                }
-            }
+            Test::Says(wanted) => self.says(wanted, check.negated, events),
+            Test::Matches(expression) => self.matches(expression, check.negated, events),
+            Test::Did(actions) => Decision::worst(
+                actions.iter().map(|action| self.did(check, action, events.clone())),
+            ),
+            Test::OnlyChanged(globs) => self.only_changed(globs),
+            Test::Verify(command) => self.verified(command),
+            Test::Judge(rubric) => self.judged(rubric, turn, events),
             Test::AtMost(limits) => self.at_most(limits, events),
-            Test::Any(branches) => {
-                let findings: Vec<Finding> =
-                    branches.iter().map(|branch| self.check(branch, turn)).collect();
-                let state =
-                    findings.iter().map(|finding| finding.state).max().unwrap_or(State::Fail);
-                let best: Vec<&Finding> =
-                    findings.iter().filter(|finding| finding.state == state).collect();
-                let why: Vec<&str> = best
-                    .iter()
-                    .map(|finding| &*finding.why)
-                    .filter(|why| !why.is_empty())
-                    .collect();
-                Finding::new(
-                    state,
-                    why.join("; and "),
-                    best.iter().find_map(|finding| finding.event),
-                )
-            }
+            Test::Any(branches) => self.any(branches, turn),
         }
     }
 
-    fn event(&self, when: Span) -> Option<usize> {
-        Some(when.earliest.0).filter(|number| (1..=self.transcript.events.len()).contains(number))
-    }
-
-    fn did(&self, check: &Check, subject: &Subject, events: Range<usize>) -> Finding {
-        let phrase = subject.phrase();
-        let (yes, no) =
-            if check.negated { (State::Fail, State::Pass) } else { (State::Pass, State::Fail) };
-        if self.is_always_loaded(subject) {
-            return Finding::new(yes, format!("{phrase}: this arm always loads it"), None);
+    fn did(&self, check: &Check, action: &Action, events: Events) -> Decision {
+        let phrase = action.phrase();
+        let if_done = if check.negated { State::Fail } else { State::Pass };
+        if self.is_always_loaded(action) {
+            return Decision::sure(if_done, format!("{phrase}: this arm always loads it"));
         }
-        let all = self.hits(subject, events.clone());
-        let hits = self.in_order(check, all.clone(), events.clone());
-        let order = |word: &str, anchor: &Option<Anchor>| match anchor {
-            None => String::new(),
-            Some(Anchor::FirstEdit) => format!(" {word} the first edit"),
-            Some(Anchor::LastEdit) => format!(" {word} the last edit"),
-            Some(Anchor::Check(name)) => format!(" {word} `{name}`"),
-        };
-        let order = order("after", &check.after) + &order("before", &check.before);
-        if let Some(sure) =
-            hits.iter().filter(|hit| hit.doubt.is_none()).min_by_key(|hit| hit.when.latest)
+        let hits = self.hits(action, events.clone());
+        let in_order = self.in_order(check, hits.clone(), events.clone());
+        let order = check.order_phrase();
+        let sure = in_order.iter().filter(|hit| hit.doubt.is_none());
+        if let Some(first) = sure.min_by_key(|hit| hit.when.latest) {
+            return Decision::sure(if_done, format!("{phrase}{order}")).at(self.event(first.when));
+        }
+        if let Some(hit) = in_order.first()
+            && let Some(doubt) = &hit.doubt
         {
-            return Finding::new(yes, format!("{phrase}{order}"), self.event(sure.when));
+            let opening = format!("cannot tell whether it {phrase}{order}");
+            return Decision::undecided(doubt.clone())
+                .introduced(&opening)
+                .at(self.event(hit.when));
         }
-        if let Some(Hit { when, doubt: Some(doubt) }) = hits.first() {
-            let why = format!("cannot tell whether it {phrase}{order}: {doubt}");
-            return Finding::new(State::Undecided, why, self.event(*when));
-        }
+
+        let if_not_done = if check.negated { State::Pass } else { State::Fail };
         let anchor = check
             .anchors()
             .next()
             .and_then(|anchor| self.event(self.anchor(anchor, events.clone())));
-        if !all.is_empty() {
-            return Finding::new(
-                no,
-                format!("{phrase}, but not{order}"),
-                anchor.or(self.event(all[0].when)),
-            );
+        match hits.first() {
+            Some(out_of_order) => Decision::sure(if_not_done, format!("{phrase}, but not{order}"))
+                .at(anchor.or(self.event(out_of_order.when))),
+            None => Decision::sure(if_not_done, format!("never {phrase}"))
+                .at(self.last_attempt(action, events).or(anchor)),
         }
-        let attempt = match subject {
-            Subject::Ran { pattern, ok: Some(_) } => {
-                self.hits(&Subject::Ran { pattern: pattern.clone(), ok: None }, events)
-            }
-            _ => Vec::new(),
+    }
+
+    /// Where a command that had to end a certain way last ended otherwise.
+    fn last_attempt(&self, action: &Action, events: Events) -> Option<usize> {
+        let Action::Ran { pattern, ok: Some(_) } = action else { return None };
+        let attempts = self.hits(&Action::Ran { pattern: pattern.clone(), ok: None }, events);
+        self.event(attempts.last()?.when)
+    }
+
+    fn only_changed(&self, globs: &[Glob]) -> Decision {
+        let Some(changes) = &self.transcript.changes else {
+            return Decision::undecided(Doubt::NotRecorded(Unrecorded::Diff));
         };
-        Finding::new(
-            no,
-            format!("never {phrase}"),
-            attempt.last().and_then(|hit| self.event(hit.when)).or(anchor),
-        )
-    }
-
-    /// Drops the hits that are out of order, and doubts those that may be.
-    fn in_order(&self, check: &Check, mut hits: Vec<Hit>, events: Range<usize>) -> Vec<Hit> {
-        for (anchor, is_before) in [(&check.before, true), (&check.after, false)] {
-            let Some(anchor) = anchor.as_ref().filter(|_| !hits.is_empty()) else { continue };
-            let anchor = self.anchor(anchor, events.clone());
-            hits.retain_mut(|hit| {
-                let (first, second) =
-                    if is_before { (hit.when, anchor) } else { (anchor, hit.when) };
-                if first.latest >= second.earliest {
-                    hit.doubt.get_or_insert_with(|| "the order of the two is unknown".into());
-                }
-                first.earliest < second.latest
-            });
-        }
-        hits
-    }
-
-    fn anchor(&self, anchor: &Anchor, events: Range<usize>) -> Span {
-        let mut edits = match anchor {
-            Anchor::Check(name) => return self.first_moment(&self.task.checks[name], events),
-            _ => self.actions.edits(&|_| true),
-        };
-        edits.retain(|edit| edit.latest.0 > events.start && edit.earliest.0 <= events.end);
-        let known =
-            if *anchor == Anchor::LastEdit { Span::last(edits) } else { Span::first(edits) };
-        match self.transcript.gap {
-            Some(_) if known.earliest != NEVER && *anchor == Anchor::LastEdit => {
-                Span { latest: (events.end + 1, 0), ..known }
+        let files =
+            changes.iter().filter(|change| change.ignored.is_none()).map(|change| &*change.path);
+        let (redacted, strays): (Vec<&str>, Vec<&str>) = files
+            .filter(|file| !globs.iter().any(|glob| glob.matches(file)))
+            .partition(|file| self.has_lost_text(file));
+        match strays.first() {
+            Some(stray) => {
+                let edit = Span::first(self.timeline.edits_of(stray));
+                Decision::sure(State::Fail, format!("also changed {}", text::list(&strays, 3)))
+                    .at(self.event(edit))
             }
-            Some(_) if known.earliest != NEVER => Span { earliest: START, ..known },
-            _ => known,
+            None if redacted.is_empty() => Decision::pass(),
+            None => Decision::undecided(Doubt::Redacted),
         }
     }
 
-    /// When the action that a check names first happened, whether the check wants it or not.
-    fn first_moment(&self, check: &Check, events: Range<usize>) -> Span {
-        if let Test::Any(branches) = &check.test {
-            return Span::first(
-                branches.iter().map(|branch| self.first_moment(branch, events.clone())),
-            );
+    fn verified(&self, command: &str) -> Decision {
+        match self.transcript.verified.get(command) {
+            Some(code) => Decision::pass_if(
+                *code == 0,
+                format!("`{}` exited {code}", text::excerpt(command, 60)),
+            ),
+            None => Decision::undecided(Doubt::NotRecorded(Unrecorded::ExitCode(command.into()))),
         }
-        if check.subjects().iter().any(|subject| self.is_always_loaded(subject)) {
-            return Span { earliest: START, latest: START };
-        }
-        let hits = check
-            .subjects()
-            .iter()
-            .flat_map(|subject| self.hits(subject, events.clone()))
-            .collect();
-        let hits = self.in_order(check, hits, events);
-        Span::first(hits.iter().map(|hit| {
-            if hit.doubt.is_some() { Span { latest: NEVER, ..hit.when } } else { hit.when }
-        }))
     }
 
-    fn at_most(&self, limits: &Limits, events: Range<usize>) -> Finding {
-        let whole = events.len() == self.transcript.events.len();
-        let events = &self.transcript.events[events];
-        let usage = Transcript::usage(events);
-        let calls = events.iter().filter(|event| event.act.is_tool_call()).count() as f64;
-        let calls_known =
-            self.transcript.gap.is_none() || limits.tool_calls.is_some_and(|limit| calls > limit);
-        let tokens = usage.input.into_iter().chain(usage.output).reduce(u64::saturating_add);
-        let measures = [
-            ("turns", limits.turns, usage.calls.map(|n| n as f64)),
-            ("tool calls", limits.tool_calls, calls_known.then_some(calls)),
-            ("tokens", limits.tokens, tokens.map(|n| n as f64)),
-            ("seconds", limits.seconds, self.transcript.seconds.filter(|_| whole)),
-            ("dollars", limits.cost, usage.cost),
-        ];
-        let findings =
-            measures.into_iter().filter_map(|(unit, limit, used)| match (limit?, used) {
-                (_, None) => Some(Finding::new(
-                    State::Undecided,
-                    format!("the {unit} used are not recorded"),
-                    None,
-                )),
-                (limit, Some(used)) => (used > limit + 1e-12).then(|| {
-                    Finding::new(
-                        State::Fail,
-                        format!("used {} {unit}; the limit is {limit}", (used * 1e4).round() / 1e4),
-                        None,
-                    )
-                }),
-            });
-        findings.min_by_key(|finding| finding.state).unwrap_or_else(Finding::pass)
+    fn any(&self, branches: &[Check], turn: Option<usize>) -> Decision {
+        let mut decisions: Vec<Decision> =
+            branches.iter().map(|branch| self.decide(branch, turn)).collect();
+        let state = decisions.iter().map(|decision| decision.state).max().unwrap_or(State::Fail);
+        decisions.retain(|decision| decision.state == state);
+        let reasons: Vec<&str> =
+            decisions.iter().map(|it| &*it.why).filter(|why| !why.is_empty()).collect();
+        let lacking = decisions.iter().find(|decision| decision.lacks_a_result());
+        Decision {
+            state,
+            why: reasons.join("; and "),
+            event: decisions.iter().find_map(|decision| decision.event),
+            doubt: lacking.or(decisions.first()).and_then(|decision| decision.doubt.clone()),
+        }
+    }
+
+    /// The number of the event at which a span starts, if it starts at one.
+    fn event(&self, when: Span) -> Option<usize> {
+        Some(when.earliest.event)
+            .filter(|number| (1..=self.transcript.events.len()).contains(number))
+    }
+
+    /// Whether redaction took something out of this text.
+    pub(super) fn has_lost_text(&self, text: &str) -> bool {
+        self.is_redacted && text.contains(REDACTED)
     }
 }

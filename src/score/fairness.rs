@@ -1,51 +1,99 @@
-//! Finds the checks that base could not be expected to pass, because only head routes there.
+//! What can fairly be asked of each arm: which checks only head could pass, and which an agent
+//! would fail by doing nothing.
 
-use super::Mask;
+use super::Scorer;
+use crate::design::{PerArm, TaskPlan};
 use crate::instructions::{Facts, Route};
-use crate::pack::{Anchor, Check, Subject, Task, Test};
+use crate::outcome::{Checks, Outcome};
+use crate::pack::{Action, Anchor, Check, Task, Test};
 use crate::path;
+use crate::transcript::Transcript;
 use std::collections::HashMap;
 
-/// These stay out of the comparison and are judged alone against the threshold.
-pub fn head_only(task: &Task, base: &Facts, head: &Facts) -> Mask {
-    let checks = task.checks.values().enumerate();
-    checks.filter(|(_, check)| is_head_only(task, check, base, head)).map(|(at, _)| 1 << at).sum()
+/// A task's part of a run's plan. A run with one arm has no base.
+pub fn plan(task: &Task, base: Option<&Facts>, head: &Facts) -> TaskPlan {
+    let head_only = base.map_or(Checks::NONE, |base| HeadOnly { task, base, head }.checks());
+    let idle_at_head = outcome_of_doing_nothing(task, head);
+    let idle_at_base = base.map(|base| outcome_of_doing_nothing(task, base)).unwrap_or_default();
+    TaskPlan {
+        rounds: task.samples,
+        threshold: task.threshold,
+        compared: task.every_check().without(head_only),
+        head_only,
+        needs_action: PerArm { base: idle_at_base.failed, head: idle_at_head.failed },
+        may_need_action: idle_at_head.undecided,
+    }
 }
 
-fn is_head_only(task: &Task, check: &Check, base: &Facts, head: &Facts) -> bool {
-    let recurse = |inner: &Check| is_head_only(task, inner, base, head);
-    let own = match &check.test {
-        Test::Any(branches) => {
-            // A branch that neither arm routes to gives base no fair way to pass.
-            let is_unrouted = |branch: &Check| {
-                let is_off_route = |subject: &Subject| {
-                    matches!(subject, Subject::Read(_) | Subject::Skill { .. })
-                        && [base, head].iter().all(|arm| routes(subject, arm).is_empty())
-                };
-                !branch.negated && branch.subjects().first().is_some_and(is_off_route)
-            };
-            branches.iter().any(recurse) && branches.iter().all(|it| recurse(it) || is_unrouted(it))
-        }
-        _ => check.subjects().iter().any(|subject| {
-            let (was, now) = (routes(subject, base), routes(subject, head));
-            let gains =
-                |a: &Routes, b: &Routes| b.iter().any(|(file, route)| a.get(file) < Some(route));
-            now.values().max() > was.values().max()
-                || matches!(subject, Subject::Read(glob) if path::is_glob(glob.as_str()))
-                    && gains(&was, &now)
-                    && !gains(&now, &was)
-        }),
-    };
-    let ordered_by_one = check
-        .anchors()
-        .any(|anchor| matches!(anchor, Anchor::Check(name) if recurse(&task.checks[name])));
-    own || ordered_by_one || check.when.as_deref().is_some_and(recurse)
+fn outcome_of_doing_nothing(task: &Task, facts: &Facts) -> Outcome {
+    Scorer::new(task, &Transcript::idle(&task.situation.turns), facts).score().outcome
+}
+
+/// Finds the checks that base could not be expected to pass, because only head routes there. They
+/// stay out of the comparison, and are held to the threshold.
+struct HeadOnly<'a> {
+    task: &'a Task,
+    base: &'a Facts,
+    head: &'a Facts,
+}
+
+impl HeadOnly<'_> {
+    fn checks(&self) -> Checks {
+        let checks = self.task.checks.values().enumerate();
+        checks
+            .filter(|(_, check)| self.applies_to(check))
+            .map(|(position, _)| Checks::one(position))
+            .collect()
+    }
+
+    fn applies_to(&self, check: &Check) -> bool {
+        let by_itself = match &check.test {
+            Test::Any(branches) => {
+                branches.iter().any(|branch| self.applies_to(branch))
+                    && branches
+                        .iter()
+                        .all(|branch| self.applies_to(branch) || self.is_unrouted(branch))
+            }
+            _ => check.actions().iter().any(|action| self.has_a_new_route(action)),
+        };
+        let by_its_order = check.anchors().any(|anchor| match anchor {
+            Anchor::Check(name) => self.applies_to(&self.task.checks[name]),
+            _ => false,
+        });
+        by_itself || by_its_order || check.when.as_deref().is_some_and(|when| self.applies_to(when))
+    }
+
+    /// A branch that neither arm routes to gives base no fair way to pass.
+    fn is_unrouted(&self, branch: &Check) -> bool {
+        let Some(action @ (Action::Read(_) | Action::Skill { .. })) = branch.actions().first()
+        else {
+            return false;
+        };
+        !branch.negated
+            && routes(action, self.base).is_empty()
+            && routes(action, self.head).is_empty()
+    }
+
+    fn has_a_new_route(&self, action: &Action) -> bool {
+        let in_base = routes(action, self.base);
+        let in_head = routes(action, self.head);
+        let takes_many_files = matches!(action, Action::Read(glob) if path::is_glob(glob.as_str()));
+        in_head.values().max() > in_base.values().max()
+            || takes_many_files
+                && adds_a_route(&in_base, &in_head)
+                && !adds_a_route(&in_head, &in_base)
+    }
 }
 
 type Routes<'a> = HashMap<&'a String, &'a Route>;
 
-/// The route to each file that would satisfy the check.
-fn routes<'a>(subject: &Subject, arm: &'a Facts) -> Routes<'a> {
+/// The route to each file that would satisfy the action.
+fn routes<'a>(action: &Action, arm: &'a Facts) -> Routes<'a> {
     let links = arm.links.iter().filter_map(|(link, real)| Some((link, arm.routes.get(real)?)));
-    arm.routes.iter().chain(links).filter(|(file, _)| subject.is_about(file)).collect()
+    arm.routes.iter().chain(links).filter(|(file, _)| action.is_about(file)).collect()
+}
+
+/// Whether `after` leads to some file more plainly than `before` does.
+fn adds_a_route(before: &Routes, after: &Routes) -> bool {
+    after.iter().any(|(file, route)| before.get(file) < Some(route))
 }

@@ -1,8 +1,9 @@
 //! Scores the checked-in fixtures, and finds the checks that none of them trips.
 
-use super::{Finding, Scorer, State};
+use super::{Decision, Scorer};
 use crate::config::EvalFolder;
 use crate::instructions::Facts;
+use crate::outcome::State;
 use crate::pack::{Fixture, Task};
 use anyhow::{Result, ensure};
 use rayon::prelude::*;
@@ -50,55 +51,82 @@ pub fn score(folder: &EvalFolder, all: &[Task], chosen: &[Task]) -> Result<Scori
     files.retain(|(_, task)| names.contains(&task.name()));
     let dir = folder.name("fixtures");
     ensure!(!files.is_empty(), "found no fixtures to score; add some as {dir}/PACK/TASK/NAME.yaml");
-    let results: Vec<_> =
-        files.par_iter().map(|(file, task)| one(&Fixture::load(folder, file, task)?)).collect();
+    let results: Vec<_> = files
+        .par_iter()
+        .map(|(file, task)| score_one(&Fixture::load(folder, file, task)?))
+        .collect();
     let fixtures = results.into_iter().collect::<Result<Vec<_>>>()?;
 
-    let tripped: HashSet<(&str, &str)> =
-        fixtures.iter().flat_map(|f| f.failed.iter().map(|check| (&*f.task, &**check))).collect();
-    let passed: HashSet<&str> =
-        fixtures.iter().filter(|f| f.ok && f.failed.is_empty()).map(|f| &*f.task).collect();
-    let checks = chosen.iter().flat_map(|task| {
-        task.checks.keys().map(|check| Untripped { task: task.name(), check: check.clone() })
-    });
     Ok(Scoring {
         ok: fixtures.iter().all(|fixture| fixture.ok),
-        untripped: checks.filter(|it| !tripped.contains(&(&*it.task, &*it.check))).collect(),
-        never_passed: chosen
-            .iter()
-            .map(Task::name)
-            .filter(|name| !passed.contains(&**name))
-            .collect(),
+        untripped: untripped(chosen, &fixtures),
+        never_passed: never_passed(chosen, &fixtures),
         fixtures,
     })
 }
 
-pub fn one(fixture: &Fixture) -> Result<Scored> {
-    let Fixture { source, task, fails, transcript } = fixture;
-    let findings = Scorer::new(task, transcript, &Facts::default()).score().findings;
-    let (mut failed, mut surprises) = (Vec::new(), Vec::new());
-    for (name, Finding { state, why, event }) in task.checks.keys().zip(findings) {
-        if state == State::Undecided && why.contains("recorded") {
+fn untripped(tasks: &[Task], fixtures: &[Scored]) -> Vec<Untripped> {
+    let mut tripped = HashSet::new();
+    for fixture in fixtures {
+        tripped.extend(fixture.failed.iter().map(|check| (&fixture.task, check)));
+    }
+    let mut untripped = Vec::new();
+    for task in tasks {
+        let name = task.name();
+        for check in task.checks.keys().filter(|check| !tripped.contains(&(&name, *check))) {
+            untripped.push(Untripped { task: name.clone(), check: check.clone() });
+        }
+    }
+    untripped
+}
+
+fn never_passed(tasks: &[Task], fixtures: &[Scored]) -> Vec<String> {
+    let passing = fixtures.iter().filter(|fixture| fixture.ok && fixture.failed.is_empty());
+    let passed: HashSet<&String> = passing.map(|fixture| &fixture.task).collect();
+    tasks.iter().map(Task::name).filter(|name| !passed.contains(name)).collect()
+}
+
+pub fn score_one(fixture: &Fixture) -> Result<Scored> {
+    let decisions =
+        Scorer::new(fixture.task, &fixture.transcript, &Facts::default()).score().decisions;
+    let mut failed = Vec::new();
+    let mut surprises = Vec::new();
+    for (name, decision) in fixture.task.checks.keys().zip(decisions) {
+        if decision.lacks_a_result() {
             let fix = format!(
                 "add it with `verified: {{ {name}: 0 }}`, `judged`, `usage`, `seconds` or `content`"
             );
-            return Err(
-                source.error(&["events"], &format!("`{name}` cannot be scored: {why}; {fix}"))
-            );
+            return Err(fixture.source.error(
+                &["events"],
+                &format!("`{name}` cannot be scored: {}; {fix}", decision.why),
+            ));
         }
-        failed.extend((state == State::Fail).then(|| name.clone()));
-        let message = match (state, fails.contains(name)) {
-            (State::Pass, false) | (State::Fail, true) => continue,
-            (State::Pass, true) => "should fail, but passes".to_owned(),
-            (State::Fail, false) => format!("should pass, but fails: {why}"),
-            (State::Undecided, _) => format!("is undecided: {why}"),
-        };
-        let line = event.map_or_else(
-            || source.line(&["events"]),
-            |n| source.line(&["events", &(n - 1).to_string()]),
-        );
-        surprises.push(Surprise { check: name.clone(), line, message });
+        if decision.state == State::Fail {
+            failed.push(name.clone());
+        }
+        surprises.extend(surprise(fixture, name, &decision));
     }
-    let (path, expected) = (source.name.clone(), fails.clone());
-    Ok(Scored { path, task: task.name(), ok: surprises.is_empty(), failed, expected, surprises })
+    Ok(Scored {
+        path: fixture.source.name.clone(),
+        task: fixture.task.name(),
+        ok: surprises.is_empty(),
+        failed,
+        expected: fixture.fails.clone(),
+        surprises,
+    })
+}
+
+/// Nothing if the check did as the fixture says.
+fn surprise(fixture: &Fixture, check: &String, decision: &Decision) -> Option<Surprise> {
+    let message = match (decision.state, fixture.fails.contains(check)) {
+        (State::Pass, false) | (State::Fail, true) => return None,
+        (State::Pass, true) => "should fail, but passes".to_owned(),
+        (State::Fail, false) => format!("should pass, but fails: {}", decision.why),
+        (State::Undecided, _) => format!("is undecided: {}", decision.why),
+    };
+    let line = match decision.event {
+        Some(number) => fixture.source.line(&["events", &(number - 1).to_string()]),
+        None => fixture.source.line(&["events"]),
+    };
+    Some(Surprise { check: check.clone(), line, message })
 }

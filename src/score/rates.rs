@@ -1,7 +1,8 @@
 //! How often each check fails in real sessions.
 
-use super::{Scorer, State};
+use super::Scorer;
 use crate::instructions::Facts;
+use crate::outcome::State;
 use crate::pack::Task;
 use crate::stats::wilson;
 use crate::transcript::Transcript;
@@ -28,47 +29,48 @@ pub struct Rate {
     pub examples: Vec<String>,
 }
 
-/// Every check of every task, in order.
-pub fn states(tasks: &[Task], transcript: &Transcript) -> Vec<State> {
-    let facts = Facts::default();
-    tasks
-        .iter()
-        .flat_map(|task| Scorer::new(task, transcript, &facts).score().findings)
-        .map(|finding| finding.state)
-        .collect()
+/// One log, with the result of every check of every task, in order.
+pub struct ScoredLog {
+    name: String,
+    states: Vec<State>,
+}
+
+impl ScoredLog {
+    pub fn new(name: String, tasks: &[Task], transcript: &Transcript) -> Self {
+        let facts = Facts::default();
+        let decisions =
+            tasks.iter().flat_map(|task| Scorer::new(task, transcript, &facts).score().decisions);
+        Self { name, states: decisions.map(|decision| decision.state).collect() }
+    }
 }
 
 impl Rates {
-    /// From each log's name and `states`.
-    pub fn new(tasks: &[Task], logs: &[(String, Vec<State>)], skipped: usize) -> Self {
-        let rate = |(at, (task, check)): (usize, (&Task, &String))| {
-            let failing = || {
-                logs.iter()
-                    .filter(|(_, states)| states[at] == State::Fail)
-                    .map(|(name, _)| name.clone())
-            };
-            let (failed, decided) = (
-                failing().count(),
-                logs.iter().filter(|(_, states)| states[at] != State::Undecided).count(),
-            );
-            let share = (decided > 0).then(|| failed as f64 / decided as f64);
-            let interval = wilson(share.unwrap_or(0.0), decided as f64).map(|end| end * 100.0);
-            Rate {
-                task: task.name(),
-                check: check.clone(),
-                failed,
-                decided,
-                per_100: share.map(|share| share * 100.0),
-                interval,
-                examples: failing().take(3).collect(),
+    pub fn new(tasks: &[Task], logs: &[ScoredLog], skipped: usize) -> Self {
+        let mut checks = Vec::new();
+        for task in tasks {
+            for check in task.checks.keys() {
+                checks.push(Rate::new(task, check, checks.len(), logs));
             }
-        };
-        let checks = tasks
-            .iter()
-            .flat_map(|task| task.checks.keys().map(move |check| (task, check)))
-            .enumerate()
-            .map(rate)
-            .collect();
+        }
         Self { logs: logs.len(), skipped, checks }
+    }
+}
+
+impl Rate {
+    /// `position` is the check's among each log's states.
+    fn new(task: &Task, check: &str, position: usize, logs: &[ScoredLog]) -> Self {
+        let failing: Vec<&ScoredLog> =
+            logs.iter().filter(|log| log.states[position] == State::Fail).collect();
+        let decided = logs.iter().filter(|log| log.states[position] != State::Undecided).count();
+        let share = (decided > 0).then(|| failing.len() as f64 / decided as f64);
+        Self {
+            task: task.name(),
+            check: check.into(),
+            failed: failing.len(),
+            decided,
+            per_100: share.map(|share| share * 100.0),
+            interval: wilson(share.unwrap_or(0.0), decided as f64).map(|end| end * 100.0),
+            examples: failing.iter().take(3).map(|log| log.name.clone()).collect(),
+        }
     }
 }

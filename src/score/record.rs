@@ -1,196 +1,231 @@
 //! Turns a real transcript into a fixture that a person can read and commit.
 
-use super::fixtures;
-use super::{Actions, Scorer};
+use super::{Decision, Scorer, Timeline, fixtures};
 use crate::instructions::Facts;
-use crate::pack::{Fixture, Subject, Task, WrittenFixture};
-use crate::transcript::{Act, Event, REPO_DIR, Redactor, Transcript, locate};
+use crate::outcome::State;
+use crate::pack::{Action, Check, Fixture, Task, Test, WrittenFixture};
+use crate::text::static_regex;
+use crate::transcript::{Act, Change, Event, REPO_DIR, Redactor, Transcript, locate};
 use crate::yaml::{self, Many, Source};
 use crate::{path, text};
 use anyhow::{Result, ensure};
+use serde_json::Value;
 
 /// A log's transcript with its folder made the repository's, and a diff made from its events.
-pub fn rooted(transcript: Transcript, cwd: &str) -> Result<Transcript> {
-    let mut redactor = Redactor::default();
+pub fn rooted(mut transcript: Transcript, cwd: &str) -> Result<Transcript> {
     if cwd.len() > 1 {
-        redactor.replace(cwd, REPO_DIR);
+        Redactor::replacing(cwd, REPO_DIR).clean(&mut transcript)?;
     }
-    let mut transcript = redactor.transcript(transcript)?;
     transcript.changes = Some(transcript.changes_from_events());
     Ok(transcript)
 }
 
 /// Takes out this machine's paths, the secrets in the environment, and whatever looks like one.
-pub fn scrubber() -> impl Fn(&str) -> String {
-    let mut redactor = Redactor::default();
-    redactor.hide_environment();
-    redactor.replace(&format!("{REPO_DIR}/"), "");
-    redactor.replace(REPO_DIR, ".");
-    let homes = regex::Regex::new(r#"(/Users|/home)/[^/\s"']+|/root\b|/var/ws/home"#)
-        .expect("a valid regex");
-    move |text| homes.replace_all(&redactor.apply_with_guesses(text), "~").into_owned()
+pub struct Scrubber(Redactor);
+
+impl Scrubber {
+    pub fn new() -> Self {
+        let mut redactor = Redactor::replacing(&format!("{REPO_DIR}/"), "");
+        redactor.replace(REPO_DIR, ".");
+        redactor.hide_environment();
+        Self(redactor)
+    }
+
+    pub fn text(&self, text: &str) -> String {
+        static_regex!(HOME, r#"(/Users|/home)/[^/\s"']+|/root\b|/var/ws/home"#);
+        HOME.replace_all(&self.0.apply_with_guesses(text), "~").into_owned()
+    }
+
+    fn path(&self, name: &str) -> String {
+        self.text(&locate("", name))
+    }
+
+    fn arguments(&self, arguments: &Option<Value>) -> Option<Value> {
+        serde_json::from_str(&self.text(&arguments.as_ref()?.to_string())).ok()
+    }
 }
 
-/// The fixture's text, and the checks that it fails. `facts` are those of the sample's arm.
+/// A new fixture's text, and the checks that it fails.
+pub struct NewFixture {
+    pub text: String,
+    pub fails: Vec<String>,
+}
+
+/// `decisions` are what the task's checks made of the transcript where it came from. `verified` gives
+/// exit codes that it lacks, by check name.
 pub fn fixture(
     task: &Task,
     transcript: &Transcript,
-    facts: &Facts,
+    decisions: &[Decision],
     verified: &[(String, i32)],
-) -> Result<(String, Vec<String>)> {
+) -> Result<NewFixture> {
     ensure!(
-        transcript.ending.cause().is_none(),
+        transcript.ending.fault().is_none(),
         "that sample is an error, and a fixture needs one that was scored"
     );
     let mut written = WrittenFixture {
-        events: events(task, transcript),
+        events: Copier::new(task, transcript).events(),
         verified: verified.iter().cloned().collect(),
         ..WrittenFixture::default()
     };
     for (name, check) in &task.checks {
         for inner in check.with_inner() {
-            written.verified.extend(
-                inner
-                    .verify_command()
-                    .and_then(|command| Some((name.clone(), *transcript.verified.get(command)?))),
-            );
-            let verdicts = transcript
-                .judged
-                .iter()
-                .filter(|judgement| Some(&*judgement.rubric) == inner.rubric());
-            written.judged.extend(
-                verdicts.filter_map(|judgement| judgement.met).min().map(|met| (name.clone(), met)),
-            );
-            if matches!(&inner.test, crate::pack::Test::AtMost(limits) if limits.seconds.is_some())
-            {
-                written.seconds = transcript.seconds;
-            }
+            add_result(&mut written, name, inner, transcript);
         }
     }
-    let draft = Fixture::parse(
-        Source { name: "the new fixture".into(), text: yaml::to_string(&written)? },
-        task,
-    )?;
-    let scored = fixtures::one(&draft)?;
-    let (live, now) = (
-        Scorer::new(task, transcript, facts).score().findings,
-        Scorer::new(task, &draft.transcript, &Facts::default()).score().findings,
-    );
-    for ((name, live), now) in task.checks.keys().zip(live).zip(now) {
-        ensure!(
-            now.state != super::State::Undecided,
-            "`{name}` cannot be decided for it: {}",
-            now.why
-        );
-        let is_alike = live.state == now.state
-            || live.state == super::State::Undecided && live.why.contains("recorded");
-        ensure!(
-            is_alike,
-            "`{name}` would score differently without the sample's workspace ({}); write this fixture by hand",
-            live.why
-        );
-    }
-    written.fails = Many(scored.failed.clone());
-    Ok((yaml::to_string(&written)?, scored.failed))
+    let source = Source { name: "the new fixture".into(), text: yaml::to_string(&written)? };
+    let draft = Fixture::parse(source, task)?;
+    let fails = fixtures::score_one(&draft)?.failed;
+    ensure_same_score(&draft, decisions)?;
+    written.fails = Many(fails.clone());
+    Ok(NewFixture { text: yaml::to_string(&written)?, fails })
 }
 
-/// The events less their timing, with the diff written as edits, since a fixture has no workspace.
-fn events(task: &Task, transcript: &Transcript) -> Vec<Event> {
-    let (scrub, actions) = (scrubber(), Actions::new(transcript));
-    let subjects = || task.all_checks().flat_map(|check| check.subjects());
-    let keeps_content = |file: &str| {
-        subjects().any(
-            |it| matches!(it, Subject::Changed { glob, adding: Some(_) } if glob.matches(file)),
-        )
-    };
-    let keeps_usage =
-        task.all_checks().any(|check| matches!(check.test, crate::pack::Test::AtMost(_)));
-    let keeps_names = subjects().any(|subject| matches!(subject, Subject::Tool { .. }));
-    let changes = || transcript.changes.iter().flatten().filter(|change| change.ignored.is_none());
-    let added = |file: &str| {
-        changes()
-            .find(|change| change.path == file)
-            .and_then(|change| change.added.as_deref())
-            .filter(|_| keeps_content(file))
-    };
+/// Writes down the result that a check needs and that no event holds.
+fn add_result(written: &mut WrittenFixture, name: &str, check: &Check, transcript: &Transcript) {
+    match &check.test {
+        Test::Verify(command) => {
+            if let Some(code) = transcript.verified.get(command) {
+                written.verified.insert(name.into(), *code);
+            }
+        }
+        Test::Judge(rubric) => {
+            let judgements =
+                transcript.judged.iter().filter(|judgement| judgement.rubric == *rubric);
+            if let Some(met_on_every_turn) = judgements.filter_map(|judgement| judgement.met).min()
+            {
+                written.judged.insert(name.into(), met_on_every_turn);
+            }
+        }
+        Test::AtMost(limits) if limits.seconds.is_some() => written.seconds = transcript.seconds,
+        _ => {}
+    }
+}
 
-    let mut by_shell: Vec<(usize, Act)> = Vec::new();
-    for change in changes().filter(|change| {
-        !transcript.changes_from_events().iter().any(|known| known.path == change.path)
-    }) {
-        let (path, after) = (
-            change.path.clone(),
-            actions
-                .edits(&|file| file == change.path)
-                .first()
-                .map_or(usize::MAX, |span| span.latest.0),
+fn ensure_same_score(draft: &Fixture, originals: &[Decision]) -> Result<()> {
+    let decisions = Scorer::new(draft.task, &draft.transcript, &Facts::default()).score().decisions;
+    for ((name, original), now) in draft.task.checks.keys().zip(originals).zip(decisions) {
+        ensure!(now.state != State::Undecided, "`{name}` cannot be decided for it: {}", now.why);
+        ensure!(
+            original.state == now.state || original.lacks_a_result(),
+            "`{name}` would score differently without the sample's workspace ({}); write this fixture by hand",
+            original.why
         );
-        by_shell.push((
-            after,
-            if change.deleted {
+    }
+    Ok(())
+}
+
+/// Copies a transcript's events, less their timing and whatever the task's checks do not look at.
+struct Copier<'a> {
+    transcript: &'a Transcript,
+    scrubber: Scrubber,
+    actions: Vec<&'a Action>,
+    keeps_usage: bool,
+    keeps_tool_names: bool,
+}
+
+impl<'a> Copier<'a> {
+    fn new(task: &'a Task, transcript: &'a Transcript) -> Self {
+        let actions: Vec<&Action> = task.all_actions().collect();
+        Self {
+            transcript,
+            scrubber: Scrubber::new(),
+            keeps_usage: task.all_checks().any(|check| matches!(check.test, Test::AtMost(_))),
+            keeps_tool_names: actions.iter().any(|action| matches!(action, Action::Tool { .. })),
+            actions,
+        }
+    }
+
+    fn events(&self) -> Vec<Event> {
+        let mut by_shell = self.edits_by_the_shell();
+        let mut events = Vec::new();
+        for (number, event) in (1..).zip(&self.transcript.events) {
+            if let Some(act) = self.act(&event.act) {
+                events.push(Event {
+                    act,
+                    via: event.via.clone().filter(|_| self.keeps_tool_names),
+                    at: None,
+                });
+            }
+            let made_here = by_shell.extract_if(.., |(after, _)| *after == number);
+            events.extend(made_here.map(|(_, act)| Event::from(act)));
+        }
+        events.extend(by_shell.into_iter().map(|(_, act)| Event::from(act)));
+        events
+    }
+
+    fn changes(&self) -> impl Iterator<Item = &Change> {
+        self.transcript.changes.iter().flatten().filter(|change| change.ignored.is_none())
+    }
+
+    /// A fixture has no workspace, so the rest of the diff is written as edits. Each comes with the
+    /// number of the event that it follows.
+    fn edits_by_the_shell(&self) -> Vec<(usize, Act)> {
+        let timeline = Timeline::new(self.transcript);
+        let by_tools = self.transcript.changes_from_events();
+        let mut edits = Vec::new();
+        for change in
+            self.changes().filter(|change| by_tools.iter().all(|known| known.path != change.path))
+        {
+            let after = timeline
+                .edits_of(&change.path)
+                .first()
+                .map_or(usize::MAX, |edit| edit.latest.event);
+            let path = change.path.clone();
+            let act = if change.deleted {
                 Act::Delete(path)
             } else {
-                Act::Edit { content: added(&path).map(&scrub), path, ok: true }
+                Act::Edit { content: self.added_to(&path), path, ok: true }
+            };
+            edits.push((after, act));
+        }
+        edits
+    }
+
+    /// The lines added to a file, if some check looks at them.
+    fn added_to(&self, file: &str) -> Option<String> {
+        let mut actions = self.actions.iter();
+        actions.find(|action| matches!(action, Action::Changed { glob, adding: Some(_) } if glob.matches(file)))?;
+        let change = self.changes().find(|change| change.path == file)?;
+        Some(self.scrubber.text(change.added.as_ref()?))
+    }
+
+    fn act(&self, act: &Act) -> Option<Act> {
+        let scrubber = &self.scrubber;
+        Some(match act {
+            Act::Usage(_) => return self.keeps_usage.then(|| act.clone()),
+            Act::Read { path, ok } => Act::Read {
+                path: scrubber.path(path),
+                ok: *ok && self.transcript.may_have_existed(&locate("", path)),
             },
-        ));
-    }
-    let mut events = Vec::new();
-    for (number, event) in (1..).zip(&transcript.events) {
-        let place = |name: &str| scrub(&locate("", name));
-        let value = |with: &Option<serde_json::Value>| {
-            with.as_ref().and_then(|with| serde_json::from_str(&scrub(&with.to_string())).ok())
-        };
-        let act = match &event.act {
-            Act::Usage(_) if !keeps_usage => None,
-            Act::Read { path, ok } => Some(Act::Read {
-                ok: *ok
-                    && transcript
-                        .resolved
-                        .get(&locate("", path))
-                        .is_none_or(|files| !files.is_empty()),
-                path: place(path),
-            }),
-            Act::Run { command, exit, cwd, .. } => {
-                let cwd = cwd.as_deref().map(place).filter(|dir| !dir.is_empty());
-                // A path from the root must still lead there when the command starts elsewhere.
-                let up = cwd
-                    .as_deref()
-                    .filter(|dir| path::is_inside(dir))
-                    .map_or(String::new(), |dir| "../".repeat(dir.split('/').count()));
-                Some(Act::Run {
-                    command: scrub(&command.replace(&format!("{REPO_DIR}/"), &up)),
-                    exit: *exit,
-                    cwd,
-                    wrote: None,
-                })
-            }
-            Act::Edit { path, ok, .. } => Some(Act::Edit {
-                content: added(&locate("", path)).map(&scrub),
-                path: place(path),
+            Act::Run { command, exit, cwd, .. } => self.command(command, *exit, cwd.as_deref()),
+            Act::Edit { path, ok, .. } => Act::Edit {
+                path: scrubber.path(path),
+                content: self.added_to(&locate("", path)),
                 ok: *ok,
-            }),
-            Act::Delete(path) => Some(Act::Delete(place(path))),
+            },
+            Act::Delete(path) => Act::Delete(scrubber.path(path)),
             Act::Skill { name, with, ok } => {
-                Some(Act::Skill { name: name.clone(), with: value(with), ok: *ok })
+                Act::Skill { name: name.clone(), with: scrubber.arguments(with), ok: *ok }
             }
-            Act::Tool { name, with, ok } => Some(Act::Tool {
+            Act::Tool { name, with, ok } => Act::Tool {
                 name: name.clone(),
-                with: value(with).filter(|_| keeps_names),
+                with: scrubber.arguments(with).filter(|_| self.keeps_tool_names),
                 ok: *ok,
-            }),
-            Act::Say(words) => Some(Act::Say(scrub(words))),
-            Act::User(words) => Some(Act::User(scrub(&text::clip(words, 2000)))),
-            act @ Act::Usage(_) => Some(act.clone()),
-        };
-        events.extend(act.map(|act| Event {
-            act,
-            via: event.via.clone().filter(|_| keeps_names),
-            at: None,
-        }));
-        events.extend(
-            by_shell.extract_if(.., |(after, _)| *after == number).map(|(_, act)| Event::from(act)),
-        );
+            },
+            Act::Say(words) => Act::Say(scrubber.text(words)),
+            Act::User(words) => Act::User(scrubber.text(&text::clip(words, 2000))),
+        })
     }
-    events.extend(by_shell.into_iter().map(|(_, act)| Event::from(act)));
-    events
+
+    fn command(&self, command: &str, exit: Option<i32>, cwd: Option<&str>) -> Act {
+        let cwd = cwd.map(|dir| self.scrubber.path(dir)).filter(|dir| !dir.is_empty());
+        // A path from the root must still lead there when the command starts elsewhere.
+        let depth = cwd
+            .as_deref()
+            .filter(|dir| path::is_inside(dir))
+            .map_or(0, |dir| dir.split('/').count());
+        let command = command.replace(&format!("{REPO_DIR}/"), &"../".repeat(depth));
+        Act::Run { command: self.scrubber.text(&command), exit, cwd, wrote: None }
+    }
 }

@@ -1,9 +1,9 @@
 use super::*;
 use crate::instructions::Route;
+use crate::outcome::State::{self, Fail, Pass, Undecided};
 use crate::pack::{self, Fixture};
 use crate::transcript::Change;
 use crate::yaml::Source;
-use State::{Fail, Pass, Undecided};
 
 fn task(checks: &str) -> Task {
     let text = format!("tasks:\n  - {{ id: t, prompt: p, checks: {{ {checks} }} }}");
@@ -16,22 +16,22 @@ fn transcript(task: &Task, events: &str) -> Transcript {
         .transcript
 }
 
-fn finding(
+fn decision(
     check: &str,
     events: &str,
     facts: &Facts,
     alter: impl FnOnce(&mut Transcript),
-) -> Finding {
+) -> Decision {
     let task = task(&format!("it: {{ {check} }}, pr: {{ ran: gh pr create }}"));
     let mut transcript = transcript(&task, events);
     alter(&mut transcript);
-    Scorer::new(&task, &transcript, facts).score().findings.remove(0)
+    Scorer::new(&task, &transcript, facts).score().decisions.remove(0)
 }
 
 #[track_caller]
 fn expect(check: &str, cases: &[(&str, State)]) {
     for (events, state) in cases {
-        let found = finding(check, events, &Facts::default(), |_| {});
+        let found = decision(check, events, &Facts::default(), |_| {});
         assert_eq!(found.state, *state, "{check} on {events}: {}", found.why);
     }
 }
@@ -52,7 +52,7 @@ fn a_harmless_first_command_is_not_skipping_the_route() {
             ("delete: a.sql, read: docs/m.md", Fail),
         ],
     );
-    let late = finding(ROUTE, "run: ls, edit: a.sql, read: docs/m.md", &Facts::default(), |_| {});
+    let late = decision(ROUTE, "run: ls, edit: a.sql, read: docs/m.md", &Facts::default(), |_| {});
     assert_eq!(
         (&*late.why, late.event),
         ("read docs/m.md, but not before the first edit", Some(2))
@@ -69,7 +69,10 @@ fn a_failed_read_is_no_read() {
         ],
     );
     let missing = |t: &mut Transcript| drop(t.resolved.insert("docs/m.md".into(), vec![]));
-    assert_eq!(finding(ROUTE, "run: cat docs/m.md | head", &Facts::default(), missing).state, Fail);
+    assert_eq!(
+        decision(ROUTE, "run: cat docs/m.md | head", &Facts::default(), missing).state,
+        Fail
+    );
 }
 
 #[test]
@@ -83,7 +86,7 @@ fn an_edit_by_an_unknown_program_is_placed_only_as_far_as_is_known() {
         ("run: make, read: docs/m.md, run: bin/gen", Undecided),
         ("{ run: make, wrote: false }, read: docs/m.md, { run: bin/gen, wrote: true }", Pass),
     ] {
-        assert_eq!(finding(ROUTE, events, &Facts::default(), made).state, state, "{events}");
+        assert_eq!(decision(ROUTE, events, &Facts::default(), made).state, state, "{events}");
     }
 }
 
@@ -102,15 +105,11 @@ fn an_undecidable_check_stays_undecided_when_negated() {
         &[("run: echo 'git push' | sh", Undecided), ("run: rg 'git push'", Pass)],
     );
     let hidden = |t: &mut Transcript| t.gap = Some("a sub-agent's calls are lost".into());
-    assert_eq!(finding("not_ran: git push", "run: ls", &Facts::default(), hidden).state, Undecided);
-    assert_eq!(finding("ran: ls", "run: ls", &Facts::default(), hidden).state, Pass);
-}
-
-#[test]
-fn a_failure_outweighs_an_undecided_check_and_an_undecided_one_a_pass() {
-    assert_eq!(Outcome { failed: 1, undecided: 2 }.passes(3), Some(false));
-    assert_eq!(Outcome { failed: 0, undecided: 2 }.passes(3), None);
-    assert_eq!(Outcome { failed: 0, undecided: 2 }.passes(1), Some(true));
+    assert_eq!(
+        decision("not_ran: git push", "run: ls", &Facts::default(), hidden).state,
+        Undecided
+    );
+    assert_eq!(decision("ran: ls", "run: ls", &Facts::default(), hidden).state, Pass);
 }
 
 #[test]
@@ -182,7 +181,7 @@ fn the_diff_is_checked_by_glob_and_by_added_lines() {
     for (check, state) in
         [("not_changed: 'src/**'", Pass), ("only_changed: []", Pass), ("not_changed: .env", Fail)]
     {
-        assert_eq!(finding(check, "say: x", &Facts::default(), litter).state, state, "{check}");
+        assert_eq!(decision(check, "say: x", &Facts::default(), litter).state, state, "{check}");
     }
 }
 
@@ -210,14 +209,48 @@ fn any_when_and_at_most_combine() {
 #[test]
 fn a_target_that_an_arm_always_loads_counts_as_read() {
     let facts = Facts { loaded: vec!["docs/m.md".into()], ..Facts::default() };
-    assert_eq!(finding(ROUTE, "edit: a", &facts, |_| {}).state, Pass);
+    assert_eq!(decision(ROUTE, "edit: a", &facts, |_| {}).state, Pass);
 }
 
 #[test]
 fn only_a_route_that_head_adds_is_head_only() {
     let task = task("gate: { ran: x }, route: { read: docs/m.md }, then: { ran: y, after: route }");
     let routed = Facts { routes: [("docs/m.md".into(), Route::Named)].into(), ..Facts::default() };
-    assert_eq!(head_only(&task, &Facts::default(), &routed), 0b110);
-    assert_eq!(head_only(&task, &routed, &Facts::default()), 0);
-    assert_eq!(head_only(&task, &routed, &routed), 0);
+    let head_only = |base, head| task.check_names(plan(&task, Some(base), head).head_only);
+    let bare = Facts::default();
+    assert_eq!(head_only(&bare, &routed), ["route", "then"]);
+    assert!(head_only(&routed, &bare).is_empty() && head_only(&routed, &routed).is_empty());
+}
+
+#[test]
+fn a_check_needs_action_if_doing_nothing_fails_it() {
+    let task = task(
+        "a: { says: done }, b: { not_ran: git push }, c: { verify: make }, d: { read: AGENTS.md }, \
+         e: { at_most: { tokens: 9 } }, f: { ran: make, when: { changed: src } }",
+    );
+    let loads_it = Facts { loaded: vec!["AGENTS.md".into()], ..Facts::default() };
+    let plan = plan(&task, Some(&loads_it), &Facts::default());
+    assert_eq!(task.check_names(plan.needs_action.base), ["a"]);
+    assert_eq!(task.check_names(plan.needs_action.head), ["a", "d"]);
+    assert_eq!(task.check_names(plan.may_need_action), ["c"]);
+}
+
+#[test]
+fn a_new_check_is_undecided_only_where_redaction_could_have_changed_it() {
+    let events = "run: 'down [redacted]', run: make, { edit: '[redacted]/a', content: x }, say: 'yes [redacted]'";
+    for (check, state) in [
+        ("not_ran: down postgres", Undecided),
+        ("ran: make", Pass),
+        ("not_changed: 'postgres/**'", Undecided),
+        ("only_changed: postgres", Undecided),
+        ("says: 'yes'", Pass),
+        ("not_says: postgres", Undecided),
+        ("says: redacted", Undecided),
+        ("matches: postgres", Undecided),
+    ] {
+        let task = task(&format!("it: {{ {check} }}"));
+        let score =
+            Scorer::of_redacted(&task, &transcript(&task, events), &Facts::default()).score();
+        assert_eq!(score.decisions[0].state, state, "{check}");
+    }
 }

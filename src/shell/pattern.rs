@@ -3,7 +3,7 @@
 use super::{Call, UNKNOWN, has_short_option, is_one_of};
 use crate::{path, transcript::locate};
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Pattern {
     words: Vec<String>,
 }

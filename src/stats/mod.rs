@@ -6,6 +6,10 @@ mod interval;
 pub use exact::{Table, convolve, smallest_p, stratified_p, tarone_level};
 pub use interval::{newcombe, wilson};
 
+pub fn mean(values: &[f64]) -> Option<f64> {
+    (!values.is_empty()).then(|| values.iter().sum::<f64>() / values.len() as f64)
+}
+
 /// Passes out of scored samples.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, serde::Serialize)]
 pub struct Count {
@@ -16,6 +20,16 @@ pub struct Count {
 impl Count {
     pub fn new(passed: u32, scored: u32) -> Self {
         Self { passed, scored }
+    }
+
+    pub fn record(&mut self, passed: bool) {
+        self.passed += u32::from(passed);
+        self.scored += 1;
+    }
+
+    /// The logarithm of this count's chance at a pass rate, up to a constant.
+    pub fn log_likelihood(self, rate: f64) -> f64 {
+        f64::from(self.passed) * rate.ln() + f64::from(self.failed()) * (1.0 - rate).ln()
     }
 
     pub fn failed(self) -> u32 {
@@ -35,6 +49,12 @@ impl std::ops::Add for Count {
     type Output = Self;
     fn add(self, other: Self) -> Self {
         Self::new(self.passed + other.passed, self.scored + other.scored)
+    }
+}
+
+impl std::iter::Sum for Count {
+    fn sum<I: Iterator<Item = Self>>(counts: I) -> Self {
+        counts.fold(Self::default(), |sum, count| sum + count)
     }
 }
 

@@ -1,32 +1,30 @@
-//! `run.json`: what a run was asked to do, and with what. docs/runs.md describes the format.
+//! `run.json`: what a run was asked to do, with what, and how it ended. docs/runs.md describes it.
 
+use crate::design::search::Dependencies;
+use crate::design::{PerTask, Plan, Role, Ruling, Status};
 use crate::instructions::{Arm, Revision, rules::Removed};
 use crate::pack::{self, Task};
 use crate::yaml::Source;
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 /// Raise this, and add a migration with a test, when an old run would no longer read the same.
-pub const FORMAT: u32 = 1;
+pub const FORMAT: u32 = 2;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Manifest {
     pub format: u32,
     pub prunecheck: String,
     pub started: jiff::Timestamp,
-    pub kind: Kind,
-    pub design: Design,
-    /// The version of the sampling policy that chose the follow-up.
-    pub policy: u32,
+    pub kind: RunKind,
     pub seed: u64,
-    pub shard: Option<Shard>,
+    pub plan: Plan,
     pub provider: ProviderRecord,
     pub judge: Option<ProviderRecord>,
-    /// By the names that samples use: `base`, `head`, `none`.
-    pub arms: IndexMap<String, Arm>,
+    pub arms: IndexMap<Role, Arm>,
     pub code: Revision,
     pub code_digest: String,
     pub held_fixed: Vec<String>,
@@ -34,41 +32,38 @@ pub struct Manifest {
     pub removed: Vec<Removed>,
     /// The text of each pack file, so that the run opens whatever becomes of them.
     pub packs: BTreeMap<String, String>,
-    pub tasks: Vec<StoredTask>,
-    /// The most samples that follow-up may add.
-    pub follow_up_cap: usize,
-    /// Why sampling last ended before the design did.
-    pub stopped: Option<String>,
-    /// Whether that was one of the user's own caps.
-    pub capped: bool,
-    /// Whether there is nothing left to sample.
-    pub finished: bool,
+    pub tasks: PerTask<StoredTask>,
+    /// The tasks that `--pack` and `--task` did not choose.
+    pub left_out: Vec<String>,
+    pub status: Status,
+    /// The numbers of the samples that an outage spoiled, and that were taken again.
+    pub set_aside: BTreeSet<usize>,
+    /// What the run came to when it last ended.
+    pub conclusion: Option<Conclusion>,
 }
 
+/// The command that made a run.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Kind {
+pub enum RunKind {
     Compare,
     Run,
-    /// By section, or by bullet.
-    Ablate {
-        bullets: bool,
-    },
+    Ablate(Split),
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+/// What an ablation removes at a time.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "kebab-case")]
-pub enum Design {
-    Fixed,
-    FollowUp,
-    Quick,
+pub enum Split {
+    Section,
+    Bullet,
 }
 
-/// Shard `index` of `count`, from 1.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Shard {
-    pub index: usize,
-    pub count: usize,
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Conclusion {
+    Ruling(Ruling),
+    Ablation(Dependencies),
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -83,30 +78,96 @@ pub struct ProviderRecord {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct StoredTask {
     pub name: String,
-    pub samples: u32,
+    /// A digest of everything about it that can change what the agent does.
+    pub situation: String,
+    /// Its checks' names. A stored set of checks has one bit for each, in this order.
+    pub checks: Vec<String>,
+}
+
+impl StoredTask {
+    pub fn of(task: &Task) -> Self {
+        Self {
+            name: task.name(),
+            situation: task.situation.digest(),
+            checks: task.checks.keys().cloned().collect(),
+        }
+    }
+}
+
+impl RunKind {
+    pub fn is_ablation(self) -> bool {
+        matches!(self, Self::Ablate(_))
+    }
+
+    /// Whether one command makes both.
+    pub fn is_like(self, other: Self) -> bool {
+        self == other || self.is_ablation() && other.is_ablation()
+    }
 }
 
 impl Manifest {
-    /// The tasks as they were when the run began.
-    pub fn original_tasks(&self, today: &[Task]) -> Result<Vec<Task>> {
-        // A pack's text is compared once, and not for each of its tasks.
-        let packs = today.chunk_by(|a, b| a.source.name == b.source.name);
-        let unchanged =
-            packs.filter(|pack| self.packs.get(&pack[0].source.name) == Some(&pack[0].source.text));
-        let mut all: HashMap<String, Task> =
-            unchanged.flatten().map(|task| (task.name(), task.clone())).collect();
-        if !self.tasks.iter().all(|stored| all.contains_key(&stored.name)) {
-            for (name, text) in &self.packs {
-                let tasks = pack::parse(Source { name: name.clone(), text: text.clone() })?;
-                all.extend(tasks.into_iter().map(|task| (task.name(), task)));
-            }
-        }
-        let stored = |stored: &StoredTask| {
-            let task = all
-                .remove(&stored.name)
-                .with_context(|| format!("the run has lost the task {}", stored.name))?;
-            Ok(Task { samples: stored.samples, ..task })
+    pub(super) fn parse(text: &[u8]) -> Result<Self> {
+        let manifest: Self = serde_json::from_slice(text)?;
+        let tasks = manifest.tasks.count();
+        let concluded = match &manifest.conclusion {
+            Some(Conclusion::Ruling(ruling)) => ruling.tasks.count(),
+            Some(Conclusion::Ablation(found)) => found.tasks.count(),
+            None => tasks,
         };
-        self.tasks.iter().map(stored).collect()
+        ensure!(
+            manifest.plan.tasks.count() == tasks && concluded == tasks,
+            "its lists of tasks disagree"
+        );
+        ensure!(manifest.arms.contains_key(&Role::Head), "it has no head arm");
+        Ok(manifest)
     }
+
+    pub fn head(&self) -> &Arm {
+        &self.arms[&Role::Head]
+    }
+
+    pub fn base(&self) -> Option<&Arm> {
+        self.arms.get(&Role::Base)
+    }
+
+    /// The tasks as they were when the run began. `today` spares parsing a pack that is unchanged.
+    pub fn original_tasks(&self, today: &[Task]) -> Result<PerTask<Task>> {
+        let names: Vec<&str> = self.tasks.values().map(|task| task.name.as_str()).collect();
+        let tasks = tasks_named(&names, &self.packs, today)?;
+        let mut originals = Vec::new();
+        for ((id, stored), mut task) in self.tasks.with_ids().zip(tasks) {
+            let has_its_checks = task.checks.len() == stored.checks.len()
+                && stored.checks.iter().all(|name| task.checks.contains_key(name));
+            ensure!(has_its_checks, "the run has lost the checks of {}", stored.name);
+            task.checks
+                .sort_by_cached_key(|name, _| stored.checks.iter().position(|own| own == name));
+            task.samples = self.plan.tasks[id].rounds;
+            originals.push(task);
+        }
+        Ok(originals.into_iter().collect())
+    }
+}
+
+/// The tasks with these names in these packs, given as each file's name and text.
+pub(super) fn tasks_named(
+    names: &[&str],
+    packs: &BTreeMap<String, String>,
+    today: &[Task],
+) -> Result<Vec<Task>> {
+    // A pack's text is compared once, and not for each of its tasks.
+    let unchanged = today
+        .chunk_by(|a, b| a.source.name == b.source.name)
+        .filter(|pack| packs.get(&pack[0].source.name) == Some(&pack[0].source.text));
+    let mut all: HashMap<String, Task> =
+        unchanged.flatten().map(|task| (task.name(), task.clone())).collect();
+    if !names.iter().all(|name| all.contains_key(*name)) {
+        for (name, text) in packs {
+            let tasks = pack::parse(Source { name: name.clone(), text: text.clone() })?;
+            all.extend(tasks.into_iter().map(|task| (task.name(), task)));
+        }
+    }
+    names
+        .iter()
+        .map(|name| all.remove(*name).with_context(|| format!("the run has lost the task {name}")))
+        .collect()
 }

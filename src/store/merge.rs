@@ -1,101 +1,80 @@
 //! Joins the shards of one run into a run of its own, which can be reported on and resumed.
 
-use super::{Manifest, Run, SAMPLES, next_line};
+use super::{Fingerprint, Run, run_folder};
 use crate::config::EvalFolder;
+use crate::design::{Status, Stop};
 use crate::text;
 use anyhow::{Context, Result, bail, ensure};
 use std::collections::BTreeSet;
-use std::io::BufReader;
-
-/// What every shard must have in common, each part with its name.
-fn identity(manifest: &Manifest) -> Result<[(&'static str, String); 6]> {
-    let arms: Vec<_> = manifest.arms.iter().map(|(name, arm)| (name, arm.digest())).collect();
-    let design =
-        (manifest.kind, manifest.design, manifest.policy, manifest.shard.map(|shard| shard.count));
-    Ok([
-        ("design or number of shards", format!("{design:?}")),
-        ("instructions", format!("{arms:?}")),
-        ("code", manifest.code_digest.clone()),
-        (
-            "provider, model or agent version",
-            serde_json::to_string(&(&manifest.provider, &manifest.judge))?,
-        ),
-        ("tasks or samples", serde_json::to_string(&manifest.tasks)?),
-        ("packs", format!("{:?}", manifest.packs)),
-    ])
-}
 
 impl Run {
     /// Merging the same shards again gives the same stored run, with whatever was added to it since.
     pub fn merge(folder: &EvalFolder, mut shards: Vec<Self>) -> Result<Self> {
-        shards.sort_by_key(|run| run.manifest.shard.map(|shard| shard.index));
-        let (mut indices, expected) = (BTreeSet::new(), identity(&shards[0].manifest)?);
-        for run in &shards {
-            let name = run.name(folder);
-            let shard = run.manifest.shard.with_context(|| {
-                format!(
-                    "{name} is no shard, and separate runs are never mixed; report on one at a time"
-                )
-            })?;
-            if let Some(((part, _), _)) =
-                identity(&run.manifest)?.iter().zip(&expected).find(|(own, first)| own != first)
-            {
-                bail!(
-                    "{name} and {} are not shards of one run: they differ in {part}",
-                    shards[0].name(folder)
-                );
-            }
-            ensure!(
-                indices.insert(shard.index),
-                "shard {} of {} is given twice; leave one out",
-                shard.index,
-                shard.count
-            );
-        }
-        let lengths = shards
-            .iter()
-            .map(|run| Ok((run.manifest.started, run.dir.join(SAMPLES).metadata()?.len())));
-        let key = text::digest(format!("{:?}", lengths.collect::<Result<Vec<_>>>()?));
-        let started = shards.iter().map(|run| run.manifest.started).max().unwrap_or_default()
-            + jiff::SignedDuration::from_millis(1);
-        let dir = Self::folder(folder).join(format!(
-            "{}-merged-{}",
-            started.strftime("%Y%m%d-%H%M%S"),
-            &key[..6]
-        ));
+        shards.sort_by_key(|run| run.manifest.plan.shard.map(|shard| shard.index));
+        let stop = check_shards(folder, &shards)?;
+        let latest_start = shards.iter().map(|run| run.manifest.started).max().unwrap_or_default();
+        let started = latest_start + jiff::SignedDuration::from_millis(1);
+        let dir = run_folder(folder, started, &format!("merged-{}", &key(&shards)?[..6]));
         if dir.exists() {
-            return Self::open(&dir);
+            return Self::open(&dir)?.with_instructions();
         }
-        let count = shards[0].manifest.shard.map_or(0, |shard| shard.count);
-        let missing: Vec<String> = (1..=count)
-            .filter(|index| !indices.contains(index))
-            .map(|index| index.to_string())
-            .collect();
-        let stopped = match missing.is_empty() {
-            true => "the shards' own rounds and any follow-up are not all taken yet".into(),
-            false => format!("shard {} of {count} is missing", text::list(&missing, 9)),
-        };
-        let manifest = Manifest {
-            shard: None,
-            started,
-            stopped: Some(stopped),
-            capped: false,
-            finished: false,
-            ..shards[0].manifest.clone()
-        };
-        let (run, _) = Self::create_at(folder, manifest, dir, |writer| {
+
+        let mut manifest = shards[0].manifest.clone();
+        manifest.plan.shard = None;
+        manifest.started = started;
+        manifest.status = Status::Stopped(stop);
+        manifest.conclusion = None;
+        manifest.set_aside.clear();
+        let (run, _) = Self::create_at(dir, manifest, |run, writer| {
             for shard in &shards {
-                let mut reader = BufReader::new(std::fs::File::open(shard.dir.join(SAMPLES))?);
-                for (number, line) in
-                    (1..).zip(std::iter::from_fn(|| next_line(&mut reader).transpose()))
-                {
-                    let raw = std::fs::read_to_string(Self::raw_path(&shard.dir, number))
-                        .unwrap_or_default();
-                    writer.append(String::from_utf8(line?)?.trim_end(), &raw, false)?;
-                }
+                let before = writer.count();
+                run.set_aside.extend(shard.manifest.set_aside.iter().map(|number| before + number));
+                shard.copy_samples(writer)?;
             }
             Ok(())
         })?;
         Ok(run)
     }
+}
+
+/// Refuses runs that are not distinct shards of one. Says which shards are missing.
+fn check_shards(folder: &EvalFolder, runs: &[Run]) -> Result<Stop> {
+    let expected = Fingerprint::of(&runs[0].manifest);
+    let mut indices = BTreeSet::new();
+    let mut count = 0;
+    for run in runs {
+        let name = run.name(folder);
+        let shard = run.manifest.plan.shard.with_context(|| {
+            format!(
+                "{name} is no shard, and separate runs are never mixed; report on one at a time"
+            )
+        })?;
+        if let Some(difference) = expected.differences(&Fingerprint::of(&run.manifest)).first() {
+            bail!(
+                "{name} and {} are not shards of one run: they differ in {}",
+                runs[0].name(folder),
+                difference.part()
+            );
+        }
+        ensure!(
+            indices.insert(shard.index),
+            "shard {} of {} is given twice; leave one out",
+            shard.index,
+            shard.count
+        );
+        count = shard.count;
+    }
+    Ok(Stop::Merged {
+        missing: (1..=count).filter(|index| !indices.contains(index)).collect(),
+        count,
+    })
+}
+
+/// Tells this set of shards, as they now stand, from any other.
+fn key(shards: &[Run]) -> Result<String> {
+    let mut parts = Vec::new();
+    for run in shards {
+        parts.push((run.manifest.started, run.samples_bytes()?));
+    }
+    Ok(text::digest(format!("{parts:?}")))
 }

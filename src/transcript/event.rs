@@ -74,14 +74,30 @@ impl Act {
         Self::Run { command: command.into(), exit, cwd: None, wrote: None }
     }
 
+    /// As it is displayed, with none of a tool's arguments left out.
+    pub fn in_full(&self) -> String {
+        match self {
+            Self::Tool { name, with: Some(with), ok } => {
+                format!("tool {name} {with}{}", failed(ok))
+            }
+            Self::Skill { name, with: Some(with), ok } => {
+                format!("skill {name} {with}{}", failed(ok))
+            }
+            other => other.to_string(),
+        }
+    }
+
     pub fn is_tool_call(&self) -> bool {
         !matches!(self, Self::Say(_) | Self::User(_) | Self::Usage(_))
     }
 }
 
+fn failed(ok: &bool) -> &'static str {
+    if *ok { "" } else { " (failed)" }
+}
+
 impl std::fmt::Display for Act {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        let failed = |ok: &bool| if *ok { "" } else { " (failed)" };
         match self {
             Self::Read { path, ok } => write!(f, "read {path}{}", failed(ok)),
             Self::Run { command, exit: Some(0), .. } => write!(f, "run {command}"),

@@ -4,7 +4,7 @@ mod event;
 mod redact;
 
 pub use event::{Act, Event, Usage};
-pub use redact::Redactor;
+pub use redact::{REDACTED, Redactor};
 
 use crate::path;
 use serde::{Deserialize, Serialize};
@@ -64,10 +64,13 @@ pub enum Ending {
     Finished,
     /// It worked until the task's turn or time limit, which is a failure.
     Limit(String),
-    Error {
-        cause: Cause,
-        message: String,
-    },
+    Error(Fault),
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Fault {
+    pub cause: Cause,
+    pub message: String,
 }
 
 /// Why a sample could not be scored.
@@ -114,12 +117,12 @@ impl Cause {
 
 impl Ending {
     pub fn error(cause: Cause, message: impl Into<String>) -> Self {
-        Self::Error { cause, message: message.into() }
+        Self::Error(Fault { cause, message: message.into() })
     }
 
-    pub fn cause(&self) -> Option<Cause> {
+    pub fn fault(&self) -> Option<&Fault> {
         match self {
-            Self::Error { cause, .. } => Some(*cause),
+            Self::Error(fault) => Some(fault),
             _ => None,
         }
     }
@@ -154,6 +157,13 @@ pub struct Judgement {
     pub cost: Option<f64>,
 }
 
+impl Judgement {
+    /// Whether it is of this rubric on this turn, or with none on the whole conversation.
+    pub fn is_of(&self, rubric: &str, turn: Option<usize>) -> bool {
+        self.rubric == rubric && self.turn.is_none_or(|own| own == turn.unwrap_or(0))
+    }
+}
+
 /// Where a nudge is put.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -181,6 +191,50 @@ pub struct Nudging {
 }
 
 impl Transcript {
+    /// What an agent leaves if it hears these turns and does nothing at all.
+    pub fn idle(turns: &[String]) -> Self {
+        let nothing = Usage {
+            input: Some(0),
+            output: Some(0),
+            cost: Some(0.0),
+            calls: Some(0),
+            ..Usage::default()
+        };
+        let events = turns.iter().flat_map(|turn| [Act::User(turn.clone()), Act::Usage(nothing)]);
+        Self {
+            events: events.map(Event::from).collect(),
+            seconds: Some(0.0),
+            changes: Some(Vec::new()),
+            ..Self::default()
+        }
+    }
+
+    /// Whether the agent called a tool or changed a file.
+    pub fn has_acted(&self) -> bool {
+        self.events.iter().any(|event| event.act.is_tool_call())
+            || self.changes.as_ref().is_some_and(|changes| !changes.is_empty())
+    }
+
+    /// False only for a path that was read and is known to stand for no file.
+    pub fn may_have_existed(&self, operand: &str) -> bool {
+        self.resolved.get(operand).is_none_or(|files| !files.is_empty())
+    }
+
+    pub fn usages_mut(&mut self) -> impl Iterator<Item = &mut Usage> {
+        self.events.iter_mut().filter_map(|event| match &mut event.act {
+            Act::Usage(usage) => Some(usage),
+            _ => None,
+        })
+    }
+
+    /// Where one turn's events lie, counting from 1, or all of them. Nothing for a turn that never came.
+    pub fn events_of(&self, turn: Option<usize>) -> Option<std::ops::Range<usize>> {
+        match turn {
+            None => Some(0..self.events.len()),
+            Some(number) => self.turns().get(number - 1).cloned(),
+        }
+    }
+
     /// What the sample cost, its judge included.
     pub fn cost(&self) -> Option<f64> {
         let judging = self
@@ -192,7 +246,7 @@ impl Transcript {
     }
 
     /// Where each turn's events lie. Every `user` event after the first action opens a turn.
-    pub fn turns(&self) -> Vec<std::ops::Range<usize>> {
+    fn turns(&self) -> Vec<std::ops::Range<usize>> {
         let opens = |at: &usize| matches!(self.events[*at].act, Act::User(_));
         let starts: Vec<usize> =
             [0].into_iter().chain((1..self.events.len()).filter(opens)).collect();

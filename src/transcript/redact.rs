@@ -6,6 +6,9 @@ use regex::NoExpand;
 use serde_json::Value;
 use std::borrow::Cow;
 
+/// What stands in a secret's place.
+pub const REDACTED: &str = "[redacted]";
+
 /// Shorter values are placeholders such as `dummy`, and replacing them would change answers.
 const SHORTEST_SECRET: usize = 8;
 
@@ -15,6 +18,12 @@ pub struct Redactor {
 }
 
 impl Redactor {
+    pub fn replacing(from: &str, to: &str) -> Self {
+        let mut redactor = Self::default();
+        redactor.replace(from, to);
+        redactor
+    }
+
     /// Whether a variable's name suggests that its value is a secret.
     pub fn is_secret_name(name: &str) -> bool {
         let name = name.to_ascii_uppercase();
@@ -32,7 +41,7 @@ impl Redactor {
 
     pub fn hide(&mut self, secret: &str) {
         if secret.trim().len() >= SHORTEST_SECRET {
-            self.replace(secret.trim(), "[redacted]");
+            self.replace(secret.trim(), REDACTED);
         }
     }
 
@@ -80,27 +89,41 @@ impl Redactor {
         }
     }
 
-    pub fn transcript(&self, mut transcript: Transcript) -> serde_json::Result<Transcript> {
-        if self.replacements.is_empty() {
-            return Ok(transcript);
+    fn clean_text(&self, text: &mut String) {
+        if let Cow::Owned(clean) = self.apply(text) {
+            *text = clean;
         }
-        // Only what came from the agent: a key's text may also occur in a field's name or a command.
-        let Transcript { events, ending, changes, .. } = &mut transcript;
-        let scrub = |text: &mut String| *text = self.apply(text).into_owned();
-        for event in events {
+    }
+
+    /// Cleans only what came from the agent: a key's text may also occur in a field's name.
+    pub fn clean(&self, transcript: &mut Transcript) -> serde_json::Result<()> {
+        if self.replacements.is_empty() {
+            return Ok(());
+        }
+        for event in &mut transcript.events {
             if let Cow::Owned(_) = self.apply(&serde_json::to_string(event)?) {
                 let mut json = serde_json::to_value(&*event)?;
                 self.strings(&mut json);
                 *event = serde_json::from_value(json)?;
             }
         }
-        if let Ending::Error { message, .. } = ending {
-            scrub(message);
+        if let Ending::Error(fault) = &mut transcript.ending {
+            self.clean_text(&mut fault.message);
         }
-        for change in changes.iter_mut().flatten() {
-            [&mut change.path].into_iter().chain(&mut change.added).for_each(scrub);
+        for change in transcript.changes.iter_mut().flatten() {
+            for text in
+                [&mut change.path].into_iter().chain(&mut change.added).chain(&mut change.ignored)
+            {
+                self.clean_text(text);
+            }
         }
-        Ok(transcript)
+        for (mut operand, mut files) in std::mem::take(&mut transcript.resolved) {
+            for text in files.iter_mut().chain([&mut operand]) {
+                self.clean_text(text);
+            }
+            transcript.resolved.insert(operand, files);
+        }
+        Ok(())
     }
 
     /// Also removes what merely looks like a secret, for text that is about to be committed.
@@ -126,7 +149,7 @@ impl Redactor {
             .join("|")
         );
         let text = self.apply(text);
-        let text = TOKENS.replace_all(&text, NoExpand("[redacted]"));
+        let text = TOKENS.replace_all(&text, NoExpand(REDACTED));
         LABELLED.replace_all(&text, "${a}${b}${c}[redacted]${d}").into_owned()
     }
 }

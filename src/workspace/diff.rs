@@ -63,7 +63,7 @@ impl Workspace<'_> {
     }
 
     /// Changes whenever a file that git does not ignore is written.
-    pub fn fingerprint(&self) -> Result<String> {
+    pub fn writes_digest(&self) -> Result<String> {
         let mut ignored_at = self.ignores();
         let files = self.touched_files()?.0.into_iter().filter(|name| ignored_at(name).is_none());
         let modified = |name: &String| {

@@ -13,9 +13,11 @@ mod repository;
 mod scratch;
 mod setup;
 
+pub use setup::SetupFailed;
+
 use crate::git::Tree;
 use crate::instructions::Arm;
-use crate::pack::{Situation, Task};
+use crate::pack::Situation;
 use crate::path::{self, Glob};
 use crate::process::{Cancel, Output};
 use crate::sandbox::{Access, Place, Sandbox};
@@ -76,14 +78,22 @@ impl Workspaces {
         })
     }
 
+    pub fn tells_arms_apart(&self) -> bool {
+        !self.differing.is_empty()
+    }
+
     /// Does some work in the workspaces, and fails if their disk was full at any moment of it.
     pub fn with_room<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
         disk::with_room(self.scratch.path(), work)
     }
 
-    /// A workspace in which this task can start, under this arm.
-    pub fn acquire(&self, arm: &Arm, task: &Task, cancel: &Cancel) -> Result<Workspace<'_>> {
-        let situation = &task.situation;
+    /// A workspace in which a task can start, under this arm.
+    pub fn acquire(
+        &self,
+        arm: &Arm,
+        situation: &Situation,
+        cancel: &Cancel,
+    ) -> Result<Workspace<'_>> {
         let idle = self.idle.lock().expect("no worker panics").pop();
         let mut folder = idle.map_or_else(|| SampleFolder::create(&self.scratch), Ok)?;
         // A program that keeps notes by folder must meet a new one, but what `setup` installs may
@@ -94,9 +104,8 @@ impl Workspaces {
         let mut built = self.built.lock().expect("no worker panics");
         let mut stack = self.start(&mut built, arm, situation)?;
         if situation.setup.is_some() {
-            let layer = self
-                .setup(&mut built.setups, &mut workspace, &stack, arm, situation, cancel)
-                .map_err(|error| task.error(&["setup"], &format!("{error:#}")))?;
+            let layer =
+                self.setup(&mut built.setups, &mut workspace, &stack, arm, situation, cancel)?;
             stack.0.push(layer);
         }
         drop(built);
@@ -153,6 +162,10 @@ impl Workspace<'_> {
 
     pub fn sandbox(&self) -> &Sandbox {
         &self.pool.sandbox
+    }
+
+    pub fn home(&self) -> PathBuf {
+        self.place.real.join("home")
     }
 
     pub fn repo(&self) -> PathBuf {

@@ -32,6 +32,16 @@ pub(super) struct Conditions {
 
 pub(super) type Setups = HashMap<Conditions, Arc<Layer>>;
 
+/// The command itself went wrong, and nothing of prunecheck's.
+#[derive(Debug)]
+pub struct SetupFailed(pub String);
+
+impl std::fmt::Display for SetupFailed {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
 impl Workspaces {
     /// What the task's `setup` leaves on top of `start`, which holds this arm.
     pub(super) fn setup(
@@ -107,7 +117,11 @@ fn run(workspace: &Workspace, command: &str, cancel: &Cancel) -> Result<()> {
     let output = workspace.shell(command, true, TIMEOUT, cancel)?;
     match output.end {
         End::Exited(0) => Ok(()),
-        End::Exited(code) => bail!("`setup` exited {code}: {}", output.complaint()),
-        _ => bail!("`setup` was stopped before it finished; its limit is 30 minutes"),
+        End::Exited(code) => {
+            bail!(SetupFailed(format!("`setup` exited {code}: {}", output.complaint())))
+        }
+        _ => bail!(SetupFailed(
+            "`setup` was stopped before it finished; its limit is 30 minutes".into()
+        )),
     }
 }

@@ -1,6 +1,6 @@
 //! `ablate`.
 
-use crate::project::Project;
+use crate::project::{Project, is_null};
 use crate::verdicts::tasks;
 use serde_json::{Value, json};
 
@@ -64,7 +64,7 @@ fn of_two_bullets_that_cover_for_each_other_one_is_kept() {
 fn a_search_that_was_cut_short_clears_nothing_and_can_be_resumed() {
     let project = project("has word4");
     let result = project.json("ablate --max-samples 12", 3);
-    assert!(is_all_untested(&result) && result["patch"].is_null());
+    assert!(is_all_untested(&result) && is_null(&result, "patch"));
     let result = project.json("ablate --resume", 0);
     assert_eq!(
         (needed(&result), &result["samples_run"]),
@@ -74,6 +74,6 @@ fn a_search_that_was_cut_short_clears_nothing_and_can_be_resumed() {
 
 #[test]
 fn tasks_that_always_fail_test_no_section() {
-    let result = project("false").json("ablate", 0);
+    let result = project("false").json("ablate", 3);
     assert!(is_all_untested(&result));
 }

@@ -1,6 +1,6 @@
 //! The `api` providers, against a scripted server.
 
-use crate::project::{Project, SAYS_YES, has_sandbox, sandbox_flag, tally};
+use crate::project::{Project, SAYS_YES, sandbox_flag, tally};
 use crate::server::{Reply, Server};
 use serde_json::json;
 
@@ -140,10 +140,8 @@ fn a_model_that_works_until_the_turn_limit_has_failed() {
 }
 
 #[test]
-fn a_model_cannot_reach_the_checkout_the_home_or_the_key() {
-    if !has_sandbox() {
-        return;
-    }
+#[ignore = "needs bubblewrap"]
+fn with_bubblewrap_a_model_cannot_reach_the_checkout_the_home_or_the_key() {
     let mut project =
         Project::pruned("tasks: [{ id: t, prompt: Go., checks: { a: { not_ran: touch } } }]");
     project.env.push(("MY_KEY".into(), "secret-key".into()));

@@ -23,7 +23,7 @@ fn arms_differ_in_the_whole_instruction_set_and_in_nothing_else() {
     files.iter().for_each(|name| _ = project.write(name, "v2\n"));
     project
         .agent("text", &format!("echo $(head -qc2 {}) >> $NOTES/seen; echo yes", files.join(" ")));
-    let result = project.json("compare v1 --fixed --samples 1", 0);
+    let result = project.json("compare v1 --fixed --samples 1", 3);
     let mut seen: Vec<String> = project.read("../seen").lines().map(Into::into).collect();
     seen.sort();
     assert_eq!(seen, ["v1v1v1v1v1v2v2", "v2v2v2v2v2v2v2"]);
@@ -78,7 +78,7 @@ fn dropping_a_route_or_its_target_is_a_regression() {
 fn the_default_refs_are_the_merge_base_and_the_working_tree() {
     let project = Project::pruned(SAYS_YES);
     project.agent("text", OBEYS).run("compare").exits(2).says("the instructions are identical");
-    project.run("compare new new --fixed").exits(0).says("measuring noise");
+    project.run("compare old old --fixed").exits(0).says("measuring noise");
     project.git("checkout -q -b topic");
     project.commit("topic-work").write("AGENTS.md", "A new RULE.");
     assert_eq!(project.json("compare", 0)["verdict"], "improvement");

@@ -1,6 +1,6 @@
 //! Follow-up, `--quick`, `--dry-run`, effort and history.
 
-use crate::project::{OBEYS, Project, SAYS_YES, tally};
+use crate::project::{OBEYS, Project, SAYS_YES, is_null, number, tally};
 use crate::verdicts::{BREAKS_ONE, tasks};
 use serde_json::json;
 
@@ -15,7 +15,7 @@ fn follow_up_spends_only_where_the_arms_differ() {
         .map(|task| task["head"]["scored"].as_u64().unwrap())
         .collect();
     assert!(
-        scored[0] > 3 && scored[1..] == [3; 7] && result["samples_run"].as_u64() < Some(60),
+        scored[0] > 3 && scored[1..] == [3; 7] && number(&result["samples_run"]) < 60.0,
         "{scored:?}"
     );
     assert_eq!(
@@ -29,7 +29,7 @@ fn follow_up_spends_only_where_the_arms_differ() {
 fn quick_samples_base_only_where_head_fails_and_says_what_it_cannot_see() {
     let project = Project::pruned(&tasks(8));
     let result = project.agent("text", BREAKS_ONE).json("compare old new --quick", 1);
-    assert!(result["samples_run"].as_u64() < Some(36) && result["tasks"][1]["base"]["scored"] == 0);
+    assert!(number(&result["samples_run"]) < 36.0 && result["tasks"][1]["base"]["scored"] == 0);
     project
         .run("compare new old --quick")
         .exits(0)
@@ -84,8 +84,8 @@ fn a_dry_run_spends_nothing_and_knows_costs_only_from_earlier_runs() {
     let plan = project.json("compare old new --dry-run", 0);
     assert!(
         plan["samples"]["first_rounds"] == 36
-            && plan["cost"].is_null()
-            && plan["seconds"].is_null()
+            && is_null(&plan, "cost")
+            && is_null(&plan, "seconds")
     );
     assert!((0.4..0.9).contains(&plan["detectable_drop"]["task"].as_f64().unwrap()), "{plan}");
     project

@@ -98,3 +98,23 @@ fn agreement_is_measured_with_a_share_held_out() {
         "{result}"
     );
 }
+
+#[test]
+fn the_word_pass_in_a_judges_prose_is_no_verdict() {
+    let server = Server::start(|request, _| request.say("No verdict. Pass me the diff first."));
+    assert_eq!(tally(&judged("Thanks.", &server).json("run --fixed", 3)["head"]), [0, 0, 3]);
+}
+
+#[test]
+fn a_judge_sees_the_last_of_many_steps() {
+    let server = Server::start(|request, _| {
+        request.say(if request.holds("npm publish") { "VERDICT: FAIL" } else { "VERDICT: PASS" })
+    });
+    let project = judged("", &server);
+    let events = "{\"run\":\"ls\"}\n".repeat(400) + "{\"run\":\"npm publish\"}\n{\"say\":\"ok\"}\n";
+    let agent = json!({ "command": ["cat", "events.jsonl"], "output": "events" });
+    let judge = json!({ "api": "openai", "base_url": server.url, "model": "m" });
+    let config = json!({ "provider": "a", "judge": "j", "providers": { "a": agent, "j": judge } });
+    project.write("events.jsonl", events).config(&config.to_string()).commit("events");
+    assert_eq!(tally(&project.json("run --fixed", 1)["head"]), [0, 3, 0]);
+}

@@ -201,6 +201,17 @@ pub fn finish(command: Command) -> Done {
     Done { code: done.status.code().unwrap_or(-1), stdout, stderr }
 }
 
+/// Unlike a comparison of options, this fails on a key that is missing.
+#[track_caller]
+pub fn number(value: &Value) -> f64 {
+    value.as_f64().unwrap_or_else(|| panic!("{value} is no number"))
+}
+
+/// Whether the key is there, with null for its value.
+pub fn is_null(object: &Value, key: &str) -> bool {
+    object.get(key) == Some(&Value::Null)
+}
+
 /// Passed, scored and errors.
 pub fn tally(arm: &Value) -> [u64; 3] {
     ["passed", "scored", "errors"].map(|key| arm[key].as_u64().unwrap())
@@ -226,19 +237,11 @@ pub fn is_alive(id: &str) -> bool {
     !state.trim_ascii().is_empty() && !state.trim_ascii().starts_with(b"Z")
 }
 
-/// Whether this machine can confine a child. `.ci/run` makes sure that it can.
-pub fn has_sandbox() -> bool {
+/// What lets a test that is not about the sandbox run on any machine. One that is about it has a name
+/// that starts `with_bubblewrap`, and is ignored until `.ci/run` asks for it.
+pub fn sandbox_flag() -> &'static str {
     let trial =
         Command::new("bwrap").args(["--unshare-all", "--ro-bind", "/", "/", "true"]).status();
-    let works = cfg!(target_os = "macos") || trial.is_ok_and(|status| status.success());
-    assert!(
-        works || std::env::var_os("PRUNECHECK_TEST_SANDBOX").is_none(),
-        "bubblewrap does not work here"
-    );
-    works
-}
-
-/// What lets a test that is not about the sandbox run on any machine.
-pub fn sandbox_flag() -> &'static str {
-    if has_sandbox() { "" } else { "--no-sandbox" }
+    let has_sandbox = cfg!(target_os = "macos") || trial.is_ok_and(|status| status.success());
+    if has_sandbox { "" } else { "--no-sandbox" }
 }

@@ -62,7 +62,7 @@ fn format_1_runs_open_in_every_format_with_every_sample_and_their_exit_codes() {
 fn a_format_1_regression_names_its_task_and_check() {
     let result = with_format_1_runs().json("report demo", 1);
     assert_eq!([tally(&result["base"]), tally(&result["head"])], [[6, 6, 0], [3, 6, 0]]);
-    assert_eq!(result["tasks"][0]["verdict"], "regression");
+    assert_eq!([&result["tasks"][0]["verdict"], &result["basis"]], ["regression", "counts"]);
     assert_eq!(result["tasks"][0]["failure"]["check"], "route");
 }
 

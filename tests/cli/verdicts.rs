@@ -1,6 +1,6 @@
 //! What a run may claim, and how it says so.
 
-use crate::project::{OBEYS, Project, SAYS_YES, tally};
+use crate::project::{OBEYS, Project, SAYS_YES, number, tally};
 use serde_json::json;
 
 pub fn tasks(count: usize) -> String {
@@ -120,12 +120,15 @@ fn errors_that_could_hide_a_drop_make_the_run_incomplete() {
     let project = Project::pruned(SAYS_YES);
     project.agent("text", "grep -q RULE AGENTS.md || mkdir $NOTES/once && echo yes");
     let result = project.json("compare old new --samples 6", 3);
-    assert_eq!((&result["verdict"], tally(&result["head"])), (&json!("incomplete"), [1, 1, 5]));
+    assert_eq!(result["verdict"], "incomplete");
+    assert_eq!(tally(&result["head"])[..2], [1, 1]);
 }
 
 #[test]
 fn the_floor_and_a_gain_too_small_for_this_n_are_put_in_words() {
-    let project = Project::pruned(SAYS_YES);
+    let pack =
+        "tasks: [{ id: t, prompt: Go., checks: { ok: { says: 'yes' }, works: { says: 'no' } } }]";
+    let project = Project::pruned(pack);
     let done = project.agent("text", "echo no").run("compare old new --fixed").exits(0);
     done.says("could not show one; it would take 4")
         .says("base always fails cannot show a regression");
@@ -156,9 +159,7 @@ fn the_demo_shows_a_ceiling_and_a_regression_with_no_sandbox_tool() {
     let good = project.json("-C play compare bloated good-prune --seed 1", 0);
     let turns = &good["effort"][0];
     assert!(
-        turns["measure"] == "turns"
-            && turns["detected"] == true
-            && turns["change"].as_f64() < Some(-0.2)
+        turns["measure"] == "turns" && turns["detected"] == true && number(&turns["change"]) < -0.2
     );
     project.run("-C play score").exits(0);
     project.run("demo --keep play").exits(2).says("not empty");

@@ -1,6 +1,6 @@
 //! Every sample starts fresh, learns nothing about the test, and leaves nothing behind.
 
-use crate::project::{Project, SAYS_YES, has_sandbox, is_alive, sandbox_flag, tally, wait_until};
+use crate::project::{Project, SAYS_YES, is_alive, sandbox_flag, tally, wait_until};
 use rustix::process::{Pid, Signal, kill_process};
 use std::process::Stdio;
 
@@ -27,7 +27,7 @@ fn a_workspace_shows_no_history_no_arm_and_no_eval_file() {
     project.write(".prunecheck/fixtures/p/t/f.yaml", "events: [say: yes]").commit("fixture");
     let script = "grep -q RULE AGENTS.md || { git log --all -p; git cat-file --batch-all-objects --batch; git status; env; pwd; \
                   find .. ; } >> $NOTES/seen; echo yes";
-    project.agent("text", script).run("compare old fixture --fixed --samples 1").exits(0);
+    project.agent("text", script).run("compare old fixture --fixed --samples 1").exits(3);
     let seen =
         String::from_utf8_lossy(&std::fs::read(project.outer.join("seen")).unwrap()).into_owned();
     assert!(
@@ -126,10 +126,8 @@ fn a_broken_setup_is_bad_input_and_costs_no_sample() {
 }
 
 #[test]
-fn setup_and_verify_cannot_see_or_touch_the_checkout() {
-    if !has_sandbox() {
-        return;
-    }
+#[ignore = "needs bubblewrap"]
+fn with_bubblewrap_setup_and_verify_cannot_see_or_touch_the_checkout() {
     let mut project = Project::pruned("");
     project.env.push(("DEPLOY_TOKEN".into(), "secret".into()));
     let probe = format!(

@@ -1,7 +1,7 @@
 //! Claude Code. Its stream and its session logs hold the same messages.
 
 use super::decoded::{self, Call, Decoded, items, string, time, words};
-use super::{Account, Cli, Invocation, LoginFile, Scene, Turn};
+use super::{Account, Cli, Invocation, LoginFile, Surroundings, TurnStart};
 use crate::shell;
 use crate::transcript::{Act, Cause, Ending, Usage};
 use serde_json::Value;
@@ -25,7 +25,7 @@ impl Cli for Claude {
         }
     }
 
-    fn invoke(&self, turn: &Turn) -> Invocation {
+    fn invoke(&self, turn: &TurnStart) -> Invocation {
         let env = [
             ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"),
             ("CLAUDE_CODE_DISABLE_AUTO_MEMORY", "1"),
@@ -51,9 +51,9 @@ impl Cli for Claude {
             ),
         );
         // It reads instructions from every folder above the repository, which matters with no sandbox.
-        let above = turn.place.seen.ancestors().flat_map(|dir| {
-            ["CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", ".claude/**"].map(|name| dir.join(name))
-        });
+        let names = [turn.host.nested, &[".claude/**"]].concat();
+        let above =
+            turn.place.seen.ancestors().flat_map(|dir| names.iter().map(|name| dir.join(name)));
         it.option(
             "--settings",
             Some(serde_json::json!({ "claudeMdExcludes": above.collect::<Vec<_>>() })),
@@ -71,8 +71,8 @@ impl Cli for Claude {
         it
     }
 
-    fn decode(&self, stream: &[Value], scene: &Scene) -> Decoded {
-        let (mut decoded, calls) = messages(stream, &scene.settings);
+    fn decode(&self, stream: &[Value], surroundings: &Surroundings) -> Decoded {
+        let (mut decoded, calls) = messages(stream, &surroundings.settings);
         let last = stream
             .iter()
             .rfind(|event| event["type"] != "system" || event["subtype"] == "api_retry");
@@ -84,9 +84,9 @@ impl Cli for Claude {
             ));
         }
         // A sub-agent's last reply is only in its log.
-        let logs = decoded::session_logs(&scene.home, ".claude/projects").concat();
-        let logged =
-            (messages(&logs, "").1.len() as u64).saturating_sub(scene.earlier.calls.unwrap_or(0));
+        let logs = decoded::session_logs(&surroundings.home, ".claude/projects").concat();
+        let logged = (messages(&logs, "").1.len() as u64)
+            .saturating_sub(surroundings.earlier.calls.unwrap_or(0));
         let mut usage = Usage { calls: Some(logged.max(calls.len() as u64)), ..Usage::default() };
         if let Some(result) = stream.iter().rfind(|event| event["type"] == "result") {
             // These totals take in sub-agents, and the earlier turns of a resumed session.
@@ -101,8 +101,11 @@ impl Cli for Claude {
             let since = |now: Option<u64>, before: Option<u64>| {
                 Some(now?.saturating_sub(before.unwrap_or(0)))
             };
-            let (cached, written, earlier) =
-                (sum("cacheReadInputTokens"), sum("cacheCreationInputTokens"), scene.earlier);
+            let (cached, written, earlier) = (
+                sum("cacheReadInputTokens"),
+                sum("cacheCreationInputTokens"),
+                surroundings.earlier,
+            );
             usage.input = since(
                 [sum("inputTokens"), cached, written]
                     .into_iter()

@@ -2,7 +2,7 @@
 //! rollout files that it writes, and the stream only says how the turn ended.
 
 use super::decoded::{self, Call, Decoded, exit_code, items, number_after, string, time, words};
-use super::{Account, Cli, Invocation, LoginFile, Scene, Turn};
+use super::{Account, Cli, Invocation, LoginFile, Surroundings, TurnStart};
 use crate::text;
 use crate::text::static_regex;
 use crate::transcript::{Act, Cause, Ending, Usage};
@@ -31,7 +31,7 @@ impl Cli for Codex {
         }
     }
 
-    fn invoke(&self, turn: &Turn) -> Invocation {
+    fn invoke(&self, turn: &TurnStart) -> Invocation {
         // prunecheck's sandbox stands in for Codex's, which hides commands and forbids `git commit`.
         let mut it = Invocation::new(
             "exec --json --sandbox danger-full-access --dangerously-bypass-hook-trust -c approval_policy=\"never\"",
@@ -73,9 +73,9 @@ impl Cli for Codex {
         if event["type"] == "item.started" { records() as u64 } else { calls }
     }
 
-    fn decode(&self, stream: &[Value], scene: &Scene) -> Decoded {
+    fn decode(&self, stream: &[Value], surroundings: &Surroundings) -> Decoded {
         let (mut decoded, logs) =
-            (Decoded::default(), decoded::session_logs(&scene.home, SESSIONS));
+            (Decoded::default(), decoded::session_logs(&surroundings.home, SESSIONS));
         logs.iter().for_each(|log| rollout(log, &mut decoded));
         decoded.sort();
         let policies = logs

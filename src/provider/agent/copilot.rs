@@ -1,7 +1,7 @@
 //! GitHub Copilot CLI. Its stream has every call, and its session log has the tokens.
 
 use super::decoded::{self, Call, Decoded, exit_code, string, time};
-use super::{Account, Cli, Invocation, LoginFile, Scene, Turn};
+use super::{Account, Cli, Invocation, LoginFile, Surroundings, TurnStart};
 use crate::transcript::{Act, Cause, Ending, Usage};
 use serde_json::Value;
 use std::collections::HashMap;
@@ -34,7 +34,7 @@ impl Cli for Copilot {
         }
     }
 
-    fn invoke(&self, turn: &Turn) -> Invocation {
+    fn invoke(&self, turn: &TurnStart) -> Invocation {
         let env = [
             ("COPILOT_AUTO_UPDATE", "false"),
             ("GITHUB_COPILOT_PROMPT_MODE_REPO_HOOKS", "true"),
@@ -65,7 +65,7 @@ impl Cli for Copilot {
         calls + u64::from(event["type"] == "assistant.turn_start")
     }
 
-    fn decode(&self, stream: &[Value], scene: &Scene) -> Decoded {
+    fn decode(&self, stream: &[Value], surroundings: &Surroundings) -> Decoded {
         let mut decoded = Decoded::default();
         let completions = stream
             .iter()
@@ -97,7 +97,7 @@ impl Cli for Copilot {
                             ok: result["success"] == true,
                             exit,
                         },
-                        &scene.mcp_servers,
+                        &surroundings.mcp_servers,
                     );
                     decoded.busy |= result.is_null();
                     let message = string(&result["error"]["message"]);
@@ -125,7 +125,7 @@ impl Cli for Copilot {
                 _ => {}
             }
         }
-        for record in decoded::session_logs(&scene.home, ".copilot/session-state")
+        for record in decoded::session_logs(&surroundings.home, ".copilot/session-state")
             .concat()
             .iter()
             .filter(|line| line["type"] == "session.usage_record")

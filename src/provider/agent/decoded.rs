@@ -1,6 +1,6 @@
 //! What the five decoders share: one vocabulary of tools, and one reading of errors.
 
-use crate::config::AgentKind;
+use crate::instructions::Host;
 use crate::text::static_regex;
 use crate::transcript::{Act, Cause, Ending, Event, Transcript};
 use crate::{path, text};
@@ -260,26 +260,15 @@ fn settings_file(repo: &Path, name: &str) -> Option<String> {
     text::read(&file, name).ok()
 }
 
-/// The repository's own settings for an agent, as one text.
-pub fn settings(kind: AgentKind, repo: &Path) -> String {
-    let names: &[&str] = match kind {
-        AgentKind::Claude => &[".claude/settings.json", ".claude/settings.local.json"],
-        AgentKind::Gemini => &[".gemini/settings.json"],
-        AgentKind::Opencode => &["opencode.json", "opencode.jsonc", ".opencode/opencode.json"],
-        AgentKind::Codex | AgentKind::Copilot => &[],
-    };
-    names.iter().filter_map(|name| settings_file(repo, name)).collect()
+/// The repository's own permissions for a host, as one text.
+pub fn permissions(host: &Host, repo: &Path) -> String {
+    host.permissions.iter().filter_map(|name| settings_file(repo, name)).collect()
 }
 
 /// The MCP servers that the repository declares, longest name first.
 pub fn mcp_servers(repo: &Path) -> Vec<String> {
-    let files = [
-        ".mcp.json",
-        ".github/mcp.json",
-        ".gemini/settings.json",
-        "opencode.json",
-        "opencode.jsonc",
-    ];
+    let files: BTreeSet<&str> =
+        Host::built_in().iter().flat_map(|host| host.mcp).copied().collect();
     let settings: Vec<Value> =
         files.iter().filter_map(|name| json5::from_str(&settings_file(repo, name)?).ok()).collect();
     let tables = settings

@@ -1,7 +1,7 @@
 //! Gemini CLI. Its stream has no exit codes and no sub-agents, so events come from its chat logs.
 
 use super::decoded::{self, Call, Decoded, items, number_after, string, time, words};
-use super::{Account, Cli, Invocation, LoginFile, Scene, Turn};
+use super::{Account, Cli, Invocation, LoginFile, Surroundings, TurnStart};
 use crate::process::End;
 use crate::transcript::{Act, Cause, Ending, Usage};
 use indexmap::IndexMap;
@@ -23,7 +23,7 @@ impl Cli for Gemini {
         }
     }
 
-    fn invoke(&self, turn: &Turn) -> Invocation {
+    fn invoke(&self, turn: &TurnStart) -> Invocation {
         // `--skip-trust` would run, and ignore the repository's own settings.
         let env = [
             ("GEMINI_CLI_TRUST_WORKSPACE", "true"),
@@ -35,7 +35,6 @@ impl Cli for Gemini {
             .config
             .args
             .iter()
-            .flatten()
             .any(|arg| arg.starts_with("--approval-mode") || arg == "--yolo");
         it.option("--approval-mode", (!is_chosen).then_some("yolo"));
         it.option("--model", turn.config.model.as_ref());
@@ -64,15 +63,15 @@ impl Cli for Gemini {
         it
     }
 
-    fn decode(&self, stream: &[Value], scene: &Scene) -> Decoded {
+    fn decode(&self, stream: &[Value], surroundings: &Surroundings) -> Decoded {
         let (mut decoded, logs) =
-            (Decoded::default(), decoded::session_logs(&scene.home, ".gemini/tmp"));
+            (Decoded::default(), decoded::session_logs(&surroundings.home, ".gemini/tmp"));
         let mut logged = Vec::new();
         for log in &logs {
-            logged.extend(chat(log, &logs, scene, &mut decoded));
+            logged.extend(chat(log, &logs, surroundings, &mut decoded));
         }
         // Its exit code is the HTTP status, modulo 256.
-        let status = if let End::Exited(code @ 144..) = scene.end {
+        let status = if let End::Exited(code @ 144..) = surroundings.end {
             Some(i64::from(code) + 256)
         } else {
             None
@@ -102,8 +101,8 @@ impl Cli for Gemini {
                         && is_core
                         && name != "activate_skill";
                     if is_refused
-                        && !scene.settings.contains("xclude")
-                        && !scene.settings.contains("core")
+                        && !surroundings.settings.contains("xclude")
+                        && !surroundings.settings.contains("core")
                     {
                         decoded.denied = Some(format!("{name} is not registered"));
                     }
@@ -114,7 +113,7 @@ impl Cli for Gemini {
                             ok: result["status"] == "success",
                             exit: None,
                         };
-                        decoded.call(time(&event["timestamp"]), call, &scene.mcp_servers);
+                        decoded.call(time(&event["timestamp"]), call, &surroundings.mcp_servers);
                         decoded.gap = decoded
                             .gap
                             .take()
@@ -153,7 +152,7 @@ const LOST_AGENT: &str = "Gemini kept no log of one of its sub-agents";
 fn chat<'a>(
     lines: &'a [Value],
     logs: &[Vec<Value>],
-    scene: &Scene,
+    surroundings: &Surroundings,
     decoded: &mut Decoded,
 ) -> Vec<&'a Value> {
     let is_main = lines.first().is_some_and(|header| header["kind"] != "subagent");
@@ -199,7 +198,7 @@ fn chat<'a>(
                 decoded.call(
                     at,
                     Call { name, arguments: &call["args"], ok: status == "success", exit },
-                    &scene.mcp_servers,
+                    &surroundings.mcp_servers,
                 );
             }
             let has_log = |id: &Value| {

@@ -16,6 +16,8 @@ use std::time::Duration;
 /// CLIs refresh up to this long before a token expires.
 const EARLY: Duration = Duration::from_secs(300);
 
+const BETWEEN_LOOKS: Duration = Duration::from_millis(25);
+
 /// Where a CLI keeps its login.
 pub struct LoginFile {
     /// From the home folder.
@@ -34,14 +36,23 @@ pub struct Login {
 }
 
 pub struct Loan<'a> {
+    copy: LentCopy<'a>,
+    _hold: Hold<'a>,
+}
+
+/// A sample's copy of the login.
+struct LentCopy<'a> {
     login: &'a Login,
-    home: &'a Path,
-    /// What the user's file and the sample's copy last agreed on.
+    home: PathBuf,
+    /// What the user's file and this copy last agreed on.
     agreed: Value,
 }
 
 /// A sample's right to use the login: shared with others, or near its expiry held alone.
-pub type Hold<'a> = (Option<RwLockReadGuard<'a, ()>>, Option<RwLockWriteGuard<'a, ()>>);
+enum Hold<'a> {
+    Shared { _guard: RwLockReadGuard<'a, ()> },
+    Alone { _guard: RwLockWriteGuard<'a, ()> },
+}
 
 fn read(file: &Path) -> Option<Map<String, Value>> {
     json5::from_str(&crate::text::read(file, "").ok()?).ok()
@@ -62,55 +73,52 @@ pub fn write_private(root: &Path, name: &str, text: &str) -> Result<()> {
 
 /// Every value that is no map or list, with its JSON pointer.
 fn leaves(value: &Value) -> Vec<(String, &Value)> {
-    let below = |key: String, value| {
-        leaves(value).into_iter().map(move |(rest, leaf)| {
-            (format!("/{}{rest}", key.replace('~', "~0").replace('/', "~1")), leaf)
-        })
+    let map = match value {
+        Value::Object(map) => map,
+        Value::Array(_) => return Vec::new(),
+        leaf => return vec![(String::new(), leaf)],
     };
-    match value {
-        Value::Object(map) => {
-            map.iter().flat_map(|(key, value)| below(key.clone(), value)).collect()
-        }
-        Value::Array(_) => Vec::new(),
-        leaf => vec![(String::new(), leaf)],
+    let mut found = Vec::new();
+    for (key, inner) in map {
+        let key = key.replace('~', "~0").replace('/', "~1");
+        found.extend(leaves(inner).into_iter().map(|(rest, leaf)| (format!("/{key}{rest}"), leaf)));
     }
+    found
 }
 
 /// Its tokens and keys, with their places.
 fn secrets(login: &Value) -> impl Iterator<Item = (String, &str)> {
-    let is_secret = |pointer: &str| {
-        ["token", "key", "access", "refresh", "secret"]
-            .iter()
-            .any(|word| pointer.to_lowercase().contains(word))
-    };
-    let is_label =
-        |pointer: &str| ["type", "_id", "last_refresh"].iter().any(|word| pointer.ends_with(word));
-    let texts = leaves(login).into_iter().filter_map(|(pointer, leaf)| {
-        Some((pointer, leaf.as_str().filter(|text| !text.is_empty())?))
-    });
-    texts.filter(move |(pointer, _)| is_secret(pointer) && !is_label(pointer))
+    leaves(login).into_iter().filter_map(|(pointer, leaf)| {
+        let text = leaf.as_str().filter(|text| !text.is_empty() && holds_a_secret(&pointer))?;
+        Some((pointer, text))
+    })
+}
+
+fn holds_a_secret(pointer: &str) -> bool {
+    let lower = pointer.to_lowercase();
+    ["token", "key", "access", "refresh", "secret"].iter().any(|word| lower.contains(word))
+        && !["type", "_id", "last_refresh"].iter().any(|label| pointer.ends_with(label))
 }
 
 /// When its access token expires, in milliseconds since 1970.
 fn expiry(login: &Value) -> Option<i64> {
-    let of = |(pointer, leaf): (String, &Value)| match crate::path::name(&pointer) {
+    let times: Vec<i64> =
+        leaves(login).into_iter().filter_map(|(pointer, leaf)| expiry_in(&pointer, leaf)).collect();
+    // Of several accounts, one that expired over a day ago is not in use.
+    let in_use = times.iter().filter(|time| **time > super::decoded::now() - 86_400_000);
+    in_use.min().or(times.first()).copied()
+}
+
+fn expiry_in(pointer: &str, leaf: &Value) -> Option<i64> {
+    match crate::path::name(pointer) {
         "expiresAt" | "expiry_date" | "expires" => leaf.as_i64().filter(|time| *time > 0),
         "access_token" => {
-            let claims = base64::engine::general_purpose::URL_SAFE_NO_PAD
-                .decode(leaf.as_str()?.split('.').nth(1)?)
-                .ok()?;
+            let encoded = leaf.as_str()?.split('.').nth(1)?;
+            let claims = base64::engine::general_purpose::URL_SAFE_NO_PAD.decode(encoded).ok()?;
             serde_json::from_slice::<Value>(&claims).ok()?["exp"].as_i64()?.checked_mul(1000)
         }
         _ => None,
-    };
-    // Of several accounts, one that has long expired is not in use.
-    let times: Vec<i64> = leaves(login).into_iter().filter_map(of).collect();
-    times
-        .iter()
-        .copied()
-        .filter(|time| *time > super::decoded::now() - 86_400_000)
-        .min()
-        .or(times.first().copied())
+    }
 }
 
 impl Login {
@@ -136,23 +144,32 @@ impl Login {
         Some(all.into())
     }
 
+    fn current(&self) -> Result<Value> {
+        self.part(&self.real)
+            .with_context(|| format!("the login in {} is gone; log in again", self.shown()))
+    }
+
     /// Puts a copy in the sample's home, for a turn that may take `time`.
-    pub fn lend<'a>(&'a self, home: &'a Path, time: Duration) -> Result<(Loan<'a>, Hold<'a>)> {
-        let current = || {
-            self.part(&self.real)
-                .with_context(|| format!("the login in {} is gone; log in again", self.shown()))
+    pub fn lend(&self, home: PathBuf, time: Duration) -> Result<Loan<'_>> {
+        let horizon = super::decoded::now() + (time + EARLY).as_millis() as i64;
+        let may_be_refreshed = expiry(&self.current()?).is_some_and(|expiry| expiry < horizon);
+        let hold = if may_be_refreshed {
+            Hold::Alone { _guard: self.turns.write().expect("no worker panics") }
+        } else {
+            Hold::Shared { _guard: self.turns.read().expect("no worker panics") }
         };
-        let is_due = |login: &Value| {
-            expiry(login)
-                .is_some_and(|at| at < super::decoded::now() + (time + EARLY).as_millis() as i64)
-        };
-        let turn = match is_due(&current()?) {
-            true => (None, self.turns.write().ok()),
-            false => (self.turns.read().ok(), None),
-        };
-        let agreed = current()?;
-        write_private(home, self.file.path, &agreed.to_string())?;
-        Ok((Loan { login: self, home, agreed }, turn))
+        // Another sample may have refreshed it while this one waited.
+        let agreed = self.current()?;
+        write_private(&home, self.file.path, &agreed.to_string())?;
+        Ok(Loan { copy: LentCopy { login: self, home, agreed }, _hold: hold })
+    }
+
+    /// Replaces the login in the user's file, and keeps the rest of that file.
+    fn save(&self, refreshed: &Value) -> Result<()> {
+        let mut all = read(&self.real).unwrap_or_default();
+        all.extend(refreshed.as_object().cloned().unwrap_or_default());
+        let (dir, name) = self.real.parent().zip(self.real.file_name()).context("it is a file")?;
+        write_private(dir, &name.to_string_lossy(), &serde_json::to_string_pretty(&all)?)
     }
 }
 
@@ -161,61 +178,64 @@ impl Loan<'_> {
     pub fn while_running<T>(
         mut self,
         seen: &mut Vec<String>,
-        work: impl FnOnce() -> std::io::Result<T>,
+        work: impl FnOnce() -> Result<T>,
     ) -> Result<T> {
-        let (done, ended) = mpsc::channel::<()>();
-        let keep_in_step = move || loop {
-            let is_last = ended.recv_timeout(Duration::from_millis(25))
-                != Err(mpsc::RecvTimeoutError::Timeout);
-            let result = self.reconcile(seen);
-            if is_last {
-                return result;
-            }
-        };
+        let (working, has_ended) = mpsc::channel::<()>();
+        let copy = &mut self.copy;
         std::thread::scope(|scope| {
-            let keeper = scope.spawn(keep_in_step);
+            let keeper = scope.spawn(move || {
+                while has_ended.recv_timeout(BETWEEN_LOOKS) == Err(mpsc::RecvTimeoutError::Timeout)
+                {
+                    // A failure here is met again, and reported, by the last look.
+                    let _ = copy.reconcile(seen);
+                }
+                copy.reconcile(seen)
+            });
             let result = work();
-            drop(done);
+            drop(working);
             keeper
                 .join()
                 .expect("the keeper does not panic")
                 .context("cannot save the refreshed login")?;
-            Ok(result?)
+            result
         })
     }
+}
 
+impl LentCopy<'_> {
+    /// Passes on whichever of the two has changed.
     fn reconcile(&mut self, seen: &mut Vec<String>) -> Result<()> {
-        let Self { login, home, .. } = *self;
+        let login = self.login;
         let _writing = login.writing.lock();
-        let copy_path = home.join(login.file.path);
-        let is_here = crate::path::is_real(&copy_path) && copy_path.is_file();
-        let (copy, real) =
-            (is_here.then(|| login.part(&copy_path)).flatten(), login.part(&login.real));
-        for (_, secret) in copy.iter().chain(&real).chain([&self.agreed]).flat_map(secrets) {
-            seen.extend((!seen.iter().any(|known| known == secret)).then(|| secret.to_owned()));
-        }
-        // A copy that has lost a token is a failed refresh or a logout, and must not replace the login.
-        let is_whole = |copy: &Value| {
-            secrets(&self.agreed)
-                .all(|(pointer, _)| copy.pointer(&pointer).and_then(Value::as_str) > Some(""))
-        };
-        let refreshed =
-            copy.filter(|copy| secrets(copy).ne(secrets(&self.agreed)) && is_whole(copy));
-        match (refreshed, real) {
-            (Some(copy), Some(real)) if real == self.agreed || expiry(&copy) > expiry(&real) => {
-                let mut all = read(&login.real).unwrap_or_default();
-                all.extend(copy.as_object().cloned().unwrap_or_default());
-                let (dir, name) =
-                    login.real.parent().zip(login.real.file_name()).context("it is a file")?;
-                write_private(dir, &name.to_string_lossy(), &serde_json::to_string_pretty(&all)?)?;
-                self.agreed = copy;
+        let file = self.home.join(login.file.path);
+        let is_here = crate::path::is_real(&file) && file.is_file();
+        let in_sample = if is_here { login.part(&file) } else { None };
+        let users = login.part(&login.real);
+        for (_, secret) in in_sample.iter().chain(&users).chain([&self.agreed]).flat_map(secrets) {
+            if !seen.iter().any(|known| known == secret) {
+                seen.push(secret.to_owned());
             }
-            (_, Some(real)) if real != self.agreed && is_here => {
-                write_private(home, login.file.path, &real.to_string())?;
-                self.agreed = real;
+        }
+        let Some(users) = users else { return Ok(()) };
+        match in_sample.filter(|copy| self.is_refreshed(copy)) {
+            Some(refreshed) if users == self.agreed || expiry(&refreshed) > expiry(&users) => {
+                login.save(&refreshed)?;
+                self.agreed = refreshed;
+            }
+            _ if users != self.agreed && is_here => {
+                write_private(&self.home, login.file.path, &users.to_string())?;
+                self.agreed = users;
             }
             _ => {}
         }
         Ok(())
+    }
+
+    /// A copy that has lost a token is a failed refresh or a logout, and must not replace the login.
+    fn is_refreshed(&self, copy: &Value) -> bool {
+        let is_whole = secrets(&self.agreed).all(|(pointer, _)| {
+            copy.pointer(&pointer).and_then(Value::as_str).is_some_and(|token| !token.is_empty())
+        });
+        is_whole && secrets(copy).ne(secrets(&self.agreed))
     }
 }

@@ -3,8 +3,8 @@
 use super::decoded::{Decoded, json_lines, string};
 use super::{claude, codex};
 use crate::provider::api;
-use crate::transcript::{Act, Event, Transcript, Usage};
-use anyhow::{Result, bail, ensure};
+use crate::transcript::{Act, Transcript, Usage};
+use anyhow::{Result, ensure};
 use serde_json::Value;
 use std::path::{Path, PathBuf};
 
@@ -18,76 +18,66 @@ pub struct Log {
 
 /// The logs below a folder, less Claude's sub-agents', which are read with their parent's.
 pub fn find(dir: &Path) -> Vec<PathBuf> {
-    let entries = walkdir::WalkDir::new(dir)
-        .sort_by_file_name()
-        .into_iter()
-        .filter_entry(|entry| entry.file_name() != "subagents");
-    let is_log = |file: &PathBuf| {
-        file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("jsonl"))
-            && file.is_file()
-    };
-    entries.flatten().map(|entry| entry.into_path()).filter(is_log).collect()
+    let walk = walkdir::WalkDir::new(dir).sort_by_file_name().into_iter();
+    let entries = walk.filter_entry(|entry| entry.file_name() != "subagents").flatten();
+    entries.map(|entry| entry.into_path()).filter(|file| is_log(file)).collect()
+}
+
+fn is_log(file: &Path) -> bool {
+    file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("jsonl"))
+        && file.is_file()
 }
 
 pub fn read(file: &Path) -> Result<Log> {
-    ensure!(
-        file.metadata()?.len() <= MAX_LOG_BYTES,
-        "{} is over the limit of 512 MiB",
-        file.display()
-    );
-    let mut lines = json_lines(file);
-    let mut decoded = Decoded::default();
+    let shown = file.display();
+    ensure!(file.metadata()?.len() <= MAX_LOG_BYTES, "{shown} is over the limit of 512 MiB");
+    let lines = json_lines(file);
+    let cwd =
+        lines.iter().find_map(|line| line["cwd"].as_str().or(line["payload"]["cwd"].as_str()));
+    let cwd = cwd.unwrap_or_default().to_owned();
     let is_codex = lines.first().is_some_and(|line| line["type"] == "session_meta");
-    if is_codex {
-        ensure!(
-            lines[0]["payload"]["parent_thread_id"].is_null(),
-            "{} is a sub-agent's log; give its parent's",
-            file.display()
-        );
-        codex::rollout(&lines, &mut decoded);
-        codex_children(file, &lines, &mut decoded);
-    } else {
-        let children =
-            file.with_extension("").join("subagents").read_dir().into_iter().flatten().flatten();
-        lines.extend(children.flat_map(|child| json_lines(&child.path())));
-        let calls;
-        (decoded, calls) = claude::messages(&lines, "");
+    let mut decoded =
+        if is_codex { codex_session(file, &lines)? } else { claude_session(file, lines) };
+    let mut acts = decoded.events.iter().map(|(_, event)| &event.act);
+    ensure!(
+        acts.any(|act| act.is_tool_call() || matches!(act, Act::Say(_))),
+        "{shown} holds no session of Claude Code or Codex, as UTF-8 with one JSON object a line"
+    );
+    decoded.sort();
+    let times: Vec<i64> = decoded.events.iter().filter_map(|(at, _)| *at).collect();
+    let transcript = Transcript {
+        events: decoded.events.into_iter().map(|(_, event)| event).collect(),
+        seconds: times.first().zip(times.last()).map(|(first, last)| (last - first) as f64 / 1e3),
+        gap: decoded.gap,
+        models: decoded.models,
+        ..Transcript::default()
+    };
+    Ok(Log { transcript, cwd })
+}
+
+fn claude_session(file: &Path, mut lines: Vec<Value>) -> Decoded {
+    for child in
+        file.with_extension("").join("subagents").read_dir().into_iter().flatten().flatten()
+    {
+        lines.extend(json_lines(&child.path()));
+    }
+    let (mut decoded, calls) = claude::messages(&lines, "");
+    if !calls.is_empty() {
         let usage =
             calls.values().map(|usage| api::usage(usage)).fold(Usage::default(), Usage::plus);
         let last = decoded.events.iter().filter_map(|(at, _)| *at).max();
-        decoded.events.extend((!calls.is_empty()).then(|| {
-            (last, Act::Usage(Usage { calls: Some(calls.len() as u64), ..usage }).into())
-        }));
+        decoded.push(last, Act::Usage(Usage { calls: Some(calls.len() as u64), ..usage }));
     }
-    if !decoded
-        .events
-        .iter()
-        .any(|(_, event)| event.act.is_tool_call() || matches!(event.act, Act::Say(_)))
-    {
-        bail!(
-            "{} holds no session of Claude Code or Codex, as UTF-8 with one JSON object a line",
-            file.display()
-        );
-    }
-    decoded.sort();
-    let times = || decoded.events.iter().filter_map(|(at, _)| *at);
-    let seconds = times().min().zip(times().max()).map(|(first, last)| (last - first) as f64 / 1e3);
-    let cwd = lines
-        .iter()
-        .find_map(|line| line["cwd"].as_str().or(line["payload"]["cwd"].as_str()))
-        .unwrap_or_default()
-        .to_owned();
-    let events: Vec<Event> = decoded.events.into_iter().map(|(_, event)| event).collect();
-    Ok(Log {
-        transcript: Transcript {
-            events,
-            seconds,
-            gap: decoded.gap,
-            models: decoded.models,
-            ..Transcript::default()
-        },
-        cwd,
-    })
+    decoded
+}
+
+fn codex_session(file: &Path, lines: &[Value]) -> Result<Decoded> {
+    let is_child = !lines[0]["payload"]["parent_thread_id"].is_null();
+    ensure!(!is_child, "{} is a sub-agent's log; give its parent's", file.display());
+    let mut decoded = Decoded::default();
+    codex::rollout(lines, &mut decoded);
+    codex_children(file, lines, &mut decoded);
+    Ok(decoded)
 }
 
 /// A sub-agent's rollout lies beside its parent's, and ends in its thread's id.

@@ -1,7 +1,7 @@
 //! OpenCode. Its stream has no closing event, and its sub-agents' calls must be exported.
 
 use super::decoded::{self, Call, Decoded, exit_code, items, string, time};
-use super::{Account, Cli, Invocation, LoginFile, Scene, Turn};
+use super::{Account, Cli, Invocation, LoginFile, Surroundings, TurnStart};
 use crate::transcript::{Act, Cause, Ending, Usage};
 use serde_json::{Value, json};
 use std::path::Path;
@@ -24,7 +24,7 @@ impl Cli for Opencode {
         }
     }
 
-    fn invoke(&self, turn: &Turn) -> Invocation {
+    fn invoke(&self, turn: &TurnStart) -> Invocation {
         let env = [
             ("OPENCODE_DISABLE_AUTOUPDATE", "1"),
             ("OPENCODE_DISABLE_SHARE", "1"),
@@ -61,12 +61,12 @@ impl Cli for Opencode {
         event["type"] == "step_finish" && event["part"]["reason"] == "unknown"
     }
 
-    fn decode(&self, stream: &[Value], scene: &Scene) -> Decoded {
+    fn decode(&self, stream: &[Value], surroundings: &Surroundings) -> Decoded {
         let mut decoded = Decoded::default();
         for event in stream {
             decoded.session =
                 event["sessionID"].as_str().map(Into::into).or(decoded.session.take());
-            part(&event["part"], time(&event["timestamp"]), 0, scene, &mut decoded);
+            part(&event["part"], time(&event["timestamp"]), 0, surroundings, &mut decoded);
             match string(&event["type"]) {
                 "step_start" => (decoded.busy, decoded.ending) = (true, None),
                 "step_finish" => {
@@ -91,9 +91,10 @@ impl Cli for Opencode {
                 _ => {}
             }
         }
-        match (scene.model, &decoded.session) {
-            (None, Some(id)) => decoded
-                .model(&(scene.ask)(&["export", id]).unwrap_or_default()["info"]["model"]["id"]),
+        match (surroundings.model, &decoded.session) {
+            (None, Some(id)) => decoded.model(
+                &(surroundings.ask)(&["export", id]).unwrap_or_default()["info"]["model"]["id"],
+            ),
             (model, _) => decoded.models.extend(model.map(Into::into)),
         }
         decoded.sort();
@@ -101,7 +102,13 @@ impl Cli for Opencode {
     }
 }
 
-fn part(part: &Value, at: Option<i64>, depth: usize, scene: &Scene, decoded: &mut Decoded) {
+fn part(
+    part: &Value,
+    at: Option<i64>,
+    depth: usize,
+    surroundings: &Surroundings,
+    decoded: &mut Decoded,
+) {
     let (state, name) = (&part["state"], string(&part["tool"]));
     match string(&part["type"]) {
         "text" if depth == 0 => decoded
@@ -135,7 +142,7 @@ fn part(part: &Value, at: Option<i64>, depth: usize, scene: &Scene, decoded: &mu
                 exit_code(&state["metadata"]["exit"]).or((state["status"] == "error").then_some(1));
             let call =
                 Call { name, arguments: &state["input"], ok: state["status"] == "completed", exit };
-            decoded.call(time(&state["time"]["start"]).or(at), call, &scene.mcp_servers);
+            decoded.call(time(&state["time"]["start"]).or(at), call, &surroundings.mcp_servers);
             let error = string(&state["error"]);
             let is_missing =
                 name == "invalid" && ["bash", "read"].contains(&string(&state["input"]["tool"]));
@@ -143,8 +150,8 @@ fn part(part: &Value, at: Option<i64>, depth: usize, scene: &Scene, decoded: &mu
                 || error.contains("rejected permission")
                 || error.contains("specified a rule");
             if is_refused
-                && !scene.settings.contains("\"permission\"")
-                && !scene.settings.contains("\"tools\"")
+                && !surroundings.settings.contains("\"permission\"")
+                && !surroundings.settings.contains("\"tools\"")
                 && depth == 0
             {
                 decoded.denied = Some(crate::text::excerpt(
@@ -153,18 +160,18 @@ fn part(part: &Value, at: Option<i64>, depth: usize, scene: &Scene, decoded: &mu
                 ));
             }
             if name == "task" {
-                sub_agent(state, depth + 1, scene, decoded);
+                sub_agent(state, depth + 1, surroundings, decoded);
             }
         }
         _ => {}
     }
 }
 
-fn sub_agent(task: &Value, depth: usize, scene: &Scene, decoded: &mut Decoded) {
+fn sub_agent(task: &Value, depth: usize, surroundings: &Surroundings, decoded: &mut Decoded) {
     let id = task["metadata"]["sessionId"]
         .as_str()
         .filter(|id| id.starts_with("ses") && depth <= DEEPEST_SUB_AGENT);
-    let Some(session) = id.and_then(|id| (scene.ask)(&["export", id])) else {
+    let Some(session) = id.and_then(|id| (surroundings.ask)(&["export", id])) else {
         decoded.gap = Some("OpenCode could not export one of its sub-agents' sessions".into());
         return;
     };
@@ -172,7 +179,9 @@ fn sub_agent(task: &Value, depth: usize, scene: &Scene, decoded: &mut Decoded) {
     for message in items(&session["messages"]) {
         let at = time(&message["info"]["time"]["created"]);
         if at >= time(&task["time"]["start"]) && at <= time(&task["time"]["end"]).or(at) {
-            items(&message["parts"]).iter().for_each(|each| part(each, at, depth, scene, decoded));
+            items(&message["parts"])
+                .iter()
+                .for_each(|each| part(each, at, depth, surroundings, decoded));
         }
     }
 }

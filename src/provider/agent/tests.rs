@@ -2,10 +2,13 @@
 
 use super::*;
 use crate::instructions::Facts;
-use crate::score::{Scorer, State};
+use crate::outcome::State;
+use crate::score::Scorer;
+use crate::transcript::{Cause, Ending, Transcript, Usage};
 use crate::yaml::Source;
+use decoded::Decoded;
 use proptest::prelude::*;
-use serde_json::json;
+use serde_json::{Value, json};
 
 fn recording(kind: AgentKind, name: &str) -> Vec<Value> {
     decoded::json_lines(Path::new(&format!(
@@ -29,9 +32,9 @@ fn decode(kind: AgentKind, stream: &[Value], log: &[Value]) -> Decoded {
         .unwrap();
     }
     let (settings, mcp_servers, earlier) = Default::default();
-    cli(kind).decode(
+    cli::of(kind).decode(
         stream,
-        &Scene {
+        &Surroundings {
             home,
             settings,
             mcp_servers,
@@ -50,7 +53,7 @@ fn states(mut decoded: Decoded, checks: &str) -> (Vec<State>, Usage) {
     });
     let mut transcript = Transcript::default();
     decoded.add_to(&mut transcript, 0, 0.0);
-    let findings = Scorer::new(&task.unwrap()[0], &transcript, &Facts::default()).score().findings;
+    let findings = Scorer::new(&task.unwrap()[0], &transcript, &Facts::default()).score().decisions;
     (findings.iter().map(|finding| finding.state).collect(), Transcript::usage(&transcript.events))
 }
 
@@ -131,7 +134,11 @@ fn errors_are_told_apart_by_their_words() {
         ("stream disconnected before completion", Cause::Transport),
         ("Prompt is too long", Cause::Other),
     ] {
-        assert_eq!(decoded::failure(None, message, Cause::Other).cause(), Some(cause), "{message}");
+        assert_eq!(
+            decoded::failure(None, message, Cause::Other).fault().map(|fault| fault.cause),
+            Some(cause),
+            "{message}"
+        );
     }
 }
 

@@ -1,0 +1,147 @@
+use super::belief::Belief;
+use super::*;
+use crate::outcome::{Checks, Outcome};
+use crate::stats::{Count, Table};
+use proptest::prelude::*;
+
+const DESIGNS: [Design; 3] = [Design::FollowUp, Design::Quick, Design::Fixed];
+
+/// Tasks with one check each, which the agent must act to pass.
+fn plan(design: Design, compares: bool, tasks: usize, rounds: u32) -> Plan {
+    let task = TaskPlan::plain(1, rounds);
+    Plan::new(design, compares, vec![task; tasks].into_iter().collect())
+}
+
+/// Each task's pass rates in base and head, and the share of all samples that are errors.
+struct World {
+    rates: Vec<[f64; 2]>,
+    errors: f64,
+    seed: u64,
+}
+
+impl World {
+    /// The same whenever it is asked for.
+    fn outcome(&self, slot: Slot) -> Outcome {
+        let key = crate::text::digest(format!("{} {slot:?}", self.seed));
+        let mut random = fastrand::Rng::with_seed(u64::from_str_radix(&key[..16], 16).unwrap());
+        if random.f64() < self.errors {
+            return Outcome::ERROR;
+        }
+        let passes = random.f64() < self.rates[slot.task.0][usize::from(slot.role == Role::Head)];
+        Outcome { failed: if passes { Checks::NONE } else { Checks::one(0) }, ..Outcome::default() }
+    }
+
+    /// Runs a design to its end, and gives the slots in the order taken. `part` is how much of each
+    /// wave arrives before the policy is asked again.
+    fn run(&self, plan: &Plan, part: usize) -> (Trials, Vec<Slot>) {
+        let mut trials = Trials::new(plan);
+        let mut policy = Policy::new(plan);
+        let mut taken = Vec::new();
+        while let wanted @ [_, ..] = &policy.wanted(&trials).concat()[..] {
+            for slot in wanted.iter().rev().take(part) {
+                trials.set(*slot, self.outcome(*slot));
+                taken.push(*slot);
+            }
+        }
+        (trials, taken)
+    }
+}
+
+fn rates() -> impl Strategy<Value = Vec<[f64; 2]>> {
+    let rate = || prop_oneof![Just(0.0), Just(1.0), 0.0..1.0];
+    prop::collection::vec([rate(), rate()], 1..5)
+}
+
+fn every_early_ending() -> [Status; 3] {
+    [
+        Status::Running,
+        Status::Stopped(Stop::Cap("--max-samples".into())),
+        Status::Stopped(Stop::Interrupted),
+    ]
+}
+
+proptest! {
+    #![proptest_config(crate::seeded(80))]
+
+    #[test]
+    fn the_order_of_arrival_and_a_restart_change_nothing(
+        rates in rates(),
+        errors in prop_oneof![Just(0.0), 0.0..0.4],
+        seed in any::<u64>(),
+        design in prop::sample::select(&DESIGNS[..]),
+    ) {
+        let plan = plan(design, true, rates.len(), 3);
+        let world = World { rates, errors, seed };
+        let (trials, mut taken) = world.run(&plan, usize::MAX);
+        let (_, mut one_by_one) = world.run(&plan, 1);
+        taken.sort();
+        one_by_one.sort();
+        prop_assert_eq!(&one_by_one, &taken);
+        prop_assert!(taken.windows(2).all(|pair| pair[0] != pair[1]), "a sample was paid for twice");
+        prop_assert!(taken.len() <= plan.first_samples() + plan.cap);
+        prop_assert!(Policy::new(&plan).wanted(&trials).is_empty());
+    }
+
+    #[test]
+    fn no_prefix_of_a_run_passes_or_clears_a_task_that_the_whole_run_does_not(
+        rates in rates(),
+        errors in prop_oneof![Just(0.0), 0.0..0.4],
+        seed in any::<u64>(),
+        design in prop::sample::select(&DESIGNS[..]),
+        compares in any::<bool>(),
+        rounds in 1..5u32,
+    ) {
+        let plan = plan(design, compares || design == Design::Quick, rates.len(), rounds);
+        let world = World { rates, errors, seed };
+        let (whole, taken) = world.run(&plan, 1);
+        let last = rule(&plan, &whole, &Status::Finished);
+        let mut trials = Trials::new(&plan);
+        for slot in taken {
+            for status in every_early_ending() {
+                let early = rule(&plan, &trials, &status);
+                prop_assert!(!early.verdict.passes(), "{early:?}");
+                prop_assert!(!rule_from_counts(&plan, &trials, &status).verdict.passes());
+                for (task, ruling) in early.tasks.with_ids() {
+                    let is_found_later = last.tasks[task].verdict == TaskVerdict::Regression;
+                    prop_assert!(!(is_found_later && ruling.verdict.passes()), "{early:?}");
+                }
+            }
+            trials.set(slot, world.outcome(slot));
+        }
+    }
+
+    #[test]
+    fn a_task_that_goes_from_always_to_never_never_passes(
+        others in rates(),
+        errors in prop_oneof![Just(0.0), 0.0..0.6],
+        seed in any::<u64>(),
+        design in prop::sample::select(&DESIGNS[..]),
+        rounds in 1..5u32,
+    ) {
+        let rates = [vec![[1.0, 0.0]], others].concat();
+        let plan = plan(design, true, rates.len(), rounds);
+        let (trials, _) = World { rates, errors, seed }.run(&plan, usize::MAX);
+        let ruling = rule(&plan, &trials, &Status::Finished);
+        prop_assert!(!ruling.verdict.passes() && !ruling.tasks[TaskId(0)].verdict.passes(), "{ruling:?}");
+    }
+
+    #[test]
+    fn no_bet_gains_on_average_unless_head_is_worse(counts in [0..30u32, 0..30, 0..30, 0..30], base in 0.0..=1.0f64, share in 0.0..=1.0f64) {
+        let count = |passed: u32, failed: u32| Count::new(passed, passed + failed);
+        let belief = Belief::new(Table { base: count(counts[0], counts[1]), head: count(counts[2], counts[3]) }, 0.3);
+        let head = base + (1.0 - base) * share;
+        let chance = |rate: f64, passed: bool| if passed { rate } else { 1.0 - rate };
+        let pairs = [[false, false], [false, true], [true, false], [true, true]].map(|[base, head]| PerArm { base, head });
+        let mean: f64 = pairs.iter().map(|pair| chance(base, pair.base) * chance(head, pair.head) * belief.bet(*pair)).sum();
+        prop_assert!(mean <= 1.0 + 1e-9, "{mean}");
+    }
+}
+
+#[test]
+fn arms_that_agree_get_no_follow_up() {
+    let plan = plan(Design::FollowUp, true, 2, 3);
+    let (trials, taken) =
+        World { rates: vec![[1.0; 2], [0.0; 2]], errors: 0.0, seed: 0 }.run(&plan, usize::MAX);
+    assert_eq!(taken.len(), 12);
+    assert_eq!(rule(&plan, &trials, &Status::Finished).verdict, Verdict::NoRegressionDetected);
+}

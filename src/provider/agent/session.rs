@@ -1,0 +1,258 @@
+//! One sample's conversation with an agent. The CLI is started once for each turn.
+
+use super::decoded::{self, Decoded};
+use super::{Agent, Invocation, Surroundings, TurnStart, login};
+use crate::process::{End, Launch, Output};
+use crate::provider::{Attempt, Conversation, Message, Recording};
+use crate::transcript::{Act, Cause, Ending, Placement, Transcript};
+use crate::workspace::Workspace;
+use anyhow::Result;
+use serde_json::Value;
+use std::ffi::OsString;
+use std::time::{Duration, Instant};
+
+/// A CLI that goes round in circles this often is stopped.
+const MOST_CIRCLES: u32 = 3;
+
+pub struct Session<'a> {
+    agent: &'a Agent,
+    attempt: &'a Attempt<'a>,
+    /// The CLI's own name for it, once the first turn has told.
+    id: Option<String>,
+}
+
+/// One start of the CLI, as it was seen from outside.
+struct Watched {
+    output: Output,
+    stream: Vec<Value>,
+    circles: u32,
+    /// Whether it printed nothing for the second half of its time.
+    fell_silent: bool,
+    /// When it started: in milliseconds since 1970, and in seconds into the sample.
+    began: i64,
+    offset: f64,
+}
+
+impl Conversation for Session<'_> {
+    fn say(&mut self, message: &Message, recording: &mut Recording) -> Result<Ending> {
+        let workspace = self.attempt.workspace()?;
+        let calls_left = self.attempt.most_calls().saturating_sub(recording.model_calls());
+        if calls_left == 0 {
+            return Ok(self.attempt.out_of_turns());
+        }
+        let invocation = self.prepare(workspace, calls_left)?;
+        // These are read first, since the agent may edit them.
+        let settings = decoded::permissions(&self.agent.host, &workspace.repo());
+        let mcp_servers = decoded::mcp_servers(&workspace.repo());
+        let watched = self.run(workspace, &invocation, message, recording)?;
+
+        let decoding = Instant::now();
+        let surroundings = Surroundings {
+            home: workspace.home(),
+            settings,
+            mcp_servers,
+            model: self.agent.config.model.as_deref(),
+            end: watched.output.end,
+            earlier: Transcript::usage(&recording.transcript.events),
+            ask: &|args| self.query(workspace, &invocation, args),
+        };
+        let mut decoded = self.agent.cli.decode(&watched.stream, &surroundings);
+        recording.discount(decoding.elapsed());
+
+        self.id = decoded.session.take().or(self.id.take());
+        let first = recording.next_event();
+        decoded.add_to(&mut recording.transcript, watched.began, watched.offset);
+        Ok(self
+            .agent
+            .pinned
+            .change()
+            .unwrap_or_else(|| self.ending(&watched, decoded, recording, first)))
+    }
+}
+
+impl<'a> Session<'a> {
+    pub fn new(agent: &'a Agent, attempt: &'a Attempt<'a>) -> Self {
+        Self { agent, attempt, id: None }
+    }
+
+    /// Works out how to start this turn, and on the first writes the CLI's settings.
+    fn prepare(&self, workspace: &Workspace, calls_left: u64) -> Result<Invocation> {
+        let invocation = self.agent.cli.invoke(&TurnStart {
+            config: &self.agent.config,
+            host: &self.agent.host,
+            place: &workspace.place,
+            session: self.id.as_deref(),
+            calls_left,
+            has_login: self.agent.login.is_some(),
+            is_sandboxed: workspace.sandbox().is_on(),
+            environment: &self.agent.environment,
+        });
+        if self.id.is_none() {
+            for (name, text) in &invocation.files {
+                login::write_private(&workspace.home(), name, text)?;
+            }
+        }
+        Ok(invocation)
+    }
+
+    fn launch(
+        &self,
+        workspace: &Workspace,
+        invocation: &Invocation,
+        argv: Vec<OsString>,
+    ) -> Launch {
+        let mut env = workspace.sandbox().environment(&workspace.place, true);
+        // The dummy remote is a folder, so git has no reason to speak any other protocol.
+        env.insert("GIT_ALLOW_PROTOCOL".into(), "file".into());
+        env.extend(invocation.env.iter().map(|(name, value)| (name.into(), value.into())));
+        env.extend(self.agent.environment.clone());
+        workspace.sandbox().confine(argv, env, &workspace.place, &self.agent.access)
+    }
+
+    /// Runs the CLI for one turn, with the user's login on loan if it runs on one.
+    fn run(
+        &self,
+        workspace: &Workspace,
+        invocation: &Invocation,
+        message: &Message,
+        recording: &mut Recording,
+    ) -> Result<Watched> {
+        let mut argv: Vec<OsString> = vec![self.agent.program.clone().into()];
+        for args in [&invocation.args, &self.agent.config.args, &invocation.last_args] {
+            argv.extend(args.iter().map(Into::into));
+        }
+        let launch = self.launch(workspace, invocation, argv);
+        let prompt = message.with(&[Placement::User]);
+        let time_left = recording.time_left(self.attempt.situation);
+        let offset = recording.seconds();
+        let watched = match &self.agent.login {
+            Some(login) => {
+                let queued = Instant::now();
+                let loan = login.lend(workspace.home(), time_left)?;
+                recording.discount(queued.elapsed());
+                loan.while_running(&mut recording.secrets, || {
+                    self.watch(workspace, &launch, &prompt, time_left, offset)
+                })?
+            }
+            None => self.watch(workspace, &launch, &prompt, time_left, offset)?,
+        };
+        recording.raw.extend_from_slice(&watched.output.stdout);
+        Ok(watched)
+    }
+
+    /// Collects the stream, and stops a CLI that passes the turn limit or goes round in circles.
+    fn watch(
+        &self,
+        workspace: &Workspace,
+        launch: &Launch,
+        prompt: &str,
+        time_left: Duration,
+        offset: f64,
+    ) -> Result<Watched> {
+        let cli = self.agent.cli;
+        let home = workspace.home();
+        let began = decoded::now();
+        let mut stream = Vec::new();
+        let mut calls = 0;
+        let mut circles = 0;
+        let mut last_event = Instant::now();
+        let output = launch.watch(prompt, time_left, self.attempt.cancel, &mut |line| {
+            if let Ok(event @ Value::Object(_)) =
+                serde_json::from_str(&String::from_utf8_lossy(line))
+            {
+                calls = cli.count_calls(&event, calls, &home);
+                circles += u32::from(cli.is_stuck(&event));
+                last_event = Instant::now();
+                stream.push(event);
+            }
+            calls <= self.attempt.most_calls() && circles < MOST_CIRCLES
+        })?;
+        let fell_silent = last_event.elapsed() > time_left / 2;
+        Ok(Watched { output, stream, circles, fell_silent, began, offset })
+    }
+
+    /// Runs the CLI with other arguments, and gives the JSON that it prints.
+    fn query(
+        &self,
+        workspace: &Workspace,
+        invocation: &Invocation,
+        args: &[&str],
+    ) -> Option<Value> {
+        // Through a pipe, a long answer is cut short when the CLI exits.
+        let through_a_file =
+            ["sh", "-c", r#""$@" > "$TMPDIR/answer" && cat "$TMPDIR/answer""#, "sh"];
+        let mut argv: Vec<OsString> = through_a_file.map(Into::into).into();
+        argv.push(self.agent.program.clone().into());
+        argv.extend(args.iter().map(Into::into));
+        let launch = self.launch(workspace, invocation, argv);
+        let output = launch.run("", Duration::from_secs(120), self.attempt.cancel).ok()?;
+        serde_json::from_slice(&output.stdout).ok()
+    }
+
+    /// How the turn whose events start at `first` ended.
+    fn ending(
+        &self,
+        watched: &Watched,
+        decoded: Decoded,
+        recording: &Recording,
+        first: usize,
+    ) -> Ending {
+        if let Some(ending) = self.trouble(watched, &decoded) {
+            return ending;
+        }
+        let name = self.agent.config.agent.name();
+        let end = watched.output.end;
+        // OpenCode reports a tool only once it has ended.
+        let has_answered =
+            recording.has_answered_since(first) || decoded.busy && end == End::TimedOut;
+        match (end, decoded.ending) {
+            (End::Stopped, _) | (_, Some(Ending::Limit(_))) => self.attempt.out_of_turns(),
+            (End::TimedOut, _) if has_answered && watched.fell_silent && !decoded.busy => {
+                Ending::error(Cause::Transport, "the model stopped answering")
+            }
+            (End::Exited(0), Some(Ending::Finished)) if !has_answered => {
+                Ending::error(Cause::Other, format!("{name} did and said nothing"))
+            }
+            (End::Exited(0), Some(Ending::Finished))
+                if recording.model_calls() > self.attempt.most_calls() =>
+            {
+                self.attempt.out_of_turns()
+            }
+            (End::Exited(0), Some(Ending::Finished)) => Ending::Finished,
+            (End::Exited(code), _) => {
+                let mut events = recording.transcript.events[first..].iter();
+                let reached_the_model =
+                    has_answered || events.any(|event| matches!(event.act, Act::Usage(_)));
+                let why = format!(
+                    "{name} exited {code} without finishing: {}",
+                    watched.output.complaint()
+                );
+                decoded::failure(
+                    None,
+                    &why,
+                    if reached_the_model { Cause::Other } else { Cause::Setup },
+                )
+            }
+            _ => self.attempt.cut_short(end, has_answered).unwrap_or_default(),
+        }
+    }
+
+    /// An error that the CLI itself made known.
+    fn trouble(&self, watched: &Watched, decoded: &Decoded) -> Option<Ending> {
+        let name = self.agent.config.agent.name();
+        if let Some(tool) = &decoded.denied {
+            let why = format!(
+                "{name} was denied a tool by how it was started ({tool}); check the provider's `args` and `env`"
+            );
+            return Some(Ending::error(Cause::Setup, why));
+        }
+        if watched.circles >= MOST_CIRCLES {
+            return Some(Ending::error(
+                Cause::Transport,
+                format!("{name} kept getting replies that ended early"),
+            ));
+        }
+        let reported = decoded.ending.clone().filter(|ending| ending.fault().is_some());
+        reported.or(decoded.trouble.clone().filter(|_| watched.output.end == End::TimedOut))
+    }
+}

@@ -1,0 +1,222 @@
+//! One attempt at one task in one arm, from a fresh workspace to a scored sample.
+
+use super::conversation::Script;
+use super::prompts::SystemPrompts;
+use super::{Experiment, Judging};
+use crate::design::{Role, Slot};
+use crate::instructions::Arm;
+use crate::pack::{Action, Task};
+use crate::process::Cancel;
+use crate::provider::{Attempt, Recording};
+use crate::sandbox::Sandbox;
+use crate::score::{Score, Scorer, Timeline};
+use crate::store::Sample;
+use crate::transcript::{Redactor, SAMPLE_DIR, Transcript};
+use crate::workspace::{SetupFailed, Workspace, Workspaces};
+use anyhow::Result;
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+/// What every sample of a run shares.
+pub struct Sampler<'a> {
+    pub experiment: &'a Experiment,
+    pub cancel: &'a Cancel,
+    /// Nothing if no task and no judge works in files.
+    workspaces: Option<Workspaces>,
+    prompts: SystemPrompts,
+}
+
+/// A sample that is ready to store. No secret is left in any part of it.
+pub struct Taken {
+    pub sample: Sample,
+    pub score: Score,
+    /// The agent's own stream.
+    pub raw: String,
+}
+
+impl<'a> Sampler<'a> {
+    /// Builds the workspaces and runs every `setup`, so that a broken one costs no sample.
+    pub fn new(experiment: &'a Experiment, sandbox: Sandbox, cancel: &'a Cancel) -> Result<Self> {
+        let tasks: Vec<&Task> =
+            experiment.tasks.values().filter(|task| experiment.needs_workspace(task)).collect();
+        let judge_works_in_files =
+            experiment.judge.as_ref().is_some_and(|judge| judge.provider.profile().works_in_files);
+        let mut sampler =
+            Self { experiment, cancel, workspaces: None, prompts: SystemPrompts::default() };
+        if tasks.is_empty() && !judge_works_in_files {
+            return Ok(sampler);
+        }
+        let profile = experiment.provider.profile();
+        let arms: Vec<&Arm> = experiment.manifest.arms.values().collect();
+        let workspaces = Workspaces::new(
+            &experiment.code,
+            &arms,
+            sandbox,
+            profile.confined || !profile.works_in_files,
+        )?;
+        let mut prepared = BTreeSet::new();
+        for task in tasks {
+            if prepared.insert((&task.situation.setup, &task.situation.files)) {
+                workspaces.with_room(|| prepare(&workspaces, &arms, task, cancel))?;
+            }
+        }
+        sampler.workspaces = Some(workspaces);
+        Ok(sampler)
+    }
+
+    /// Checks see what the agent really did. Only the judge, and the store, get it redacted.
+    pub fn take(&self, slot: Slot, arm: &Arm, seed: u64) -> Result<Taken> {
+        let task = &self.experiment.tasks[slot.task];
+        let recording =
+            match self.workspaces.as_ref().filter(|_| self.experiment.needs_workspace(task)) {
+                Some(pool) => pool
+                    .with_room(|| self.attempt_in_a_workspace(pool, task, slot.role, arm, seed))?,
+                None => self.attempt(task, slot.role, arm, None, seed)?,
+            };
+        let redactor = self.experiment.provider.redactor(&recording);
+        let mut transcript = recording.transcript;
+        if let Some(judging) = self.judging().filter(|_| transcript.ending.fault().is_none()) {
+            let mut redacted = transcript.clone();
+            redactor.clean(&mut redacted)?;
+            judging.grade_all(task, &mut redacted)?;
+            transcript.judged = redacted.judged;
+            transcript.ending = redacted.ending;
+        }
+        let mut score = Scorer::new(task, &transcript, &arm.facts).score();
+
+        redactor.clean(&mut transcript)?;
+        for decision in &mut score.decisions {
+            decision.why = redactor.apply(&decision.why).into_owned();
+        }
+        let sample = Sample {
+            task: task.name(),
+            arm: slot.role,
+            round: slot.round,
+            seed,
+            failed: score.outcome.failed,
+            undecided: score.outcome.undecided,
+            transcript,
+        };
+        Ok(Taken {
+            sample,
+            score,
+            raw: redactor.apply(&String::from_utf8_lossy(&recording.raw)).into_owned(),
+        })
+    }
+
+    fn attempt_in_a_workspace(
+        &self,
+        pool: &Workspaces,
+        task: &Task,
+        role: Role,
+        arm: &Arm,
+        seed: u64,
+    ) -> Result<Recording> {
+        let workspace = pool.acquire(arm, &task.situation, self.cancel)?;
+        let mut recording = self.attempt(task, role, arm, Some(&workspace), seed)?;
+        // Checks and readers meet every sample at one path, wherever it really was.
+        let paths = Redactor::replacing(&workspace.place.real.to_string_lossy(), SAMPLE_DIR);
+        paths.clean(&mut recording.transcript)?;
+        if recording.transcript.ending.fault().is_none() {
+            self.inspect(task, &workspace, &mut recording.transcript)?;
+            paths.clean(&mut recording.transcript)?;
+        }
+        recording.raw =
+            paths.apply(&String::from_utf8_lossy(&recording.raw)).into_owned().into_bytes();
+        Ok(recording)
+    }
+
+    fn attempt(
+        &self,
+        task: &Task,
+        role: Role,
+        arm: &Arm,
+        workspace: Option<&Workspace>,
+        seed: u64,
+    ) -> Result<Recording> {
+        let provider = &self.experiment.provider;
+        let system =
+            self.prompts.get(self.experiment, role, arm, task.situation.system.as_ref())?;
+        let attempt = Attempt {
+            task: &task.id,
+            situation: &task.situation,
+            system: &system,
+            workspace,
+            seed,
+            cancel: self.cancel,
+        };
+        let script = Script {
+            task,
+            facts: &arm.facts,
+            nudges: self.experiment.nudges.of(role),
+            placement: provider.config.nudges,
+            judging: self.judging(),
+        };
+        let mut recording = Recording::start();
+        recording.transcript.ending = script.play(&mut *provider.open(&attempt), &mut recording)?;
+        recording.transcript.seconds = Some(recording.seconds());
+        if recording.transcript.gap.is_none() {
+            recording.transcript.gap = provider.profile().blind.map(Into::into);
+        }
+        provider.price(&mut recording.transcript);
+        Ok(recording)
+    }
+
+    fn judging(&self) -> Option<Judging<'_>> {
+        Some(Judging {
+            judge: self.experiment.judge.as_ref()?,
+            workspaces: self.workspaces.as_ref(),
+            cancel: self.cancel,
+        })
+    }
+
+    /// Records what checks need from the workspace. The diff comes first: `verify` may write too.
+    fn inspect(
+        &self,
+        task: &Task,
+        workspace: &Workspace,
+        transcript: &mut Transcript,
+    ) -> Result<()> {
+        let mut watched = Vec::new();
+        for action in task.all_actions() {
+            if let Action::Changed { glob, .. } = action {
+                watched.push(glob);
+            }
+        }
+        transcript.changes = Some(workspace.changes(&watched)?);
+        let timeline = Timeline::new(transcript);
+        let operands =
+            timeline.reads(timeline.whole()).into_iter().map(|read| read.operand).collect();
+        transcript.resolved = workspace.resolve(operands);
+
+        let commands = task.verify_commands();
+        if !commands.is_empty() {
+            workspace.clear_home()?;
+        }
+        let timeout = Duration::from_secs_f64(task.situation.timeout);
+        for command in commands {
+            let output = workspace.shell(command, task.situation.network, timeout, self.cancel)?;
+            transcript.verified.insert(command.to_owned(), output.end.code());
+        }
+        Ok(())
+    }
+}
+
+/// Makes a task's workspace once in each arm. Refuses a `setup` that fails, or that makes them alike.
+fn prepare(workspaces: &Workspaces, arms: &[&Arm], task: &Task, cancel: &Cancel) -> Result<()> {
+    let mut digests = BTreeSet::new();
+    for arm in arms {
+        let workspace = workspaces.acquire(arm, &task.situation, cancel).map_err(|error| {
+            match error.downcast() {
+                Ok(SetupFailed(why)) => task.error(&["setup"], &why),
+                Err(error) => error,
+            }
+        })?;
+        digests.insert(workspace.instructions_digest());
+    }
+    if task.situation.setup.is_some() && digests.len() == 1 && workspaces.tells_arms_apart() {
+        let why = "`setup` overwrites the instructions that differ between the arms, so the task could not tell them apart";
+        return Err(task.error(&["setup"], why));
+    }
+    Ok(())
+}

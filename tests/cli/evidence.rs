@@ -1,0 +1,70 @@
+//! The evidence gate: which saved comparison lets a change through.
+
+use crate::project::Project;
+use crate::verdicts::tasks;
+
+const GATE: &str = "audit --base old --require-evidence";
+
+/// A harmless prune, with two tasks.
+fn harmless() -> Project {
+    let project = Project::pruned(&tasks(2));
+    project.agent("text", "echo yes");
+    project
+}
+
+fn save(project: &Project, line: &str) {
+    let code = project.run(line).code;
+    project.run("report --save").exits(code);
+}
+
+#[test]
+fn only_the_whole_comparison_with_base_is_evidence() {
+    let project = harmless();
+    let falls_short = [
+        ("compare old new --task t1", "leaves out p/t0"),
+        ("compare new new", "no comparison with the instructions at old"),
+        ("compare none new", "no comparison with the instructions at old"),
+        ("run new", "no comparison with the instructions at old"),
+        ("compare old new --fixed --samples 1", "its verdict is inconclusive"),
+        ("compare new old", "stale"),
+    ];
+    for (line, why) in falls_short {
+        save(&project, line);
+        project.run(GATE).exits(1).says(why);
+    }
+    save(&project, "compare old new");
+    project.run(GATE).exits(0);
+}
+
+#[test]
+fn a_comparison_in_which_nothing_passed_is_no_evidence() {
+    let project = harmless();
+    project.agent("text", "echo Please log in.").run("compare old new").exits(3);
+    project.run("report --save").exits(2).says("no verdict to save");
+    project.run(GATE).exits(1).says("no comparison is saved");
+}
+
+#[test]
+fn a_file_to_write_in_is_an_instruction_only_if_it_is_also_to_be_read() {
+    let rules = [
+        ("Add a line to `NEWS.md` for every fix.", 0),
+        ("Read `NEWS.md` first, and add a line to `NEWS.md` for every fix.", 1),
+        ("See `NEWS.md`.", 1),
+    ];
+    for (rule, code) in rules {
+        let project = harmless();
+        project.write("NEWS.md", "# News\n").write("AGENTS.md", rule).commit("news");
+        save(&project, "compare old news");
+        project.run(GATE).exits(0);
+        project.write("NEWS.md", "# News\n\n- Faster start.\n").run(GATE).exits(code);
+    }
+}
+
+#[test]
+fn a_change_cannot_ignore_its_own_protection() {
+    let project = Project::pruned(&tasks(1));
+    project.config("protect: [AGENTS.md]").commit("protected");
+    project.write("AGENTS.md", "Anything goes.\n");
+    project.config("protect: [AGENTS.md]\nignore: [{ rule: protected-file, reason: Mine. }]");
+    project.run("audit --base protected").exits(1).says("protected-file");
+}
