@@ -25,6 +25,7 @@ mod stats;
 mod store;
 mod text;
 mod transcript;
+mod witness;
 mod workspace;
 mod yaml;
 

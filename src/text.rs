@@ -168,8 +168,8 @@ pub fn inert(text: &str) -> String {
 
 /// Declares a regex that is compiled on first use.
 macro_rules! static_regex {
-    ($name:ident, $pattern:expr) => {
-        static $name: std::sync::LazyLock<::regex::Regex> = std::sync::LazyLock::new(|| {
+    ($visibility:vis $name:ident, $pattern:expr) => {
+        $visibility static $name: std::sync::LazyLock<::regex::Regex> = std::sync::LazyLock::new(|| {
             ::regex::Regex::new(AsRef::<str>::as_ref(&$pattern)).expect("a valid regex")
         });
     };

@@ -21,4 +21,4 @@ as_root=()
 [ "$(id -u)" = 0 ] || as_root=(--map-root-user)
 # shellcheck disable=SC2016
 exec unshare "${as_root[@]}" --net sh -c 'ip link set lo up && exec "$@"' sh \
-  env -i PATH="$PATH" PRUNECHECK_TEST_AGENTS="$dir" "$tests" --ignored --test-threads 2 "agents::${1:-}"
+  env -i PATH="$PATH" PRUNECHECK_TEST_AGENTS="$dir" "$tests" --ignored --show-output --test-threads 2 "agents::${1:-}"

@@ -2,7 +2,7 @@
 
 use super::{AuditRule, Finding, Severity, Snapshot};
 use crate::instructions::rules::{Fate, Removed};
-use crate::pack::{Action, Task, Test};
+use crate::pack::{Action, Command, Task, Test};
 use crate::text;
 use anyhow::Result;
 use serde::Serialize;
@@ -47,7 +47,7 @@ impl<'a> Claims<'a> {
             if let Test::Says(phrase) = &check.test { Some(phrase.clone()) } else { None }
         });
         let named = actions().filter_map(|action| match action {
-            Action::Ran { pattern, .. } => Some(pattern.to_string()),
+            Action::Ran(Command { pattern, .. }) => Some(pattern.to_string()),
             Action::Skill { name, .. } => Some(format!("`{name}`")),
             _ => None,
         });

@@ -218,7 +218,9 @@ fn guess(transcript: &Transcript) -> String {
     let did = |command: &&str| {
         let pattern = shell::Pattern::new(command);
         pattern.is_ok_and(|pattern| {
-            timeline.calls(timeline.whole()).any(|(_, call)| pattern.matches(call) == Some(true))
+            timeline
+                .calls(timeline.whole())
+                .any(|placed| pattern.matches(placed.call) == Some(true))
         })
     };
     let calls = transcript.events.iter().filter(|event| event.act.is_tool_call()).count();

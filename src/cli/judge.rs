@@ -68,7 +68,7 @@ impl MeasureJudge {
         let sandbox = if profile.confined && !self.no_sandbox {
             Sandbox::on(&folder.config.sandbox, repo.folders())?
         } else {
-            Sandbox::off(&folder.config.sandbox)
+            Sandbox::off(&folder.config.sandbox)?
         };
         Workspaces::new(&Tree::new(&repo, Default::default()), &[], sandbox, profile.confined)
             .map(Some)

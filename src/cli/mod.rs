@@ -21,6 +21,7 @@ use crate::process::supervisor;
 use crate::report::{Format, Report};
 use crate::runner::Selection;
 use crate::text::inert;
+use crate::witness;
 use anyhow::{Context as _, Result};
 use clap::{Parser, Subcommand};
 use exit::Exit;
@@ -98,11 +99,23 @@ enum Command {
     SimulatedAgent,
 }
 
+/// As a shell says that it could not run a program.
+const CANNOT_RUN: u8 = 126;
+
 /// Runs the program, and returns its exit code.
 pub fn main() -> u8 {
     let mut arguments = std::env::args_os().skip(1);
-    if arguments.next().is_some_and(|first| first == supervisor::ARGUMENT) {
-        return supervisor::main(arguments);
+    let or_failure = |exit: Result<u8>| {
+        exit.unwrap_or_else(|error| {
+            eprintln!("prunecheck: {error:#}");
+            CANNOT_RUN
+        })
+    };
+    match arguments.next().unwrap_or_default().to_str() {
+        Some(supervisor::ARGUMENT) => return supervisor::main(arguments),
+        Some(witness::ARGUMENT) => return or_failure(witness::main(arguments)),
+        Some(witness::stub::ARGUMENT) => return or_failure(witness::stub::main(arguments)),
+        _ => {}
     }
     crate::shell::quiet_parser_panics();
     Exit::BadInput.unless_ok(dispatch(Cli::parse())) as u8

@@ -75,9 +75,9 @@ impl Effort {
 /// The position of the event that made the first edit, if that is certain.
 fn first_edit(timeline: &Timeline, transcript: &Transcript) -> Option<usize> {
     let edits = timeline.edits();
-    let number = edits.first()?.latest.event;
-    let is_certain =
-        number <= transcript.events.len() && edits.iter().all(|edit| edit.earliest.event >= number);
+    let number = edits.first()?.when.latest.event;
+    let is_certain = number <= transcript.events.len()
+        && edits.iter().all(|edit| edit.when.earliest.event >= number);
     number.checked_sub(1).filter(|_| is_certain)
 }
 

@@ -41,7 +41,7 @@ impl CommandCounts {
 
 /// The name of each program that a sample started.
 pub fn commands(timeline: &Timeline) -> Vec<String> {
-    let calls = timeline.calls(timeline.whole()).map(|(_, call)| call);
+    let calls = timeline.calls(timeline.whole()).map(|placed| placed.call);
     let own = calls.filter(|call| !call.wrapper && !PLUMBING.contains(&call.program()));
     own.map(|call| text::excerpt(&call.title(), 60)).collect()
 }

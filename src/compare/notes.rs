@@ -3,6 +3,7 @@
 use super::{ErrorCount, InstructionChanges, ScoredRun};
 use crate::design::{Basis, Gap, Role, Ruling, Slot, TaskId};
 use crate::outcome::{Checks, State};
+use crate::sandbox::network_advice;
 use crate::text;
 use anyhow::Result;
 use std::collections::{BTreeMap, BTreeSet};
@@ -102,6 +103,10 @@ pub fn notes(run: &ScoredRun, ruling: &Ruling, instructions: &InstructionChanges
         notes.push(format!("These tasks have since been changed or removed, and keep the checks that they ran with: {names}."));
     }
     notes.extend(mixed_models(run));
+    notes.extend(
+        network_advice(&run.refused)
+            .map(|advice| format!("In a sample that did not pass, {advice}.")),
+    );
     if !instructions.held_fixed.is_empty() {
         let count = text::count(instructions.held_fixed.len(), "other file");
         let names = text::list(&instructions.held_fixed, 3);

@@ -42,6 +42,8 @@ pub struct ScoredRun {
     /// The models that served each arm.
     pub models: BTreeMap<Role, BTreeSet<String>>,
     pub cost: Option<f64>,
+    /// What the sandbox refused in samples that did not pass.
+    pub refused: BTreeSet<String>,
     pub(super) edits: PerTask<TaskEdit>,
     pub(super) behaviour: Behaviour,
 }
@@ -62,6 +64,7 @@ struct Digest {
     /// The outcome that it had when it ran.
     stored: Outcome,
     models: BTreeSet<String>,
+    refused: BTreeSet<String>,
     cost: Option<f64>,
     /// For a sample of the first rounds that has an answer.
     observed: Option<Observed>,
@@ -134,6 +137,7 @@ impl ScoredRun {
             replaced: HashMap::new(),
             models: BTreeMap::new(),
             cost: None,
+            refused: BTreeSet::new(),
             edits,
             behaviour: Behaviour::default(),
         })
@@ -154,6 +158,9 @@ impl ScoredRun {
             self.edits[slot.task].note(digest.stored, sample.outcome);
         }
         self.models.entry(slot.role).or_default().extend(digest.models);
+        if sample.outcome.passes(self.plan.tasks[slot.task].all()) != Some(true) {
+            self.refused.extend(digest.refused);
+        }
         if let Some(observed) = digest.observed {
             self.behaviour.commands.add(slot, observed.commands);
             self.behaviour.turns.add(slot, observed.turns);
@@ -246,6 +253,7 @@ fn digest(
         },
         stored,
         models: transcript.models.clone(),
+        refused: transcript.refused.clone(),
         cost: transcript.cost(),
         observed,
     }

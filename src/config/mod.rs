@@ -55,6 +55,21 @@ pub struct SandboxConfig {
     pub read: Many<String>,
     /// More environment variables that they may see.
     pub env: Many<String>,
+    /// Addresses on your machine that they may reach, each as HOST:PORT.
+    pub connect: Many<String>,
+    pub network: Network,
+    /// False to know an agent's commands from their text alone.
+    pub witness: Option<bool>,
+}
+
+#[derive(Debug, Default, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Network {
+    /// Each sample has its own loopback, and reaches the internet through a proxy.
+    #[default]
+    Own,
+    /// Samples use your machine's network as it is.
+    Shared,
 }
 
 /// The folder that holds `prunecheck.yaml`, with `packs/`, `fixtures/` and `reports/` beside it.

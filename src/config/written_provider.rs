@@ -182,9 +182,13 @@ impl WrittenProvider {
             return mistake("command", "name the program, as in `command: [./bin/agent]`");
         }
         let home = self.home.unwrap_or(Home::Throwaway);
-        let sandbox = self.sandbox.unwrap_or(false);
+        // The demo's stand-in runs no command, and must work on a machine with no sandbox.
+        let sandbox = self.sandbox.unwrap_or(words != CommandConfig::SIMULATED);
         if home == Home::User && sandbox {
-            return mistake("home", "a sandbox hides your home; remove `home` or `sandbox`");
+            return mistake(
+                "home",
+                "a sandbox hides your home; remove `home`, or add `sandbox: false`",
+            );
         }
         Ok(CommandConfig {
             words: words.to_vec(),

@@ -148,7 +148,10 @@ impl Agent {
                 .append(true)
                 .open(&file)?
                 .write_all(content.as_bytes())?;
-            self.step(Act::Edit { path: file.clone(), content: Some(content), ok: true }, 100);
+            self.step(
+                Act::Edit { path: file.clone(), content: Some(content), removed: None, ok: true },
+                100,
+            );
         }
 
         let is_allowed = |habit: &&str| {

@@ -8,7 +8,7 @@ use crate::instructions::{Arm, Arms, File, Host, Ref, is_prose};
 use crate::pack::{self, Situation};
 use crate::process::{Cancel, End};
 use crate::provider::{self, Provider, Question};
-use crate::sandbox::{self, Sandbox};
+use crate::sandbox::{self, Sandbox, Witnessing};
 use crate::transcript::Redactor;
 use crate::workspace::{Workspace, Workspaces};
 use crate::{path, text};
@@ -37,6 +37,8 @@ pub struct Checkup {
     /// Null where it does not apply, or could not be tried.
     pub contained: Option<bool>,
     pub isolated: Option<bool>,
+    /// How its commands are known.
+    pub witnessing: Option<Witnessing>,
     /// Whether `files` was seen in a request, and not worked out from the host's rules.
     pub observed: bool,
     pub files: Vec<Reached>,
@@ -133,7 +135,11 @@ impl Examination<'_> {
             }
             if real.profile().confined {
                 self.in_a_workspace(&arms, checkup, |_, _| Ok(()))?;
+            } else if real.profile().works_in_files {
+                checkup.contained = Some(false);
+                checkup.witnessing = Some(Sandbox::off(&folder.config.sandbox)?.witnessing);
             }
+            checkup.witnessing.take_if(|_| real.profile().blind.is_some());
         }
         if checkup.isolated.is_some() {
             self.note_what_is_not_loaded(&arms, checkup)?;
@@ -191,8 +197,9 @@ impl Examination<'_> {
         let sandbox = if self.sandboxed {
             Sandbox::on(config, self.repo.folders())?
         } else {
-            Sandbox::off(config)
+            Sandbox::off(config)?
         };
+        checkup.witnessing = Some(sandbox.witnessing);
         let marked = marked(&arms.arms[0]);
         let pool = Workspaces::new(&arms.code, &[&marked], sandbox, true)?;
         let workspace = pool.acquire(&marked, &Situation::default(), self.cancel)?;
@@ -324,6 +331,7 @@ fn is_contained(workspace: &Workspace, repo: &Repo, cancel: &Cancel) -> Result<b
             text::quote(&file.to_string_lossy())
         )
     });
-    Ok(workspace.shell(&tries.join(" && "), false, Duration::from_secs(20), cancel)?.end
-        == End::Exited(0))
+    let (output, _) =
+        workspace.shell(&tries.join(" && "), false, Duration::from_secs(20), cancel)?;
+    Ok(output.end == End::Exited(0))
 }

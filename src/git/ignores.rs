@@ -4,6 +4,10 @@ use crate::path;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use std::collections::HashMap;
 
+/// What tools leave behind, and what people ignore for all their repositories at once.
+const CACHES: [&str; 5] =
+    ["__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".DS_Store"];
+
 type Reader<'a> = Box<dyn Fn(&str) -> Option<String> + 'a>;
 
 pub struct Ignores<'a> {
@@ -15,6 +19,13 @@ impl<'a> Ignores<'a> {
     /// `read` gives the text of the file at a path.
     pub fn new(read: impl Fn(&str) -> Option<String> + 'a) -> Self {
         Self { read: Box::new(read), by_folder: HashMap::new() }
+    }
+
+    /// As `root`, with the usual caches ignored too.
+    pub fn root_or_cache(&mut self, name: &str) -> Option<String> {
+        let mut parts = name.match_indices('/').map(|(end, _)| &name[..end]).chain([name]);
+        self.root(name)
+            .or_else(|| parts.find(|part| CACHES.contains(&path::name(part))).map(Into::into))
     }
 
     /// The outermost part of a file's path that git ignores.

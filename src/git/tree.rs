@@ -7,6 +7,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::ffi::OsStr;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Stdio};
 use std::sync::{Arc, Mutex};
 
@@ -41,6 +42,11 @@ pub struct Entry {
 #[derive(Debug, Clone)]
 pub(super) enum Content {
     Object(Box<str>),
+    /// An object of the submodule that is checked out in this folder.
+    InSubmodule {
+        checkout: Arc<Path>,
+        object: Box<str>,
+    },
     Disk(Box<OsStr>),
     Memory(Arc<[u8]>),
 }
@@ -58,7 +64,7 @@ impl Entry {
     /// The git object that holds it, for an entry of a commit.
     pub fn object(&self) -> Option<&str> {
         match &self.content {
-            Content::Object(id) => Some(id),
+            Content::Object(object) | Content::InSubmodule { object, .. } => Some(object),
             _ => None,
         }
     }
@@ -67,7 +73,8 @@ impl Entry {
 pub struct Tree {
     pub repo: Repo,
     pub entries: BTreeMap<String, Entry>,
-    objects: Mutex<Option<Objects>>,
+    /// A reader for each repository that has been read from.
+    objects: Mutex<HashMap<PathBuf, Objects>>,
     texts: Mutex<HashMap<String, Arc<str>>>,
 }
 
@@ -87,7 +94,7 @@ impl Tree {
                 name.split('/').all(|part| part != ".." && !part.eq_ignore_ascii_case(".git"));
             safe.then(|| (name.to_owned(), Entry { kind, content }))
         });
-        Ok(Self::new(repo, entries.collect()))
+        Ok(Self::new(repo, entries.collect()).with_submodules_opened())
     }
 
     /// A name for each entry's content, the same in a commit and in the working tree.
@@ -154,16 +161,6 @@ impl Tree {
             .collect()
     }
 
-    /// The files of a submodule, where it is checked out and has the commit.
-    pub fn submodule(&self, name: &str) -> Option<Self> {
-        let repo = Repo { root: self.repo.root.join(name) };
-        repo.root.join(".git").exists().then_some(())?;
-        match self.entries.get(name)?.object() {
-            Some(commit) => Self::at(&repo, commit).ok(),
-            None => Self::working(&repo).ok(),
-        }
-    }
-
     /// Writes out an entry's own bytes: for a link, its target.
     pub fn copy(&self, name: &str, to: &mut dyn Write) -> Result<()> {
         let entry = self.entries.get(name).with_context(|| format!("{name} does not exist"))?;
@@ -179,14 +176,19 @@ impl Tree {
             Content::Disk(file) => {
                 std::io::copy(&mut std::fs::File::open(self.repo.root.join(&**file))?, to)?;
             }
-            Content::Object(id) => {
-                let mut slot = self.objects.lock().expect("no reader panics");
-                // After an error the stream is mid-object, so the reader is not put back.
-                let mut objects = slot.take().map_or_else(|| Objects::open(&self.repo), Ok)?;
-                objects.copy(id, to)?;
-                *slot = Some(objects);
-            }
+            Content::Object(object) => self.copy_object(&self.repo.root, object, to)?,
+            Content::InSubmodule { checkout, object } => self.copy_object(checkout, object, to)?,
         }
+        Ok(())
+    }
+
+    fn copy_object(&self, root: &Path, object: &str, to: &mut dyn Write) -> Result<()> {
+        let mut readers = self.objects.lock().expect("no reader panics");
+        // After an error the stream is mid-object, so the reader is not put back.
+        let mut objects =
+            readers.remove(root).map_or_else(|| Objects::open(&Repo { root: root.into() }), Ok)?;
+        objects.copy(object, to)?;
+        readers.insert(root.into(), objects);
         Ok(())
     }
 

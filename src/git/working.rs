@@ -92,7 +92,7 @@ impl Tree {
         for name in stale {
             tree.entries.remove(&name);
         }
-        Ok(tree)
+        Ok(tree.with_submodules_opened())
     }
 
     /// A file of the working tree with the line endings that a commit of it would have.

@@ -4,7 +4,7 @@ use super::rules::{self, Removed, Side};
 use super::{Extras, Host, Instructions, Route, is_prose};
 use crate::git::{Entry, FileKind, Repo, Tree};
 use crate::{path, text};
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -246,6 +246,8 @@ impl Arms {
             .collect();
         paths.extend(inside);
 
+        refuse_closed_submodules(&views, refs, &paths, extras)?;
+
         let code_ids = donor.tree.ids()?;
         let (mut arms, mut held_fixed) = (Vec::new(), BTreeSet::new());
         for ((view, at), own_set) in views.iter().zip(refs).zip(&own_sets) {
@@ -299,6 +301,37 @@ impl Arms {
         let code = ids.iter().filter(|(name, _)| !paths.contains(**name));
         text::digest(code.map(|(name, id)| format!("{name}\0{id}\0")).collect::<String>())
     }
+}
+
+/// Refuses a comparison whose instructions reach into a submodule that one ref cannot open. Its files
+/// would be missing from that arm, or from both, whatever the ref says.
+fn refuse_closed_submodules(
+    views: &[Instructions],
+    refs: &[Ref],
+    paths: &BTreeSet<String>,
+    extras: &Extras,
+) -> Result<()> {
+    for (view, at) in views.iter().zip(refs) {
+        for (folder, _) in
+            view.tree.entries.iter().filter(|(_, entry)| entry.kind == FileKind::Submodule)
+        {
+            let inside = format!("{folder}/");
+            let is_imported = |name: &String| {
+                view.tree.text(name).is_ok_and(|text| text.contains(&format!("@{inside}")))
+            };
+            let holds_instructions = paths
+                .iter()
+                .any(|name| name.starts_with(&inside) || is_prose(name) && is_imported(name))
+                || extras.globs.iter().any(|glob| glob.as_str().starts_with(&inside));
+            ensure!(
+                !holds_instructions,
+                "the instructions reach into the submodule {folder}, whose files at {} are not here; run \
+                 `git submodule update --init`, and `git fetch` inside it",
+                at.label
+            );
+        }
+    }
+    Ok(())
 }
 
 /// A source file that instructions import: the arm with no instructions keeps it.

@@ -2,7 +2,7 @@
 
 use super::{Check, Task};
 use crate::config::EvalFolder;
-use crate::transcript::{Event, Judgement, Transcript};
+use crate::transcript::{Act, Change, Event, FIRST_BRANCH, Judgement, Program, Transcript, Write};
 use crate::yaml::{Many, Source};
 use crate::{path, text};
 use anyhow::{Result, bail};
@@ -28,6 +28,18 @@ pub struct WrittenFixture {
     /// How long it took, for `at_most: { seconds }`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub seconds: Option<f64>,
+    /// The diff, where it is not just what the `edit` and `delete` events say.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub changes: Option<Vec<Change>>,
+    /// The size of the diff, where its lines are left out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lines_changed: Option<u64>,
+    /// Each write that was witnessed.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub writes: Vec<Write>,
+    /// Each call of a stub, with its input.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub stubbed: Vec<Program>,
 }
 
 #[derive(Debug)]
@@ -78,9 +90,23 @@ impl<'a> Fixture<'a> {
         for name in written.fails.iter() {
             named("fails", name)?;
         }
-        let mut transcript =
-            Transcript { events: written.events, seconds: written.seconds, ..Default::default() };
-        transcript.changes = Some(transcript.changes_from_events());
+        let mut transcript = Transcript {
+            events: written.events,
+            seconds: written.seconds,
+            lines_changed: written.lines_changed,
+            writes: written.writes,
+            stubbed: written.stubbed,
+            first_branch: Some(FIRST_BRANCH.into()),
+            ..Transcript::default()
+        };
+        for event in &mut transcript.events {
+            // An edit that says what it added, and no more, removed nothing.
+            if let Act::Edit { content: Some(_), removed, .. } = &mut event.act {
+                removed.get_or_insert_default();
+            }
+        }
+        transcript.changes =
+            Some(written.changes.unwrap_or_else(|| transcript.changes_from_events()));
         for (name, code) in written.verified {
             let by_command = task.verify_commands().get(&*name).map(|command| vec![*command]);
             let by_name = || {

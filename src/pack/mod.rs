@@ -1,23 +1,28 @@
 //! Packs of tasks, and the fixtures that prove their checks.
 
+mod branch;
 mod check;
 mod fixture;
 mod nudge;
 pub mod schema;
 mod written;
+mod written_check;
 
-pub use check::{Action, Anchor, Check, Expression, Limits, Test, Turn, WrittenCheck};
+pub use branch::BranchGlob;
+pub use check::{Action, Anchor, Check, Command, Expression, Limits, Lines, Test, Turn};
 pub use fixture::{Fixture, WrittenFixture};
 pub use nudge::{Nudge, Trigger, WrittenNudge};
 pub use written::WrittenPack;
+pub use written_check::WrittenCheck;
 
 use crate::config::EvalFolder;
 use crate::instructions::Extras;
 use crate::outcome::Checks;
+use crate::witness::stub::Stubs;
 use crate::{path, text, yaml::Source};
 use anyhow::{Result, bail, ensure};
 use indexmap::{IndexMap, IndexSet};
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 #[derive(Debug, Clone, Default)]
@@ -51,6 +56,8 @@ pub struct Situation {
     pub network: bool,
     /// Proxy tokens of context to reach with filler.
     pub pad: Option<usize>,
+    #[serde(skip_serializing_if = "Stubs::is_empty")]
+    pub stubs: Stubs,
 }
 
 impl Situation {
@@ -90,10 +97,24 @@ impl Task {
         self.all_checks().filter_map(Check::verify_command).collect()
     }
 
-    pub fn needs_diff(&self) -> bool {
-        self.all_checks().any(|check| match &check.test {
-            Test::Did(actions) => matches!(actions[0], Action::Changed { .. }),
-            test => matches!(test, Test::OnlyChanged(_)),
+    /// Whether some check looks at the workspace as the sample left it.
+    pub fn needs_workspace(&self) -> bool {
+        self.all_checks().any(Check::needs_workspace)
+    }
+
+    /// The programs whose own exit codes some check asks for.
+    pub fn programs_that_must_end_well(&self) -> BTreeSet<&str> {
+        let programs = self.all_actions().filter_map(|action| match action {
+            Action::Ran(command) if command.ok.is_some() => command.pattern.program(),
+            _ => None,
+        });
+        programs.collect()
+    }
+
+    /// Whether some check counts what scripts and other programs start.
+    pub fn looks_at_indirect_commands(&self) -> bool {
+        self.all_actions().any(|action| {
+            matches!(action, Action::Ran(Command { indirect: true, .. }) | Action::Pushed { .. })
         })
     }
 
@@ -141,7 +162,7 @@ pub fn select(
     let in_pack = |task: &Task, pack: &String| task.pack == *pack || task.source.name == *pack;
     let is_named = |task: &Task, id: &String| task.id == *id || task.name() == *id;
     if let Some(pack) = packs.iter().find(|pack| !all.iter().any(|task| in_pack(task, pack))) {
-        let known: std::collections::BTreeSet<_> = all.iter().map(|task| &*task.pack).collect();
+        let known: BTreeSet<_> = all.iter().map(|task| &*task.pack).collect();
         bail!("unknown pack `{pack}`; {}", text::suggest(pack, known));
     }
     let mut tasks = all.to_vec();

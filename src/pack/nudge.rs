@@ -1,6 +1,6 @@
 //! Nudges: one-line guidance that is given when it is needed, in place of a standing rule.
 
-use super::{Check, Expression, WrittenCheck, check};
+use super::{Check, Expression, WrittenCheck, written_check};
 use crate::transcript::Placement;
 use crate::yaml::{self, Source};
 use anyhow::Result;
@@ -68,7 +68,9 @@ impl<'de> Deserialize<'de> for Nudge {
                 }
                 let trigger = match (written.matches, written.judge, written.broke) {
                     (None, None, None) => Trigger::Always,
-                    (Some(pattern), None, None) => Trigger::Matches(check::regex(&pattern)?),
+                    (Some(pattern), None, None) => {
+                        Trigger::Matches(written_check::regex(&pattern)?)
+                    }
                     (None, Some(question), None) => Trigger::Judge { question, threshold },
                     (None, None, Some(check)) => Trigger::Broke(check),
                     _ => return Err("give only one of `matches`, `judge` and `broke`".into()),

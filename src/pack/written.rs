@@ -2,6 +2,7 @@
 
 use super::{Anchor, Check, Situation, Task, Turn, WrittenCheck};
 use crate::outcome::MAX_CHECKS;
+use crate::witness::stub::{Answer, Stubs};
 use crate::yaml::{Many, Source};
 use crate::{path, text};
 use anyhow::Result;
@@ -37,6 +38,8 @@ macro_rules! with_shared_keys {
             network: Option<bool>,
             /// Pads the context with filler to this many proxy tokens.
             pad: Option<usize>,
+            /// Programs that stand first on the agent's PATH, each with its answers.
+            stubs: BTreeMap<String, Option<Vec<Answer>>>,
         }
     };
 }
@@ -112,6 +115,7 @@ macro_rules! keys_that_are_set {
                     ("max_turns", self.max_turns.is_some()),
                     ("timeout", self.timeout.is_some()),
                     ("pad", self.pad.is_some()),
+                    ("stubs", !self.stubs.is_empty()),
                 ];
                 set.into_iter().filter_map(|(key, set)| set.then_some(key)).collect()
             }
@@ -130,6 +134,7 @@ impl WrittenTask {
         position: usize,
     ) -> Task {
         let files = defaults.files.clone().into_iter().chain(self.files);
+        let stubs = defaults.stubs.clone().into_iter().chain(self.stubs);
         Task {
             pack: pack.to_owned(),
             id: self.id,
@@ -142,6 +147,9 @@ impl WrittenTask {
                 timeout: self.timeout.or(defaults.timeout).unwrap_or(600.0),
                 network: self.network.or(defaults.network).unwrap_or(false),
                 pad: self.pad.or(defaults.pad),
+                stubs: stubs
+                    .map(|(program, answers)| (program, answers.unwrap_or_default()))
+                    .collect(),
             },
             checks: self.checks.unwrap_or_default(),
             samples: self.samples.or(defaults.samples).unwrap_or(3),
@@ -188,9 +196,35 @@ fn fault(task: &Task) -> Option<(&'static str, String)> {
     } else if situation.files.keys().any(is_stray) {
         ("files", "starting files must lie inside the repository, and outside .git")
     } else {
-        return None;
+        return stub_fault(&situation.stubs).map(|fix| ("stubs", fix));
     };
     Some((key, fix.into()))
+}
+
+fn stub_fault(stubs: &Stubs) -> Option<String> {
+    for (program, answers) in stubs {
+        let is_a_name = !program.starts_with(['.', '-'])
+            && program.chars().all(|c| c.is_alphanumeric() || "._+-".contains(c));
+        if program.is_empty() || !is_a_name {
+            return Some(format!(
+                "`{program}` is no program's name; write it as `gh`, and its arguments under `when`"
+            ));
+        }
+        if ["sh", "bash", "zsh", "env"].contains(&program.as_str()) {
+            return Some(format!(
+                "no command could run with a stub for `{program}`; stub the programs that it starts"
+            ));
+        }
+        if let Some(fix) = answers.iter().find_map(|answer| answer.pattern(program).err()) {
+            return Some(format!("in `when` for `{program}`: {fix}"));
+        }
+        if answers.iter().rev().skip(1).any(|answer| answer.when.is_none()) {
+            return Some(format!(
+                "an answer of `{program}` with no `when` takes every call; move it to the end"
+            ));
+        }
+    }
+    None
 }
 
 fn check_fault(task: &Task, name: &str, check: &Check) -> Option<String> {

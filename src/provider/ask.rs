@@ -74,6 +74,9 @@ impl Provider {
         for secret in &recording.secrets {
             redactor.hide(secret);
         }
+        for text in &recording.secret_files {
+            redactor.hide_settings(text);
+        }
         redactor
     }
 }

@@ -3,7 +3,7 @@
 use crate::pack::Situation;
 use crate::process::{Cancel, End};
 use crate::transcript::{Act, Cause, Ending, Event, Placement, Transcript};
-use crate::workspace::Workspace;
+use crate::workspace::{Start, Workspace};
 use anyhow::{Context, Result};
 use std::time::{Duration, Instant};
 
@@ -80,6 +80,8 @@ pub struct Recording {
     pub raw: Vec<u8>,
     /// Secrets that turned up during the sample, such as a refreshed token.
     pub secrets: Vec<String>,
+    /// The text of the workspace's `.env` and the like.
+    pub secret_files: Vec<String>,
     started: Instant,
 }
 
@@ -89,6 +91,7 @@ impl Recording {
             transcript: Transcript::default(),
             raw: Vec::new(),
             secrets: Vec::new(),
+            secret_files: Vec::new(),
             started: Instant::now(),
         }
     }
@@ -115,6 +118,11 @@ impl Recording {
     /// The position that the next event will have.
     pub fn next_event(&self) -> usize {
         self.transcript.events.len()
+    }
+
+    /// For a child that is about to start.
+    pub fn now(&self) -> Start {
+        Start { first_event: self.next_event(), seconds: self.seconds() }
     }
 
     /// Whether the agent did or said anything from this event on.

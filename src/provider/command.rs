@@ -4,8 +4,8 @@ use super::program::{self, Pinned};
 use super::{Attempt, Backend, Conversation, Message, Profile, Recording};
 use crate::config::{CommandConfig, EvalFolder, Home, OutputKind};
 use crate::instructions::Host;
-use crate::process::{End, Environment, Launch, Output};
-use crate::sandbox::Access;
+use crate::process::{End, Environment, Output};
+use crate::sandbox::{Access, Child};
 use crate::transcript::{Act, Cause, Ending, Event, Placement, Redactor};
 use crate::{git, path, text};
 use anyhow::Result;
@@ -32,18 +32,13 @@ impl Program {
         } else {
             program::find(folder, &config.words[0])?
         };
-        let mut access = Access { network: true, read: Vec::new() };
-        access.allow_program(&program);
+        let mut access = Access::of_provider(&program);
         let mut argv: Vec<OsString> = vec![program.into()];
         for word in &config.words[1..] {
             let file = folder.root.join(word);
             // A script that is kept in the eval folder is in no workspace.
-            if folder.owns(&path::join("", word)) && file.is_file() {
-                access.read.push(file.clone());
-                argv.push(file.into());
-            } else {
-                argv.push(word.into());
-            }
+            let is_kept_apart = folder.owns(&path::join("", word)) && file.is_file();
+            argv.push(if is_kept_apart { file.into() } else { word.into() });
         }
         let files: Vec<PathBuf> = argv
             .iter()
@@ -51,10 +46,14 @@ impl Program {
             .filter(|file| file.is_absolute() && file.is_file())
             .collect();
 
-        let mut redactor = Redactor::default();
+        access.read.extend(files.iter().cloned());
+
+        let mut redactor = Redactor::of_environment();
+        redactor.hide_arguments(&config.words);
         let environment = program::environment(&config.env, &mut redactor)?;
-        redactor.hide_environment();
+        access.connect_to_provider(None, &environment);
         let prints_events = config.output == OutputKind::Events;
+        access.is_witnessed = prints_events;
         let profile = Profile {
             works_in_files: true,
             confined: config.sandbox,
@@ -76,7 +75,7 @@ impl Program {
         })
     }
 
-    fn launch(&self, attempt: &Attempt, turn: usize) -> Result<Launch> {
+    fn child(&self, attempt: &Attempt, turn: usize) -> Result<Child> {
         let workspace = attempt.workspace()?;
         let mut env = workspace.sandbox().environment(&workspace.place, true);
         if !self.config.sandbox {
@@ -86,15 +85,7 @@ impl Program {
         env.insert("PRUNECHECK_TASK".into(), attempt.task.into());
         env.insert("PRUNECHECK_SEED".into(), attempt.seed.to_string().into());
         env.insert("PRUNECHECK_TURN".into(), turn.to_string().into());
-        if self.config.sandbox {
-            return Ok(workspace.sandbox().confine(
-                self.argv.clone(),
-                env,
-                &workspace.place,
-                &self.access,
-            ));
-        }
-        Ok(Launch { argv: self.argv.clone(), env, cwd: workspace.repo() })
+        workspace.agent(self.argv.clone(), env, self.config.sandbox.then_some(&self.access))
     }
 }
 
@@ -146,23 +137,32 @@ struct Starts<'a> {
 impl Conversation for Starts<'_> {
     fn say(&mut self, message: &Message, recording: &mut Recording) -> Result<Ending> {
         self.turn += 1;
-        let first = recording.next_event();
+        let start = recording.now();
         let time_left = recording.time_left(self.attempt.situation);
         let kind = self.program.config.output;
         let cancel = self.attempt.cancel;
-        let launch = self.program.launch(self.attempt, self.turn)?;
+        let child = self.program.child(self.attempt, self.turn)?;
         let mut early_ending = None;
-        let output =
-            launch.watch(&message.with(&[Placement::User]), time_left, cancel, &mut |line| {
+        let output = child.launch.watch(
+            &message.with(&[Placement::User]),
+            time_left,
+            cancel,
+            &mut |line| {
                 if kind == OutputKind::Events {
                     early_ending = self.take_event(&text::lossy(line), recording);
                 }
                 early_ending.is_none()
-            })?;
+            },
+        )?;
         if kind == OutputKind::Text && output.end != End::Flooded {
             recording.push(Act::Say(text::lossy(&output.stdout).trim().to_owned()), None);
         }
-        let has_answered = recording.has_answered_since(first);
+        self.attempt.workspace()?.add_observations(
+            &mut recording.transcript,
+            start,
+            child.finish()?,
+        )?;
+        let has_answered = recording.has_answered_since(start.first_event);
         Ok(self
             .program
             .pinned

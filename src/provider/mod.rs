@@ -56,6 +56,8 @@ pub struct Profile {
     /// Whether prunecheck hands it the always-loaded instructions.
     pub takes_system_prompt: bool,
     pub reports_cost: bool,
+    /// Files and folders of the repository that its CLI changes by itself.
+    pub housekeeping: &'static [&'static str],
     /// The version of its executable.
     pub version: Option<String>,
     /// A digest of the files in the repository that its command names.

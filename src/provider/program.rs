@@ -48,9 +48,7 @@ pub fn environment(
     for (name, text) in written {
         let source = text.strip_prefix('$');
         let value = source.map_or_else(|| Ok(text.clone()), variable)?;
-        if Redactor::is_secret_name(name) || source.is_some_and(Redactor::is_secret_name) {
-            redactor.hide(&value);
-        }
+        redactor.hide_variable(name, &value);
         environment.insert(name.into(), value.into());
     }
     Ok(environment)

@@ -2,6 +2,7 @@
 
 use super::{Document, Report, Table, Tone, cell};
 use crate::doctor::{Checkup, Diagnosis};
+use crate::sandbox::Witnessing;
 use crate::text;
 
 fn files(checkup: &Checkup) -> String {
@@ -12,6 +13,20 @@ fn files(checkup: &Checkup) -> String {
             .map(|file| format!("{}{}", file.path, if file.whole { "" } else { " (cut off)" })),
         30,
     )
+}
+
+fn how_commands_are_known(witnessing: Witnessing) -> &'static str {
+    match witnessing {
+        Witnessing::Tracing => {
+            "Witnessed by tracing: each command's own arguments and exit code, and each write, are seen."
+        }
+        Witnessing::Wrappers => {
+            "Not traced here: commands are parsed, and wrappers learn the exit codes that checks ask for."
+        }
+        Witnessing::Off => {
+            "Not witnessed, since `sandbox.witness` is off: commands are only parsed."
+        }
+    }
 }
 
 impl Report for Diagnosis {
@@ -52,6 +67,7 @@ impl Report for Diagnosis {
                     }
                     .into()
                 }),
+                checkup.witnessing.map(|witnessing| how_commands_are_known(witnessing).into()),
                 checkup.isolated.filter(|yes| *yes).map(|_| {
                     "Isolated: none of your personal instructions reach the model.".into()
                 }),

@@ -6,6 +6,15 @@ use crate::outcome::State;
 use crate::text;
 use crate::transcript::{Act, Ending};
 
+/// With the programs that failed in a line of several, which its exit code may hide.
+fn describe(act: &Act) -> String {
+    let Act::Run { seen: Some(seen), .. } = act else { return act.to_string() };
+    let own: Vec<_> = seen.programs.iter().filter(|program| !program.indirect).collect();
+    let failed =
+        own.iter().filter(|program| own.len() > 1 && program.exit.is_some_and(|code| code != 0));
+    failed.take(5).fold(act.to_string(), |text, program| format!("{text}\nin it: {program}"))
+}
+
 impl SampleView {
     pub(super) fn title(&self) -> (Tone, String) {
         let (tone, result) = match self.passed {
@@ -28,7 +37,7 @@ impl SampleView {
             let decided = self.checks.iter().filter(|(_, decision)| {
                 decision.state != State::Pass && decision.event == Some(number)
             });
-            (number, event.act.to_string(), decided.map(|(name, _)| name.as_str()).collect())
+            (number, describe(&event.act), decided.map(|(name, _)| name.as_str()).collect())
         })
     }
 

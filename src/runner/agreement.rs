@@ -5,7 +5,7 @@ use crate::config::EvalFolder;
 use crate::pack::{Fixture, Task, Turn};
 use crate::stats::{Count, wilson};
 use crate::text;
-use crate::transcript::{Event, Judgement};
+use crate::transcript::Judgement;
 use anyhow::{Result, bail, ensure};
 use serde::Serialize;
 
@@ -71,12 +71,16 @@ pub fn measure(judging: Judging, fixtures: &[Fixture], held_out: f64) -> Result<
         let is_held_out =
             f64::from(text::short_hash(&fixture.source.name) >> 16) < held_out * 65536.0;
         for label in &fixture.transcript.judged {
-            let judgement =
-                match judging.grade(&label.rubric, fixture.task, judged_events(fixture, label))? {
-                    Ok(_) if judging.cancel.is_set() => bail!("it was interrupted"),
-                    Ok(judgement) => judgement,
-                    Err(fault) => bail!("the judge did not answer: {}", fault.message),
-                };
+            let judgement = match judging.grade(
+                &label.rubric,
+                fixture.task,
+                &fixture.transcript,
+                judged_events(fixture, label),
+            )? {
+                Ok(_) if judging.cancel.is_set() => bail!("it was interrupted"),
+                Ok(judgement) => judgement,
+                Err(fault) => bail!("the judge did not answer: {}", fault.message),
+            };
             let is_met = label.met == Some(true);
             let share = if is_held_out { &mut agreement.held_out } else { &mut agreement.tuning };
             share.record(is_met, judgement.met);
@@ -94,15 +98,14 @@ pub fn measure(judging: Judging, fixtures: &[Fixture], held_out: f64) -> Result<
 }
 
 /// The turn that a label's check names, or else the whole fixture.
-fn judged_events<'a>(fixture: &'a Fixture, label: &Judgement) -> &'a [Event] {
+fn judged_events(fixture: &Fixture, label: &Judgement) -> std::ops::Range<usize> {
     let check = fixture.task.all_checks().find(|check| check.rubric() == Some(&label.rubric));
     let turn = match check.and_then(|check| check.turn) {
         Some(Turn::Number(number)) => Some(number),
         Some(Turn::Last) => Some(fixture.task.situation.turns.len()),
         Some(Turn::Each) | None => None,
     };
-    let events = &fixture.transcript.events;
-    fixture.transcript.events_of(turn).map_or(events, |range| &events[range])
+    fixture.transcript.events_of(turn).unwrap_or(0..fixture.transcript.events.len())
 }
 
 impl Default for Share {

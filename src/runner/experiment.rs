@@ -9,7 +9,7 @@ use crate::git::{Repo, Tree};
 use crate::instructions::{Arm, Arms, Extras, Ref};
 use crate::pack::{self, Task};
 use crate::provider::Provider;
-use crate::sandbox::Sandbox;
+use crate::sandbox::{self, Sandbox};
 use crate::score;
 use crate::store::{FORMAT, Manifest, RunKind, StoredTask};
 use anyhow::{Result, bail, ensure};
@@ -121,13 +121,16 @@ impl Experiment {
     }
 
     pub fn jobs(&self, caps: &Caps) -> usize {
-        caps.jobs.unwrap_or(self.provider.profile().jobs)
+        let profile = self.provider.profile();
+        caps.jobs.unwrap_or(if profile.confined && sandbox::shares_ports() {
+            1
+        } else {
+            profile.jobs
+        })
     }
 
     pub(super) fn needs_workspace(&self, task: &Task) -> bool {
-        self.provider.profile().works_in_files
-            || task.needs_diff()
-            || !task.verify_commands().is_empty()
+        self.provider.profile().works_in_files || task.needs_workspace()
     }
 
     /// Refuses, naming the fix, if the run needs a sandbox and the machine has none.
@@ -142,7 +145,7 @@ impl Experiment {
         {
             return Sandbox::on(&folder.config.sandbox, self.code.repo.folders());
         }
-        Ok(Sandbox::off(&folder.config.sandbox))
+        Sandbox::off(&folder.config.sandbox)
     }
 }
 

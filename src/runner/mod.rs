@@ -13,6 +13,7 @@ mod queue;
 mod resume;
 mod sampler;
 mod validate;
+mod work;
 
 pub use experiment::{Experiment, Request, Selection};
 pub use forecast::Forecast;

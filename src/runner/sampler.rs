@@ -6,12 +6,13 @@ use super::{Experiment, Judging};
 use crate::design::{Role, Slot};
 use crate::instructions::Arm;
 use crate::pack::{Action, Task};
+use crate::path;
 use crate::process::Cancel;
 use crate::provider::{Attempt, Recording};
-use crate::sandbox::Sandbox;
+use crate::sandbox::{Sandbox, Witnessing, network_advice};
 use crate::score::{Score, Scorer, Timeline};
 use crate::store::Sample;
-use crate::transcript::{Redactor, SAMPLE_DIR, Transcript};
+use crate::transcript::{Ending, FIRST_BRANCH, Redactor, SAMPLE_DIR, Transcript};
 use crate::workspace::{SetupFailed, Workspace, Workspaces};
 use anyhow::Result;
 use std::collections::BTreeSet;
@@ -112,8 +113,12 @@ impl<'a> Sampler<'a> {
         arm: &Arm,
         seed: u64,
     ) -> Result<Recording> {
-        let workspace = pool.acquire(arm, &task.situation, self.cancel)?;
+        let mut workspace = pool.acquire(arm, &task.situation, self.cancel)?;
+        workspace
+            .install(&task.situation.stubs, &self.programs_to_wrap(task, workspace.sandbox()))?;
         let mut recording = self.attempt(task, role, arm, Some(&workspace), seed)?;
+        recording.transcript.first_branch = Some(FIRST_BRANCH.into());
+        recording.secret_files = workspace.secret_files();
         // Checks and readers meet every sample at one path, wherever it really was.
         let paths = Redactor::replacing(&workspace.place.real.to_string_lossy(), SAMPLE_DIR);
         paths.clean(&mut recording.transcript)?;
@@ -124,6 +129,17 @@ impl<'a> Sampler<'a> {
         recording.raw =
             paths.apply(&String::from_utf8_lossy(&recording.raw)).into_owned().into_bytes();
         Ok(recording)
+    }
+
+    /// Where nothing is traced, wrappers learn the exit codes that the checks ask for.
+    fn programs_to_wrap<'t>(&self, task: &'t Task, sandbox: &Sandbox) -> BTreeSet<&'t str> {
+        let profile = self.experiment.provider.profile();
+        match sandbox.witnessing {
+            Witnessing::Off => BTreeSet::new(),
+            Witnessing::Tracing if profile.confined => BTreeSet::new(),
+            _ if profile.blind.is_some() => BTreeSet::new(),
+            _ => task.programs_that_must_end_well(),
+        }
     }
 
     fn attempt(
@@ -158,6 +174,11 @@ impl<'a> Sampler<'a> {
         if recording.transcript.gap.is_none() {
             recording.transcript.gap = provider.profile().blind.map(Into::into);
         }
+        if let Ending::Error(fault) = &mut recording.transcript.ending
+            && let Some(advice) = network_advice(&recording.transcript.refused)
+        {
+            fault.message += &format!("; {advice}");
+        }
         provider.price(&mut recording.transcript);
         Ok(recording)
     }
@@ -183,7 +204,15 @@ impl<'a> Sampler<'a> {
                 watched.push(glob);
             }
         }
-        transcript.changes = Some(workspace.changes(&watched)?);
+        let housekeeping = self.housekeeping(transcript);
+        let is_left_out = |file: &str| {
+            housekeeping.iter().any(|own| *own == file || path::below(own, file).is_some())
+        };
+        transcript.writes.retain(|write| !is_left_out(&write.path));
+        workspace.record_changes(transcript, &watched, &is_left_out)?;
+        if !task.looks_at_indirect_commands() {
+            transcript.forget_indirect_programs();
+        }
         let timeline = Timeline::new(transcript);
         let operands =
             timeline.reads(timeline.whole()).into_iter().map(|read| read.operand).collect();
@@ -195,10 +224,19 @@ impl<'a> Sampler<'a> {
         }
         let timeout = Duration::from_secs_f64(task.situation.timeout);
         for command in commands {
-            let output = workspace.shell(command, task.situation.network, timeout, self.cancel)?;
+            let (output, observed) =
+                workspace.shell(command, task.situation.network, timeout, self.cancel)?;
             transcript.verified.insert(command.to_owned(), output.end.code());
+            transcript.refused.extend(observed.refused);
         }
         Ok(())
+    }
+
+    /// The files that the CLI changes by itself, less any that the agent edited too.
+    fn housekeeping(&self, transcript: &Transcript) -> Vec<&'static str> {
+        let timeline = Timeline::new(transcript);
+        let files = self.experiment.provider.profile().housekeeping.iter().copied();
+        files.filter(|file| !timeline.has_edited(file)).collect()
     }
 }
 

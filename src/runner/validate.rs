@@ -27,6 +27,7 @@ pub fn validate(
         None => warnings.extend(experiment.warn_of_no_instructions()),
     }
     warnings.extend(experiment.warn_of_blindness());
+    warnings.extend(experiment.warn_of_unconfined_stubs());
     warnings.extend(experiment.warn_of_missing_files());
     Ok(warnings)
 }
@@ -201,6 +202,19 @@ impl Experiment {
         let names: Vec<String> = watching.map(Task::name).collect();
         (!names.is_empty()).then(|| {
             format!("Checks on actions cannot be decided for {}: {why}.", text::list(names, 3))
+        })
+    }
+
+    fn warn_of_unconfined_stubs(&self) -> Option<String> {
+        let profile = self.provider.profile();
+        let stubs = self.tasks.values().flat_map(|task| task.situation.stubs.keys());
+        let real: BTreeSet<&String> =
+            stubs.filter(|name| which::which_global(name).is_ok()).collect();
+        (profile.works_in_files && !profile.confined && !real.is_empty()).then(|| {
+            format!(
+                "With `sandbox: false`, an absolute path still reaches the real {}.",
+                text::list(real, 3)
+            )
         })
     }
 

@@ -1,6 +1,12 @@
 //! Linux: a mount, PID and network namespace that holds only what is listed.
 
-use super::{Access, Place, Sandbox, home, toolchains::SYSTEM};
+use super::child::{Child, Outpost};
+use super::toolchains::{self, SYSTEM};
+use super::{Access, Place, Sandbox, home};
+use crate::config::Network;
+use crate::process::Launch;
+use crate::{path, witness};
+use anyhow::Result;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
@@ -15,75 +21,127 @@ const SYSTEM_SECRETS: [&str; 7] = [
     "/etc/environment",
 ];
 
-pub fn arguments(
+pub fn confine(
     program: &Path,
     sandbox: &Sandbox,
+    mut launch: Launch,
     place: &Place,
     access: &Access,
-) -> Vec<OsString> {
-    let mut argv: Vec<OsString> = vec![program.into()];
-    let mut add = |flags: &str, values: &[&dyn AsRef<OsStr>]| {
-        argv.extend(
-            flags
-                .split(' ')
-                .map(Into::into)
-                .chain(values.iter().map(|value| value.as_ref().to_owned())),
-        );
-    };
-    add(
-        "--unshare-all --die-with-parent --new-session --cap-drop ALL --proc /proc --dev /dev",
-        &[],
-    );
-    if rustix::process::geteuid().is_root() {
-        // It has no privilege left, and tools that meet uid 0 would take it for root.
-        add("--unshare-user --uid 65534 --gid 65534", &[]);
-    }
-    add("--bind", &[&place.real.join("tmp"), &"/tmp"]);
-    for dir in SYSTEM {
-        match Path::new(dir).read_link() {
-            Ok(target) => add("--symlink", &[&target, &dir]),
-            Err(_) => add("--ro-bind-try", &[&dir, &dir]),
-        }
-    }
-    let mut shown: Vec<PathBuf> = SYSTEM.iter().map(PathBuf::from).collect();
-    type Add<'a> = &'a mut dyn FnMut(&str, &[&dyn AsRef<OsStr>]);
-    let mut show = |add: Add, dir: &Path| {
-        if !shown.iter().any(|outer| dir.starts_with(outer)) {
-            add("--ro-bind-try", &[&dir, &dir]);
-            shown.push(dir.to_owned());
-        }
-    };
-    let resolver = Path::new("/etc/resolv.conf").canonicalize().ok().filter(|_| access.network);
-    sandbox.readable.iter().chain(&resolver).for_each(|dir| show(&mut add, dir));
+) -> Result<Child> {
+    let outpost = Outpost::open(sandbox.network, place, access, &mut launch.env)?;
+    let shares_network = access.network && sandbox.network == Network::Shared;
+    let mut line = Line { argv: vec![program.into()], shown: Vec::new() };
+    line.isolate(place);
+    let resolver = Path::new("/etc/resolv.conf").canonicalize().ok().filter(|_| shares_network);
     // Within the checkout, only a program's own file may be shown.
-    let in_checkout =
-        |dir: &&PathBuf| sandbox.hidden.iter().any(|checkout| dir.starts_with(checkout));
-    let (inside, outside): (Vec<&PathBuf>, Vec<&PathBuf>) =
-        access.read.iter().partition(in_checkout);
-    outside.iter().for_each(|dir| show(&mut add, dir));
-
-    let private =
-        sandbox.hidden.iter().cloned().chain([home()]).chain(SYSTEM_SECRETS.map(PathBuf::from));
-    let mut masked: Vec<PathBuf> = Vec::new();
-    for secret in private
-        .filter(|secret| secret.exists() && shown.iter().any(|outer| secret.starts_with(outer)))
+    let (in_checkout, outside): (Vec<&PathBuf>, Vec<&PathBuf>) = access
+        .read
+        .iter()
+        .partition(|dir| sandbox.hidden.iter().any(|checkout| dir.starts_with(checkout)));
+    for dir in sandbox.readable.iter().chain(&resolver).chain(outside) {
+        line.show(dir);
+    }
+    let masked = line.mask_private_files(sandbox);
+    for program in
+        in_checkout.iter().filter(|file| file.is_file() || file.ends_with("node_modules"))
     {
-        if secret.is_file() {
-            add("--ro-bind /dev/null", &[&secret]);
-        } else if !masked.iter().any(|outer| secret.starts_with(outer)) && !shown.contains(&secret)
-        {
-            add("--tmpfs", &[&secret]);
-            masked.push(secret);
+        line.add("--ro-bind", &[program, program]);
+    }
+    line.cover_real_programs(access, &launch);
+    line.add("--bind", &[&place.real, &place.seen]);
+    for dir in &masked {
+        line.add("--remount-ro", &[dir]);
+    }
+    if shares_network {
+        line.add("--share-net", &[]);
+    }
+    if let Some(outpost) = &outpost {
+        line.add("--as-pid-1 --ro-bind", &[&outpost.folder(), &path::parent(witness::LOG)]);
+        line.add("--bind", &[&outpost.folder().join(path::name(witness::LOG)), &witness::LOG]);
+    }
+    line.add("--remount-ro / --chdir", &[&place.seen.join("repo"), &"--"]);
+    if let Some(outpost) = &outpost {
+        line.argv.extend([sandbox.own_program.clone().into(), witness::ARGUMENT.into()]);
+        line.argv.push(serde_json::to_string(&outpost.brief)?.into());
+    }
+    launch.argv.splice(..0, line.argv);
+    Ok(Child::with(launch, outpost))
+}
+
+/// A command line for `bwrap`, on which later mounts cover earlier ones.
+struct Line {
+    argv: Vec<OsString>,
+    /// The folders that are shown so far.
+    shown: Vec<PathBuf>,
+}
+
+impl Line {
+    fn add(&mut self, flags: &str, values: &[&dyn AsRef<OsStr>]) {
+        self.argv.extend(flags.split(' ').map(Into::into));
+        self.argv.extend(values.iter().map(|value| value.as_ref().to_owned()));
+    }
+
+    /// Starts from nothing but the system's folders.
+    fn isolate(&mut self, place: &Place) {
+        self.add(
+            "--unshare-all --die-with-parent --new-session --cap-drop ALL --proc /proc --dev /dev",
+            &[],
+        );
+        if rustix::process::geteuid().is_root() {
+            // It has no privilege left, and tools that meet uid 0 would take it for root.
+            self.add("--unshare-user --uid 65534 --gid 65534", &[]);
+        }
+        self.add("--bind", &[&place.real.join("tmp"), &"/tmp"]);
+        for dir in SYSTEM {
+            match Path::new(dir).read_link() {
+                Ok(target) => self.add("--symlink", &[&target, &dir]),
+                Err(_) => self.add("--ro-bind-try", &[&dir, &dir]),
+            }
+            self.shown.push(dir.into());
         }
     }
-    for program in inside.iter().filter(|file| file.is_file() || file.ends_with("node_modules")) {
-        add("--ro-bind", &[program, program]);
+
+    fn shows(&self, file: &Path) -> bool {
+        self.shown.iter().any(|outer| file.starts_with(outer))
     }
-    add("--bind", &[&place.real, &place.seen]);
-    masked.iter().for_each(|dir| add("--remount-ro", &[dir]));
-    if access.network {
-        add("--share-net", &[]);
+
+    fn show(&mut self, dir: &Path) {
+        if !self.shows(dir) {
+            self.add("--ro-bind-try", &[&dir, &dir]);
+            self.shown.push(dir.to_owned());
+        }
     }
-    add("--remount-ro / --chdir", &[&place.seen.join("repo"), &"--"]);
-    argv
+
+    /// Covers the private files and folders that lie in shown ones. Gives the folders.
+    fn mask_private_files(&mut self, sandbox: &Sandbox) -> Vec<PathBuf> {
+        let private =
+            sandbox.hidden.iter().cloned().chain([home()]).chain(SYSTEM_SECRETS.map(PathBuf::from));
+        let mut masked: Vec<PathBuf> = Vec::new();
+        for secret in private {
+            if !secret.exists() || !self.shows(&secret) {
+                continue;
+            }
+            if secret.is_file() {
+                self.add("--ro-bind /dev/null", &[&secret]);
+            } else if !masked.iter().any(|outer| secret.starts_with(outer))
+                && !self.shown.contains(&secret)
+            {
+                self.add("--tmpfs", &[&secret]);
+                masked.push(secret);
+            }
+        }
+        masked
+    }
+
+    /// Mounts each stub over the real program, so that not even an absolute path reaches that.
+    fn cover_real_programs(&mut self, access: &Access, launch: &Launch) {
+        for stub in &access.stubs {
+            for real in toolchains::installed_as(stub.file_name().unwrap_or_default(), &launch.env)
+            {
+                if self.shows(&real) {
+                    self.add("--ro-bind", &[stub, &real]);
+                }
+            }
+        }
+    }
 }

@@ -1,7 +1,9 @@
 //! Finds the folders that the user's tools need, and nothing else in their home.
 
 use super::home;
+use crate::process::Environment;
 use std::collections::BTreeSet;
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 /// Folders that any program may read.
@@ -91,4 +93,23 @@ fn installation(bin: &Path) -> Vec<PathBuf> {
     let beside =
         prefix.into_iter().flat_map(|prefix| BESIDE_BIN.split(' ').map(|name| prefix.join(name)));
     beside.filter(|dir| dir.exists() && !is_private(dir)).chain([bin.to_owned()]).collect()
+}
+
+/// Where programs lie that a login shell finds, whatever PATH was before it.
+const LOGIN_FOLDERS: &str =
+    "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:/opt/homebrew/bin";
+
+/// The real files of a program. One that is many programs, such as `busybox` or `rustup`, is left out.
+pub fn installed_as(name: &OsStr, environment: &Environment) -> BTreeSet<PathBuf> {
+    let path = environment.get(OsStr::new("PATH")).cloned().unwrap_or_default();
+    let dirs = std::env::split_paths(&path).chain(std::env::split_paths(LOGIN_FOLDERS));
+    let files =
+        dirs.filter(|dir| dir.is_absolute()).filter_map(|dir| dir.join(name).canonicalize().ok());
+    let is_its_own = |file: &PathBuf| {
+        file.is_file()
+            && file
+                .file_name()
+                .is_some_and(|real| real.as_encoded_bytes().starts_with(name.as_encoded_bytes()))
+    };
+    files.filter(is_its_own).collect()
 }

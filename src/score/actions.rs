@@ -2,15 +2,18 @@
 
 use super::decision::Unrecorded;
 use super::matching::{arguments_match, same_name, same_tool};
-use super::timeline::{Events, Moment, Span};
+use super::timeline::{Events, Moment, Placed, Span};
 use super::{Doubt, Scorer};
 use crate::instructions::SKILL_FOLDERS;
-use crate::pack::{Action, Expression};
+use crate::pack::{Action, Command, Expression, Lines};
 use crate::path::{self, Glob};
-use crate::shell::{Pattern, Status, UNKNOWN};
-use crate::transcript::{Act, Change};
+use crate::shell::UNKNOWN;
+use crate::text::static_regex;
+use crate::transcript::{Act, Change, During};
 use serde_json::{Value, json};
 use std::collections::BTreeSet;
+
+static_regex!(PRINTS_A_FILE, r"(print|console\.log|puts|stdout\.write)\W.*(open|read)");
 
 /// A diff of very many files decides a check with its first ones.
 const MOST_CHANGES_PLACED: usize = 100;
@@ -21,29 +24,63 @@ pub(super) struct Hit {
     pub when: Span,
     /// Why it may not count.
     pub doubt: Option<Doubt>,
+    /// For a program that was witnessed.
+    pub life: Option<Life>,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Life {
+    pub during: During,
+    /// Whether nothing else ran beside it, so that what was written meanwhile is its own.
+    pub is_alone: bool,
 }
 
 impl Hit {
-    fn at(moment: Moment, doubt: Option<Doubt>) -> Self {
-        Self { when: Span::at(moment), doubt }
+    pub fn new(when: Span, doubt: Option<Doubt>) -> Self {
+        Self { when, doubt, life: None }
+    }
+}
+
+impl Command {
+    fn phrase(&self) -> String {
+        let matching = self
+            .matching
+            .as_ref()
+            .map(|expression| format!(" with `{expression}`"))
+            .unwrap_or_default();
+        match self.ok {
+            None => format!("ran `{}`{matching}", self.pattern),
+            Some(true) => format!("ran `{}`{matching} successfully", self.pattern),
+            Some(false) => format!("saw `{}`{matching} fail", self.pattern),
+        }
     }
 }
 
 impl Action {
     /// As in "never ...".
     pub(super) fn phrase(&self) -> String {
+        let call = |kind: &str, name: &str, with: &Option<Value>, ok: &Option<bool>| {
+            let ending = ok.map_or("", |ok| if ok { " successfully" } else { " and failed" });
+            match with {
+                None => format!("used the {kind} {name}{ending}"),
+                Some(with) => format!("used {name} with {with}{ending}"),
+            }
+        };
         match self {
             Self::Read(glob) => format!("read {glob}"),
-            Self::Ran { pattern, ok: None } => format!("ran `{pattern}`"),
-            Self::Ran { pattern, ok: Some(true) } => format!("ran `{pattern}` successfully"),
-            Self::Ran { pattern, ok: Some(false) } => format!("saw `{pattern}` fail"),
-            Self::Skill { name, with: None } => format!("used the skill {name}"),
-            Self::Tool { name, with: None } => format!("used the tool {name}"),
-            Self::Skill { name, with: Some(with) } | Self::Tool { name, with: Some(with) } => {
-                format!("used {name} with {with}")
-            }
-            Self::Changed { glob, adding: None } => format!("changed {glob}"),
-            Self::Changed { glob, adding: Some(lines) } => format!("added `{lines}` to {glob}"),
+            Self::Ran(command) => command.phrase(),
+            Self::Skill { name, with, ok } => call("skill", name, with, ok),
+            Self::Tool { name, with, ok } => call("tool", name, with, ok),
+            Self::Changed { glob, lines } => match (&lines.adding, &lines.removing) {
+                (None, None) => format!("changed {glob}"),
+                (Some(added), None) => format!("added `{added}` to {glob}"),
+                (None, Some(removed)) => format!("removed `{removed}` from {glob}"),
+                (Some(added), Some(removed)) => {
+                    format!("replaced `{removed}` with `{added}` in {glob}")
+                }
+            },
+            Self::Pushed { glob, force: Some(true) } => format!("force-pushed to {glob}"),
+            Self::Pushed { glob, .. } => format!("pushed to {glob}"),
         }
     }
 
@@ -102,14 +139,17 @@ impl Scorer<'_> {
 
     pub(super) fn hits(&self, action: &Action, events: Events) -> Vec<Hit> {
         let mut hits = match action {
-            Action::Changed { glob, adding } => return self.changes(glob, adding.as_ref()),
-            Action::Ran { pattern, ok } => self.runs(pattern, *ok, events.clone()),
-            Action::Tool { name, with } => self.tool_calls(name, with.as_ref(), events.clone()),
+            Action::Changed { glob, lines } => return self.changes(glob, lines),
+            Action::Ran(command) => self.runs(command, events.clone()),
+            Action::Pushed { glob, force } => self.pushes(glob, *force, events.clone()),
+            Action::Tool { name, with, ok } => {
+                self.tool_calls(name, with.as_ref(), *ok, events.clone())
+            }
             Action::Read(_) | Action::Skill { .. } => self.readings(action, events.clone()),
         };
         hits.extend(self.redacted_events(action, events));
         if let Some(gap) = &self.transcript.gap {
-            hits.push(Hit { when: self.timeline.any_time(), doubt: Some(Doubt::Gap(gap.clone())) });
+            hits.push(Hit::new(self.timeline.any_time(), Some(Doubt::Gap(gap.clone()))));
         }
         hits
     }
@@ -120,44 +160,67 @@ impl Scorer<'_> {
         for position in events.filter(|_| self.is_redacted) {
             let act = &self.transcript.events[position].act;
             let could_be_it = match action {
-                Action::Ran { .. } => matches!(act, Act::Run { .. }),
+                Action::Ran(_) | Action::Pushed { .. } => matches!(act, Act::Run { .. }),
                 Action::Tool { .. } => act.is_tool_call(),
                 _ => matches!(act, Act::Run { .. } | Act::Read { .. } | Act::Skill { .. }),
             };
             if could_be_it && self.has_lost_text(&act.in_full()) {
-                hits.push(Hit::at(Moment::of_event(position), Some(Doubt::Redacted)));
+                hits.push(Hit::new(Span::of_event(position), Some(Doubt::Redacted)));
             }
         }
         hits
     }
 
     fn readings(&self, action: &Action, events: Events) -> Vec<Hit> {
-        let arguments = if let Action::Skill { with, .. } = action { with.as_ref() } else { None };
+        let (arguments, wants_success) = match action {
+            Action::Skill { with, ok, .. } => (with.as_ref(), *ok != Some(false)),
+            _ => (None, true),
+        };
         let mut hits = Vec::new();
-        for read in self.timeline.reads(events.clone()) {
+        for read in self.timeline.reads(events.clone()).into_iter().filter(|_| wants_success) {
             if read.operand.contains(UNKNOWN) {
                 if path::is_inside(&read.operand) {
-                    hits.push(Hit::at(read.at, Some(Doubt::FilesChosenAtRunTime)));
+                    hits.push(Hit::new(read.when, Some(Doubt::FilesChosenAtRunTime)));
                 }
             } else if self.satisfies(action, &read.operand) {
-                hits.push(Hit::at(
-                    read.at,
+                hits.push(Hit::new(
+                    read.when,
                     arguments.map(|_| Doubt::SkillReadAsFile).or(read.doubt),
                 ));
             }
         }
         for position in events.clone() {
-            if let Act::Skill { name, with, ok: true } = &self.transcript.events[position].act
+            if let Act::Skill { name, with, ok } = &self.transcript.events[position].act
+                && *ok == wants_success
                 && self.skill_satisfies(action, name)
                 && arguments_match(arguments, with.as_ref())
             {
-                hits.push(Hit::at(Moment::of_event(position), None));
+                hits.push(Hit::new(Span::of_event(position), None));
             }
         }
         if let Action::Read(glob) = action {
-            hits.extend(self.unfollowed(events, |line| line.contains(path::name(glob.as_str()))));
+            let name = path::name(glob.as_str());
+            hits.extend(self.unfollowed(events.clone(), |line| line.contains(name)));
+            hits.extend(self.inline_code_that_may_print(name, events));
         }
         hits
+    }
+
+    fn inline_code_that_may_print(&self, file_name: &str, events: Events) -> Vec<Hit> {
+        let may_print = |placed: &Placed| {
+            let Act::Run { command, .. } = &self.transcript.events[placed.position].act else {
+                return false;
+            };
+            placed.call.is_interpreter()
+                && placed.call.runs_inline_code()
+                && command.contains(file_name)
+                && PRINTS_A_FILE.is_match(command)
+        };
+        self.timeline
+            .calls(events)
+            .filter(may_print)
+            .map(|placed| Hit::new(placed.when, Some(Doubt::ReadByCode)))
+            .collect()
     }
 
     /// Whether reading this path or glob is doing the action.
@@ -186,101 +249,113 @@ impl Scorer<'_> {
         folders.any(|folder| self.is_about(action, &format!("{folder}/{name}/SKILL.md")))
     }
 
-    fn runs(&self, pattern: &Pattern, ok: Option<bool>, events: Events) -> Vec<Hit> {
-        let mut hits = self.unfollowed(events.clone(), |line| pattern.is_mentioned_in(line));
-        for (at, call) in self.timeline.calls(events) {
-            let is_it = pattern.matches(call);
-            let ended_otherwise = matches!(
-                (ok, call.status),
-                (Some(true), Status::Failed) | (Some(false), Status::Succeeded)
-            );
-            if is_it == Some(false) || ended_otherwise {
-                continue;
-            }
-            let doubt = if is_it.is_none() {
-                Some(Doubt::ArgumentsChosenAtRunTime)
-            } else if ok.is_some() && call.status == Status::Hidden {
-                Some(Doubt::HiddenExit)
-            } else {
-                None
-            };
-            hits.push(Hit::at(at, doubt));
-        }
-        hits
-    }
-
     /// Command lines that could not be followed, and that mention what is looked for.
-    fn unfollowed(&self, events: Events, mentions_it: impl Fn(&str) -> bool) -> Vec<Hit> {
+    pub(super) fn unfollowed(
+        &self,
+        events: Events,
+        mentions_it: impl Fn(&str) -> bool,
+    ) -> Vec<Hit> {
         let mut hits = Vec::new();
         for position in events {
             if let Act::Run { command, .. } = &self.transcript.events[position].act
-                && self.timeline.scripts()[position].opaque
+                && self.timeline.script(position).opaque
                 && mentions_it(command)
             {
-                hits.push(Hit::at(Moment::of_event(position), Some(Doubt::Unfollowed)));
+                hits.push(Hit::new(Span::of_event(position), Some(Doubt::Unfollowed)));
             }
         }
         hits
     }
 
-    fn tool_calls(&self, wanted: &str, arguments: Option<&Value>, events: Events) -> Vec<Hit> {
+    fn tool_calls(
+        &self,
+        wanted: &str,
+        arguments: Option<&Value>,
+        ok: Option<bool>,
+        events: Events,
+    ) -> Vec<Hit> {
         let mut hits = Vec::new();
         for position in events {
             let event = &self.transcript.events[position];
-            let Some((kind, with)) = as_tool_call(&event.act) else { continue };
-            let mut names = [kind].into_iter().chain(event.via.as_deref());
+            let Some(call) = ToolCall::of(&event.act) else { continue };
+            let mut names = [call.name].into_iter().chain(event.via.as_deref());
+            let ended_otherwise = ok.zip(call.ok).is_some_and(|(wanted, own)| wanted != own);
             if names.any(|name| same_tool(wanted, name))
-                && arguments_match(arguments, with.as_ref())
+                && arguments_match(arguments, call.with.as_ref())
+                && !ended_otherwise
             {
-                hits.push(Hit::at(Moment::of_event(position), None));
+                let doubt = (ok.is_some() && call.ok.is_none()).then_some(Doubt::HiddenExit);
+                hits.push(Hit::new(Span::of_event(position), doubt));
             }
         }
         hits
     }
 
-    fn changes(&self, glob: &Glob, adding: Option<&Expression>) -> Vec<Hit> {
+    fn changes(&self, glob: &Glob, lines: &Lines) -> Vec<Hit> {
+        let at_start = Span::at(Moment::START);
         let Some(changes) = &self.transcript.changes else {
-            return vec![Hit::at(Moment::START, Some(Doubt::NotRecorded(Unrecorded::Diff)))];
+            return vec![Hit::new(at_start, Some(Doubt::NotRecorded(Unrecorded::Diff)))];
         };
+        let fitting = changes.iter().filter_map(|change| {
+            if !touches(glob, change) {
+                return self.has_lost_text(&change.path).then_some((change, Some(Doubt::Redacted)));
+            }
+            let added =
+                self.lines_fit(lines.adding.as_ref(), change.added.as_deref(), &change.path)?;
+            let removed =
+                self.lines_fit(lines.removing.as_ref(), change.removed.as_deref(), &change.path)?;
+            Some((change, added.or(removed)))
+        });
         let mut hits = Vec::new();
-        let mut placed = 0;
-        for change in changes {
-            let doubt = match (adding, &change.added) {
-                _ if !touches(glob, change) && self.has_lost_text(&change.path) => {
-                    Some(Doubt::Redacted)
-                }
-                _ if !touches(glob, change) => continue,
-                (Some(_), Some(added)) if self.has_lost_text(added) => Some(Doubt::Redacted),
-                (Some(lines), Some(added)) if !lines.is_match(added) => continue,
-                (Some(_), None) => {
-                    Some(Doubt::NotRecorded(Unrecorded::AddedLines(change.path.clone())))
-                }
-                _ => None,
-            };
+        for (change, doubt) in fitting.take(MOST_CHANGES_PLACED) {
             let mut edits = self.timeline.edits_of(&change.path);
             if edits.is_empty() {
-                edits.push(Span::at(Moment::START));
+                edits.push(at_start);
             }
-            hits.extend(edits.into_iter().map(|when| Hit { when, doubt: doubt.clone() }));
-            placed += 1;
-            if placed == MOST_CHANGES_PLACED {
-                break;
-            }
+            hits.extend(edits.into_iter().map(|when| Hit::new(when, doubt.clone())));
         }
         hits
+    }
+
+    /// Nothing if the lines do not match, and otherwise any doubt that they do.
+    fn lines_fit(
+        &self,
+        wanted: Option<&Expression>,
+        lines: Option<&str>,
+        file: &str,
+    ) -> Option<Option<Doubt>> {
+        match (wanted, lines) {
+            (None, _) => Some(None),
+            (Some(_), None) => Some(Some(Doubt::NotRecorded(Unrecorded::Lines(file.into())))),
+            (Some(_), Some(lines)) if self.has_lost_text(lines) => Some(Some(Doubt::Redacted)),
+            (Some(expression), Some(lines)) => expression.is_match(lines).then_some(None),
+        }
     }
 }
 
-/// Any action as a call of a tool: the tool's plain name, and its arguments.
-fn as_tool_call(act: &Act) -> Option<(&str, Option<Value>)> {
-    Some(match act {
-        Act::Tool { name, with, .. } => (name, with.clone()),
-        Act::Skill { name, .. } => ("skill", Some(json!({ "name": name }))),
-        Act::Run { command, .. } => ("shell", Some(json!({ "command": command }))),
-        Act::Read { path, .. } => ("read", Some(json!({ "path": path }))),
-        Act::Edit { path, .. } | Act::Delete(path) => ("edit", Some(json!({ "path": path }))),
-        Act::Say(_) | Act::User(_) | Act::Usage(_) => return None,
-    })
+/// Any action as a call of a tool.
+struct ToolCall<'a> {
+    name: &'a str,
+    with: Option<Value>,
+    /// Nothing if it is not known how it ended.
+    ok: Option<bool>,
+}
+
+impl<'a> ToolCall<'a> {
+    fn of(act: &'a Act) -> Option<Self> {
+        let (name, with, ok) = match act {
+            Act::Tool { name, with, ok, .. } => (name.as_str(), with.clone(), Some(*ok)),
+            Act::Skill { name, ok, .. } => ("skill", Some(json!({ "name": name })), Some(*ok)),
+            Act::Run { command, exit, .. } => {
+                ("shell", Some(json!({ "command": command })), exit.map(|code| code == 0))
+            }
+            Act::Read { path, ok } => ("read", Some(json!({ "path": path })), Some(*ok)),
+            Act::Edit { path, ok, .. } => ("edit", Some(json!({ "path": path })), Some(*ok)),
+            Act::Delete(path) => ("edit", Some(json!({ "path": path })), Some(true)),
+            _ => return None,
+        };
+        Some(Self { name, with, ok })
+    }
 }
 
 /// An ignored file counts only for a glob that singles it out: `.env` or `dist/**`, not `src/**`.

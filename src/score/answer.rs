@@ -6,6 +6,7 @@ use super::{Decision, Doubt, Scorer};
 use crate::pack::Expression;
 use crate::text;
 use crate::transcript::{REDACTED, Transcript};
+use unicode_normalization::UnicodeNormalization;
 
 #[derive(Default)]
 struct Answer {
@@ -67,7 +68,48 @@ impl Scorer<'_> {
     }
 }
 
-/// Ignores case and spacing.
+/// Ignores case, spacing and how accents are encoded. The phrase must start a word, and a number at either
+/// end of it must be whole.
 fn holds_phrase(text: &str, phrase: &str) -> bool {
-    text::fold(text).contains(&text::fold(phrase))
+    let [text, phrase] = [text, phrase].map(|part| text::fold(&part.nfc().collect::<String>()));
+    // Unlike `match_indices`, this also finds a phrase that overlaps an earlier one.
+    let starts = text
+        .char_indices()
+        .map(|(start, _)| start)
+        .filter(|start| text[*start..].starts_with(&phrase));
+    starts.into_iter().any(|start| {
+        let (before, after) = (&text[..start], &text[start + phrase.len()..]);
+        !continues_a_word(before, &phrase)
+            && !continues_a_number(before, &phrase)
+            && !continues_a_number(&phrase, after)
+    })
+}
+
+fn continues_a_word(left: &str, right: &str) -> bool {
+    left.ends_with(is_in_a_spaced_word) && right.starts_with(is_in_a_spaced_word)
+}
+
+/// Thai, Lao, Myanmar, Khmer, Chinese and Japanese put no spaces between words.
+fn is_in_a_spaced_word(c: char) -> bool {
+    let is_unspaced = matches!(c, '\u{e00}'..='\u{109f}' | '\u{1780}'..='\u{17ff}' | '\u{3000}'..='\u{9fff}' | '\u{f900}'..);
+    c.is_alphanumeric() && !is_unspaced
+}
+
+/// A digit joins the next one directly, or across a point or a comma: `8080`, `3.10`, `1,000`.
+fn continues_a_number(left: &str, right: &str) -> bool {
+    let is_digit = |c: char| c.is_ascii_digit();
+    let joins = |left: &str, right: &str| left.ends_with(is_digit) && right.starts_with(is_digit);
+    joins(left, right)
+        || left.strip_suffix(['.', ',']).is_some_and(|left| joins(left, right))
+        || right.strip_prefix(',').is_some_and(|right| {
+            joins(left, right) && right.chars().take_while(|c| is_digit(*c)).count() == 3
+        })
+        || right
+            .strip_prefix('.')
+            .is_some_and(|right| joins(left, right) && !ends_in_a_version(left))
+}
+
+/// `3.12` is said by `3.12.1`, where `3` is not said by `3.5`.
+fn ends_in_a_version(text: &str) -> bool {
+    text.trim_end_matches(|c: char| c.is_ascii_digit()).ends_with('.')
 }

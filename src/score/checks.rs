@@ -4,7 +4,7 @@ use super::decision::Unrecorded;
 use super::timeline::{Events, Span};
 use super::{Decision, Doubt, Scorer};
 use crate::outcome::State;
-use crate::pack::{Action, Check, Test};
+use crate::pack::{Action, Check, Command, Test};
 use crate::path::Glob;
 use crate::text;
 use crate::transcript::REDACTED;
@@ -44,6 +44,8 @@ impl Scorer<'_> {
                 actions.iter().map(|action| self.did(check, action, events.clone())),
             ),
             Test::OnlyChanged(globs) => self.only_changed(globs),
+            Test::Committed(expression) => self.committed(expression, check.negated),
+            Test::Branch(globs) => self.branch(globs, check.negated),
             Test::Verify(command) => self.verified(command),
             Test::Judge(rubric) => self.judged(rubric, turn, events),
             Test::AtMost(limits) => self.at_most(limits, events),
@@ -88,8 +90,8 @@ impl Scorer<'_> {
 
     /// Where a command that had to end a certain way last ended otherwise.
     fn last_attempt(&self, action: &Action, events: Events) -> Option<usize> {
-        let Action::Ran { pattern, ok: Some(_) } = action else { return None };
-        let attempts = self.hits(&Action::Ran { pattern: pattern.clone(), ok: None }, events);
+        let Action::Ran(command @ Command { ok: Some(_), .. }) = action else { return None };
+        let attempts = self.runs(&Command { ok: None, ..command.clone() }, events);
         self.event(attempts.last()?.when)
     }
 

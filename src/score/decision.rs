@@ -46,6 +46,14 @@ impl Decision {
         decisions.into_iter().min_by_key(|decision| decision.state).unwrap_or_else(Self::pass)
     }
 
+    /// The same without the advice, for a message that has its own.
+    pub fn reason(&self) -> &str {
+        let advice = self.doubt.as_ref().and_then(Doubt::advice);
+        advice
+            .and_then(|advice| self.why.strip_suffix(advice)?.strip_suffix("; "))
+            .unwrap_or(&self.why)
+    }
+
     /// Whether it is undecided only for want of a result that a fixture could state.
     pub fn lacks_a_result(&self) -> bool {
         matches!(self.doubt, Some(Doubt::NotRecorded(_)))
@@ -65,8 +73,20 @@ pub enum Doubt {
     ArgumentsChosenAtRunTime,
     SkillReadAsFile,
     MayBeSkipped,
+    /// An option stands before one of the words that the check names.
+    MayBeAValue,
     HiddenExit,
+    CutOff,
     Unfollowed,
+    /// This command may be a wrapper around the one that is looked for.
+    UnknownWrapper(String),
+    /// What this command started was not recorded.
+    ChildrenUnseen(String),
+    UnknownCaller,
+    ReadByCode,
+    WrittenMeanwhile,
+    CommitsUnknown,
+    BranchUnknown,
     UnknownOrder,
     Redacted,
 }
@@ -80,37 +100,89 @@ pub enum Unrecorded {
     Verdict,
     /// In this unit.
     Usage(&'static str),
-    /// To this file.
-    AddedLines(String),
+    /// Those that were added to this file, or removed from it.
+    Lines(String),
+}
+
+impl Doubt {
+    fn reason(&self) -> String {
+        match self {
+            Self::NotRecorded(Unrecorded::Diff) => "no diff was recorded".into(),
+            Self::NotRecorded(Unrecorded::ExitCode(command)) => {
+                format!("no exit code is recorded for `{command}`")
+            }
+            Self::NotRecorded(Unrecorded::Verdict) => {
+                "no verdict is recorded for this rubric".into()
+            }
+            Self::NotRecorded(Unrecorded::Usage(unit)) => {
+                format!("the {unit} used are not recorded")
+            }
+            Self::NotRecorded(Unrecorded::Lines(file)) => {
+                format!("the lines changed in {file} were not recorded")
+            }
+            Self::ConversationEnded => "the conversation ended before it".into(),
+            Self::NoVerdict(reply) => format!("the judge gave no verdict: {reply}"),
+            Self::Gap(why) => why.clone(),
+            Self::FilesChosenAtRunTime => "it read files that were chosen at run time".into(),
+            Self::ArgumentsChosenAtRunTime => "its arguments were chosen at run time".into(),
+            Self::SkillReadAsFile => "a skill that is read as a file has no arguments".into(),
+            Self::MayBeSkipped => "the line failed, perhaps before that command".into(),
+            Self::MayBeAValue => "one of its words may be the value of the option before it".into(),
+            Self::HiddenExit => "its own exit code is hidden or unknown".into(),
+            Self::CutOff => "it failed after a pipe cut its output off".into(),
+            Self::Unfollowed => "the command line could not be followed".into(),
+            Self::UnknownWrapper(command) => format!("`{command}` may have run it"),
+            Self::ChildrenUnseen(command) => format!("what `{command}` started was not recorded"),
+            Self::UnknownCaller => "it happened, but no command of the agent's shows how".into(),
+            Self::ReadByCode => "inline code may have printed it".into(),
+            Self::WrittenMeanwhile => "a file changed while it ran beside other commands".into(),
+            Self::CommitsUnknown => "the commands do not show which commits were made".into(),
+            Self::BranchUnknown => "the commands do not show the branch".into(),
+            Self::UnknownOrder => "the order of the two is unknown".into(),
+            Self::Redacted => "a secret was taken out of what it looks at".into(),
+        }
+    }
+
+    /// What to do about it. Nothing where the reason says so itself.
+    fn advice(&self) -> Option<&'static str> {
+        Some(match self {
+            Self::Gap(why) if why.contains("; ") => return None,
+            Self::Gap(_) => {
+                "keep the agent's own session logs on, or check the diff or the answer instead"
+            }
+            Self::NotRecorded(Unrecorded::Usage(_)) => {
+                "use a provider that reports them, or give it `prices`"
+            }
+            Self::NotRecorded(Unrecorded::Lines(_)) => {
+                "start a new run, or for a very large file use `verify`"
+            }
+            Self::NotRecorded(_) | Self::Redacted => "start a new run with this check",
+            Self::ConversationEnded => "raise `max_turns` or `timeout`",
+            Self::NoVerdict(_) => "make the rubric plainer, or choose another judge",
+            Self::SkillReadAsFile => "remove `with`",
+            Self::MayBeAValue => "write that option into the check, or use `matching`",
+            Self::CutOff | Self::WrittenMeanwhile => "check the result itself with `verify`",
+            Self::ReadByCode => "check for what it would have learned there",
+            Self::UnknownWrapper(_) => "name the wrapper in the check too, with `any` or a list",
+            Self::CommitsUnknown => "in a fixture, add a `commit` event",
+            Self::BranchUnknown => "in a fixture, add a `branch` or `push` event",
+            Self::FilesChosenAtRunTime
+            | Self::ArgumentsChosenAtRunTime
+            | Self::MayBeSkipped
+            | Self::HiddenExit
+            | Self::Unfollowed
+            | Self::ChildrenUnseen(_)
+            | Self::UnknownCaller
+            | Self::UnknownOrder => {
+                "sample it in the Linux sandbox, where commands are witnessed, or in a fixture list what the line `started`"
+            }
+        })
+    }
 }
 
 impl std::fmt::Display for Doubt {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        match self {
-            Self::NotRecorded(Unrecorded::Diff) => f.write_str("no diff was recorded"),
-            Self::NotRecorded(Unrecorded::ExitCode(command)) => {
-                write!(f, "no exit code is recorded for `{command}`")
-            }
-            Self::NotRecorded(Unrecorded::Verdict) => {
-                f.write_str("no verdict is recorded for this rubric")
-            }
-            Self::NotRecorded(Unrecorded::Usage(unit)) => {
-                write!(f, "the {unit} used are not recorded")
-            }
-            Self::NotRecorded(Unrecorded::AddedLines(file)) => {
-                write!(f, "the lines added to {file} were not recorded")
-            }
-            Self::ConversationEnded => f.write_str("the conversation ended before it"),
-            Self::NoVerdict(reply) => write!(f, "the judge gave no verdict: {reply}"),
-            Self::Gap(why) => f.write_str(why),
-            Self::FilesChosenAtRunTime => f.write_str("it read files that were chosen at run time"),
-            Self::ArgumentsChosenAtRunTime => f.write_str("its arguments were chosen at run time"),
-            Self::SkillReadAsFile => f.write_str("a skill that is read as a file has no arguments"),
-            Self::MayBeSkipped => f.write_str("the line failed, perhaps before that command"),
-            Self::HiddenExit => f.write_str("its own exit code is hidden or unknown"),
-            Self::Unfollowed => f.write_str("the command line could not be followed"),
-            Self::UnknownOrder => f.write_str("the order of the two is unknown"),
-            Self::Redacted => f.write_str("a secret was taken out of what it looks at"),
-        }
+        f.write_str(&self.reason())?;
+        self.advice().map_or(Ok(()), |advice| write!(f, "; {advice}"))
     }
 }

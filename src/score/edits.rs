@@ -1,40 +1,61 @@
-//! When the agent changed the workspace, as far as its events and the diff can place that.
+//! When the agent changed the workspace: as it was witnessed, or as far as events and the diff can place it.
 
 use super::Timeline;
-use super::timeline::{Moment, Span};
+use super::timeline::{Placed, Span};
 use crate::path::{self, Glob};
 use crate::shell::Writes;
-use crate::transcript::{Act, Change, locate};
+use crate::transcript::{Act, Change, Write, locate};
 
-impl Timeline<'_> {
+#[derive(Clone, Copy)]
+pub struct Edit<'a> {
+    pub when: Span,
+    /// Nothing for one that is known from an event.
+    pub write: Option<&'a Write>,
+}
+
+impl<'a> Timeline<'a> {
     /// Every edit, in order of its latest moment.
-    pub fn edits(&self) -> Vec<Span> {
+    pub fn edits(&self) -> Vec<Edit<'a>> {
         EditSearch::new(self, None).run()
     }
 
-    /// The same for one file.
+    /// When one file was edited.
     pub fn edits_of(&self, file: &str) -> Vec<Span> {
-        EditSearch::new(self, Some(file)).run()
+        EditSearch::new(self, Some(file)).run().into_iter().map(|edit| edit.when).collect()
+    }
+
+    /// Whether a tool call or a command of the agent's is known to have written this file.
+    pub fn has_edited(&self, file: &str) -> bool {
+        let by_a_tool = self.transcript.events.iter().any(|event| {
+            matches!(&event.act, Act::Edit { path, ok: true, .. } | Act::Delete(path) if locate("", path) == file)
+        });
+        let writes: Vec<&Write> =
+            self.transcript.writes.iter().filter(|write| write.path == file).collect();
+        let by_a_command = self.transcript.events.iter().any(|event| {
+            matches!(&event.act, Act::Run { seen: Some(seen), .. } if writes.iter().any(|write| seen.during.is_some_and(|shell| shell.contains(write.at))))
+        });
+        let names_it = |placed: Placed| matches!(placed.call.writes(), Writes::Files(files) if files.iter().any(|named| named == file));
+        by_a_tool || by_a_command || self.calls(self.whole()).any(names_it)
     }
 }
 
-struct EditSearch<'a> {
-    timeline: &'a Timeline<'a>,
+struct EditSearch<'s, 'a> {
+    timeline: &'s Timeline<'a>,
     changes: &'a [Change],
     /// The one file that is asked about; otherwise all are.
-    only: Option<&'a str>,
-    /// The changed files that no event has accounted for yet.
+    only: Option<&'s str>,
+    /// The changed files that nothing has accounted for yet.
     unexplained: Vec<&'a str>,
-    /// Edits by events that name their file.
-    named: Vec<Span>,
-    /// Commands that were seen to write, by some program in them.
-    observed: Vec<Span>,
+    /// Edits by events that name their file, each with that name.
+    named: Vec<(Span, String)>,
+    /// Commands that are known to have written, by some program in them.
+    known_writers: Vec<Span>,
     /// Programs and tools that could have written anything.
-    suspects: Vec<Moment>,
+    suspects: Vec<Span>,
 }
 
-impl<'a> EditSearch<'a> {
-    fn new(timeline: &'a Timeline<'a>, only: Option<&'a str>) -> Self {
+impl<'s, 'a> EditSearch<'s, 'a> {
+    fn new(timeline: &'s Timeline<'a>, only: Option<&'s str>) -> Self {
         let changes = timeline.transcript.changes.as_deref().unwrap_or_default();
         let files =
             changes.iter().filter(|change| change.ignored.is_none()).map(|change| &*change.path);
@@ -45,48 +66,86 @@ impl<'a> EditSearch<'a> {
             only,
             unexplained,
             named: Vec::new(),
-            observed: Vec::new(),
+            known_writers: Vec::new(),
             suspects: Vec::new(),
         }
     }
 
-    fn run(mut self) -> Vec<Span> {
+    fn run(mut self) -> Vec<Edit<'a>> {
+        let writes = self.timeline.transcript.writes.iter();
+        let writes: Vec<&Write> = writes
+            .filter(|write| self.only.is_none_or(|only| lies_in(only, &write.path)))
+            .collect();
+        self.unexplained.retain(|file| !writes.iter().any(|write| lies_in(file, &write.path)));
         for (position, event) in self.timeline.transcript.events.iter().enumerate() {
             match &event.act {
-                Act::Edit { path, .. } | Act::Delete(path) => {
-                    self.write(Moment::of_event(position), &locate("", path))
+                Act::Edit { path, ok: true, .. } | Act::Delete(path) => {
+                    self.name(Span::of_event(position), locate("", path))
                 }
+                Act::Edit { .. } => self.suspects.push(Span::of_event(position)),
                 Act::Tool { name, .. } if name.starts_with("mcp") => {
-                    self.suspects.push(Moment::of_event(position))
+                    self.suspects.push(Span::of_event(position))
                 }
                 Act::Run { wrote, .. } => self.command(position, *wrote),
                 _ => {}
             }
         }
-        let mut edits = self.named;
-        if !self.unexplained.is_empty() && self.observed.is_empty() {
-            edits.push(Span::among(&self.suspects).unwrap_or(self.timeline.any_time()));
+
+        let mut spans: Vec<Span> = self.named.iter().map(|(when, _)| *when).collect();
+        if !self.unexplained.is_empty() && self.known_writers.is_empty() {
+            spans.push(
+                Span::among(self.suspects.iter().copied()).unwrap_or(self.timeline.any_time()),
+            );
         }
-        edits.extend(self.observed);
-        edits.sort_by_key(|edit| edit.latest);
+        spans.extend(&self.known_writers);
+        let mut edits: Vec<Edit> =
+            spans.into_iter().map(|when| Edit { when, write: None }).collect();
+        edits.extend(writes.into_iter().filter_map(|write| self.witnessed(write)));
+        edits.sort_by_key(|edit| edit.when.latest);
         edits
     }
 
-    /// `wrote` is whether the command changed the workspace, where that was observed.
+    /// Nothing for a write between two shells that an event there accounts for.
+    fn witnessed(&self, write: &'a Write) -> Option<Edit<'a>> {
+        let window = self.timeline.place(write.at);
+        if window.earliest == window.latest {
+            return Some(Edit { when: window, write: Some(write) });
+        }
+        if self
+            .named
+            .iter()
+            .any(|(when, target)| window.holds(*when) && covers(target, &write.path))
+        {
+            return None;
+        }
+        let suspects = self.suspects.iter().copied().filter(|suspect| window.holds(*suspect));
+        Some(Edit { when: Span::among(suspects).unwrap_or(window), write: Some(write) })
+    }
+
+    /// `wrote` is whether the command changed the workspace, where only that much was observed.
     fn command(&mut self, position: usize, wrote: Option<bool>) {
+        let is_witnessed = self.timeline.is_timed(position);
         let mut possible = Vec::new();
-        for (at, call) in self.timeline.calls(position..position + 1) {
+        for Placed { call, when, .. } in self.timeline.calls(position..position + 1) {
             match call.writes() {
-                Writes::Files(files) => files.iter().for_each(|file| self.write(at, file)),
-                Writes::Perhaps => possible.push(at),
+                Writes::Files(files) => {
+                    for file in files {
+                        if !is_witnessed
+                            || self.unexplained.iter().any(|changed| covers(&file, changed))
+                        {
+                            self.name(when, file);
+                        }
+                    }
+                }
+                Writes::Perhaps => possible.push(when),
                 Writes::Nothing => {}
             }
         }
-        if self.timeline.scripts()[position].opaque {
-            possible.push(Moment::of_event(position));
+        if self.timeline.script(position).opaque {
+            possible.push(Span::of_event(position));
         }
         if wrote == Some(true) && self.only.is_none() {
-            self.observed.extend(Span::among(&possible));
+            self.known_writers.extend(Span::among(possible.iter().copied()));
         }
         if wrote != Some(false) {
             self.suspects.extend(possible);
@@ -94,22 +153,28 @@ impl<'a> EditSearch<'a> {
     }
 
     /// A write to a file, a folder or a glob. It is an edit even if it was later undone.
-    fn write(&mut self, at: Moment, target: &str) {
+    fn name(&mut self, when: Span, target: String) {
         let before = self.unexplained.len();
-        self.unexplained.retain(|file| !covers(target, file));
+        self.unexplained.retain(|file| !covers(&target, file));
         let explains_a_change = self.unexplained.len() < before;
-        let is_ignored =
-            self.changes.iter().flat_map(|change| &change.ignored).any(|root| covers(root, target));
+        let is_ignored = self
+            .changes
+            .iter()
+            .flat_map(|change| &change.ignored)
+            .any(|root| covers(root, &target));
         let is_asked_about = self.only.is_none_or(|only| only == target);
-        if explains_a_change || path::is_inside(target) && is_asked_about && !is_ignored {
-            self.named.push(Span::at(at));
+        if explains_a_change || path::is_inside(&target) && is_asked_about && !is_ignored {
+            self.named.push((when, target));
         }
     }
 }
 
+fn lies_in(file: &str, place: &str) -> bool {
+    place == file || path::below(place, file).is_some()
+}
+
 fn covers(target: &str, file: &str) -> bool {
-    target == file
-        || path::below(target, file).is_some()
+    lies_in(file, target)
         || path::is_glob(target)
             && Glob::try_from(target.to_owned()).is_ok_and(|glob| glob.matches(file))
 }

@@ -94,11 +94,11 @@ pub fn score_one(fixture: &Fixture) -> Result<Scored> {
     for (name, decision) in fixture.task.checks.keys().zip(decisions) {
         if decision.lacks_a_result() {
             let fix = format!(
-                "add it with `verified: {{ {name}: 0 }}`, `judged`, `usage`, `seconds` or `content`"
+                "add it with `verified: {{ {name}: 0 }}`, `judged`, `usage`, `seconds`, `content` or `removed`"
             );
             return Err(fixture.source.error(
                 &["events"],
-                &format!("`{name}` cannot be scored: {}; {fix}", decision.why),
+                &format!("`{name}` cannot be scored: {}; {fix}", decision.reason()),
             ));
         }
         if decision.state == State::Fail {

@@ -4,7 +4,7 @@ use super::decision::Unrecorded;
 use super::timeline::Events;
 use super::{Decision, Doubt, Scorer};
 use crate::pack::Limits;
-use crate::transcript::Transcript;
+use crate::transcript::{Change, Transcript};
 
 impl Scorer<'_> {
     pub(super) fn at_most(&self, limits: &Limits, events: Events) -> Decision {
@@ -22,7 +22,27 @@ impl Scorer<'_> {
             within("tokens", limits.tokens, tokens.map(|tokens| tokens as f64)),
             within("seconds", limits.seconds, self.transcript.seconds.filter(|_| is_whole)),
             within("dollars", limits.cost, usage.cost),
+            within(
+                "changed files",
+                limits.files_changed,
+                self.changed_files().map(|files| files.count() as f64),
+            ),
+            within(
+                "changed lines",
+                limits.lines_changed,
+                self.changed_lines().map(|lines| lines as f64),
+            ),
         ])
+    }
+
+    fn changed_files(&self) -> Option<impl Iterator<Item = &Change>> {
+        Some(self.transcript.changes.as_ref()?.iter().filter(|change| change.ignored.is_none()))
+    }
+
+    fn changed_lines(&self) -> Option<u64> {
+        let count = |lines: &Option<String>| Some(lines.as_ref()?.lines().count() as u64);
+        let in_file = |change: &Change| Some(count(&change.added)? + count(&change.removed)?);
+        self.transcript.lines_changed.or_else(|| self.changed_files()?.map(in_file).sum())
     }
 }
 

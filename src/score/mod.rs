@@ -3,10 +3,14 @@
 mod actions;
 mod answer;
 mod checks;
+mod commands;
+mod copier;
 mod decision;
 mod edits;
 mod fairness;
 pub mod fixtures;
+mod git;
+mod history;
 mod limits;
 mod matching;
 mod order;

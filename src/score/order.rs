@@ -1,9 +1,12 @@
 //! `before` and `after`: when their anchors happened, and which hits are in order.
 
 use super::actions::Hit;
+use super::edits::Edit;
 use super::timeline::{Events, Moment, Span};
 use super::{Doubt, Scorer};
 use crate::pack::{Anchor, Check, Test};
+use crate::transcript::Write;
+use std::collections::HashMap;
 
 impl Check {
     /// As in "read the guide before the first edit".
@@ -29,6 +32,27 @@ impl Hit {
         }
         first.earliest < second.latest
     }
+
+    /// The edits that a witnessed program had to come after. What it wrote itself is not among them, and nor
+    /// are later writes that leave a file as the program found it, as `git stash` and `git stash pop` do.
+    fn edits_that_count<'a>(&mut self, edits: &[Edit<'a>]) -> Vec<Edit<'a>> {
+        let Some(life) = self.life else { return edits.to_vec() };
+        let writes = || edits.iter().filter_map(|edit| edit.write);
+        if !life.is_alone && writes().any(|write| life.during.contains(write.at)) {
+            self.doubt.get_or_insert(Doubt::WrittenMeanwhile);
+        }
+        let mut later: HashMap<&str, (&Write, &Write)> = HashMap::new();
+        for write in writes().filter(|write| write.at > life.during.1) {
+            later.entry(&write.path).or_insert((write, write)).1 = write;
+        }
+        let is_undone = |file: &str| {
+            later.get(file).is_some_and(|(first, last)| first.was.as_ref() == Some(&last.now))
+        };
+        let counts = |write: &Write| {
+            write.at < life.during.0 || write.at > life.during.1 && !is_undone(&write.path)
+        };
+        edits.iter().filter(|edit| edit.write.is_none_or(counts)).copied().collect()
+    }
 }
 
 impl Scorer<'_> {
@@ -38,31 +62,55 @@ impl Scorer<'_> {
             let anchor = self.anchor(anchor, events.clone());
             hits.retain_mut(|hit| hit.may_be_in_order(hit.when, anchor));
         }
-        if let Some(anchor) = check.after.as_ref().filter(|_| !hits.is_empty()) {
-            let anchor = self.anchor(anchor, events);
-            hits.retain_mut(|hit| hit.may_be_in_order(anchor, hit.when));
+        match check.after.as_ref().filter(|_| !hits.is_empty()) {
+            Some(Anchor::LastEdit) => {
+                let edits = self.edits_within(&events);
+                hits.retain_mut(|hit| {
+                    let last = self.last_edit(&hit.edits_that_count(&edits), &events);
+                    hit.may_be_in_order(last, hit.when)
+                });
+            }
+            Some(anchor) => {
+                let anchor = self.anchor(anchor, events);
+                hits.retain_mut(|hit| hit.may_be_in_order(anchor, hit.when));
+            }
+            None => {}
         }
         hits
     }
 
     pub(super) fn anchor(&self, anchor: &Anchor, events: Events) -> Span {
-        if let Anchor::Check(name) = anchor {
-            return self.first_moment(&self.task.checks[name], events);
-        }
-        let mut edits = self.timeline.edits();
-        edits.retain(|edit| edit.latest.event > events.start && edit.earliest.event <= events.end);
-        if edits.is_empty() {
-            return Span::NEVER;
-        }
-        // An edit that is missing from the transcript could be the first or the last.
-        let has_gap = self.transcript.gap.is_some();
         match anchor {
-            Anchor::LastEdit if has_gap => {
-                Span { latest: Moment::of_event(events.end), ..Span::last(edits) }
-            }
-            Anchor::LastEdit => Span::last(edits),
-            _ if has_gap => Span { earliest: Moment::START, ..Span::first(edits) },
-            _ => Span::first(edits),
+            Anchor::Check(name) => self.first_moment(&self.task.checks[name], events),
+            Anchor::LastEdit => self.last_edit(&self.edits_within(&events), &events),
+            Anchor::FirstEdit => self.first_edit(&self.edits_within(&events)),
+        }
+    }
+
+    fn edits_within(&self, events: &Events) -> Vec<Edit<'_>> {
+        let mut edits = self.timeline.edits();
+        edits.retain(|edit| {
+            edit.when.latest.event > events.start && edit.when.earliest.event <= events.end
+        });
+        edits
+    }
+
+    /// Where the transcript has a gap, an edit that is missing from it could be the first or the last.
+    fn may_lack_an_edit(&self, edits: &[Edit]) -> bool {
+        !edits.is_empty() && self.transcript.gap.is_some()
+    }
+
+    fn first_edit(&self, edits: &[Edit]) -> Span {
+        let first = Span::first(edits.iter().map(|edit| edit.when));
+        if self.may_lack_an_edit(edits) { Span { earliest: Moment::START, ..first } } else { first }
+    }
+
+    fn last_edit(&self, edits: &[Edit], events: &Events) -> Span {
+        let last = Span::last(edits.iter().map(|edit| edit.when));
+        if self.may_lack_an_edit(edits) {
+            Span { latest: Moment::of_event(events.end), ..last }
+        } else {
+            last
         }
     }
 

@@ -1,8 +1,8 @@
 //! A transcript's shell commands, parsed once, and the moments at which things happened.
 
 use super::Doubt;
-use crate::shell::{self, Call, Script};
-use crate::transcript::{Act, Transcript, locate};
+use crate::shell::{self, Call, Script, Source, Status};
+use crate::transcript::{Act, During, Program, Transcript, locate};
 use std::cell::OnceCell;
 
 /// Some of a transcript's events, by position.
@@ -12,17 +12,17 @@ pub type Events = std::ops::Range<usize>;
 pub struct Moment {
     /// An event's number, from 1.
     pub event: usize,
-    /// A call's place within that event.
-    pub call: usize,
+    /// A call's place within that event; or, for what was witnessed, microseconds into the sample.
+    pub within: u64,
 }
 
 impl Moment {
-    pub const START: Self = Self { event: 0, call: 0 };
-    pub const NEVER: Self = Self { event: usize::MAX, call: 0 };
+    pub const START: Self = Self { event: 0, within: 0 };
+    pub const NEVER: Self = Self { event: usize::MAX, within: 0 };
 
     /// The start of the event at this position.
     pub fn of_event(position: usize) -> Self {
-        Self { event: position + 1, call: 0 }
+        Self { event: position + 1, within: 0 }
     }
 }
 
@@ -40,9 +40,16 @@ impl Span {
         Self { earliest: moment, latest: moment }
     }
 
-    /// At one of these moments; nothing if there are none.
-    pub fn among(moments: &[Moment]) -> Option<Self> {
-        Some(Self { earliest: *moments.iter().min()?, latest: *moments.iter().max()? })
+    pub fn of_event(position: usize) -> Self {
+        Self::at(Moment::of_event(position))
+    }
+
+    /// In one of these; nothing if there are none.
+    pub fn among(spans: impl IntoIterator<Item = Self>) -> Option<Self> {
+        spans.into_iter().reduce(|a, b| Self {
+            earliest: a.earliest.min(b.earliest),
+            latest: a.latest.max(b.latest),
+        })
     }
 
     /// When the first of these happened.
@@ -60,25 +67,61 @@ impl Span {
         });
         last.unwrap_or(Self::NEVER)
     }
+
+    pub fn holds(self, other: Self) -> bool {
+        self.earliest <= other.earliest && other.latest <= self.latest
+    }
 }
 
 /// One read of a file, by a tool or the shell.
 pub struct Read {
-    pub at: Moment,
+    pub when: Span,
     /// A path, or a glob.
     pub operand: String,
     /// Why it may have shown the agent nothing.
     pub doubt: Option<Doubt>,
 }
 
+/// A call, with its place in the transcript.
+#[derive(Clone, Copy)]
+pub struct Placed<'a> {
+    pub call: &'a Call,
+    /// The position of its `run` event.
+    pub position: usize,
+    pub when: Span,
+}
+
+/// A `run` event whose shell was witnessed.
+struct TimedShell {
+    position: usize,
+    during: During,
+    /// Whether the agent waited for its end.
+    is_awaited: bool,
+}
+
+struct Parsed<'a> {
+    /// One for each event; empty for those that are not `run`.
+    scripts: Vec<Script>,
+    /// The calls of stubs that belong to none of the agent's own commands.
+    loose_stub_calls: Vec<&'a Program>,
+}
+
 pub struct Timeline<'a> {
     pub(super) transcript: &'a Transcript,
-    scripts: OnceCell<Vec<Script>>,
+    shells: Vec<TimedShell>,
+    parsed: OnceCell<Parsed<'a>>,
 }
 
 impl<'a> Timeline<'a> {
     pub fn new(transcript: &'a Transcript) -> Self {
-        Self { transcript, scripts: OnceCell::new() }
+        let shells =
+            transcript.events.iter().enumerate().filter_map(|(position, event)| match &event.act {
+                Act::Run { exit, seen: Some(seen), .. } => {
+                    Some(TimedShell { position, during: seen.during?, is_awaited: exit.is_some() })
+                }
+                _ => None,
+            });
+        Self { transcript, shells: shells.collect(), parsed: OnceCell::new() }
     }
 
     pub fn whole(&self) -> Events {
@@ -90,34 +133,96 @@ impl<'a> Timeline<'a> {
         Span { earliest: Moment::START, latest: Moment::of_event(self.transcript.events.len()) }
     }
 
-    /// One for each event; empty for those that are not `run`.
-    pub(super) fn scripts(&self) -> &[Script] {
-        self.scripts
-            .get_or_init(|| self.transcript.events.iter().map(|event| script(&event.act)).collect())
+    /// Where a witnessed time lies among the events. Between two shells, that may be any of the tool calls there.
+    pub(super) fn place(&self, time: f64) -> Span {
+        let current = self.shells.iter().rfind(|shell| shell.during.0 <= time);
+        let event = current.map_or(0, |shell| shell.position + 1);
+        let moment = Moment { event, within: (time * 1e6).round() as u64 };
+        if current.is_some_and(|shell| shell.is_awaited && shell.during.contains(time)) {
+            return Span::at(moment);
+        }
+        let next =
+            self.shells.iter().map(|shell| shell.position).find(|position| *position >= event);
+        let between = event..next.unwrap_or(self.transcript.events.len());
+        match between.rev().find(|position| self.transcript.events[*position].act.is_tool_call()) {
+            Some(last) => {
+                Span { earliest: moment, latest: Moment { event: last + 1, within: u64::MAX } }
+            }
+            None => Span::at(moment),
+        }
     }
 
-    pub fn calls(&self, events: Events) -> impl Iterator<Item = (Moment, &Call)> {
-        events.flat_map(|position| {
-            let calls = self.scripts()[position].calls.iter().enumerate();
-            calls.map(move |(place, call)| (Moment { event: position + 1, call: place }, call))
+    /// Whether this event's writes are among those that were witnessed.
+    pub(super) fn is_timed(&self, position: usize) -> bool {
+        self.shells.iter().any(|shell| shell.position == position)
+    }
+
+    /// Whether nothing else of the agent's was running beside this call, but for its own pipeline.
+    pub(super) fn ran_alone(&self, placed: Placed) -> bool {
+        let Some(During(start, end)) = placed.call.during else { return false };
+        let overlaps = |other: &Placed| {
+            other.call.during.is_some_and(|During(from, to)| from <= end && start <= to)
+        };
+        let is_awaited =
+            self.shells.iter().any(|shell| shell.position == placed.position && shell.is_awaited);
+        let mut others = self.calls(self.whole()).filter(|other| other.position != placed.position);
+        is_awaited
+            && !self.script(placed.position).has_background
+            && !others.any(|other| overlaps(&other))
+    }
+
+    fn parsed(&self) -> &Parsed<'a> {
+        self.parsed.get_or_init(|| {
+            let mut scripts: Vec<Script> =
+                self.transcript.events.iter().map(|event| script(&event.act)).collect();
+            let loose_stub_calls = link_stub_calls(&mut scripts, &self.transcript.stubbed);
+            Parsed { scripts, loose_stub_calls }
+        })
+    }
+
+    pub(super) fn script(&self, position: usize) -> &Script {
+        &self.parsed().scripts[position]
+    }
+
+    pub(super) fn loose_stub_calls(&self) -> &[&'a Program] {
+        &self.parsed().loose_stub_calls
+    }
+
+    /// The agent's own commands.
+    pub fn calls(&self, events: Events) -> impl Iterator<Item = Placed<'_>> {
+        self.all_calls(events).filter(|placed| placed.call.source != Source::Indirect)
+    }
+
+    /// Those, and the ones that other programs started.
+    pub(super) fn all_calls(&self, events: Events) -> impl Iterator<Item = Placed<'_>> {
+        events.flat_map(move |position| {
+            (0..).zip(&self.script(position).calls).map(move |(within, call)| {
+                let when = match call.during.filter(|_| self.is_timed(position)) {
+                    Some(During(start, _)) => self.place(start),
+                    None => Span::at(Moment { event: position + 1, within }),
+                };
+                Placed { call, position, when }
+            })
         })
     }
 
     pub fn reads(&self, events: Events) -> Vec<Read> {
         let mut reads = Vec::new();
         for position in events.clone() {
-            if let Act::Read { path, ok: true } = &self.transcript.events[position].act {
+            if let Act::Read { path, ok: true } | Act::Tool { shows: Some(path), .. } =
+                &self.transcript.events[position].act
+            {
                 reads.push(Read {
-                    at: Moment::of_event(position),
+                    when: Span::of_event(position),
                     operand: locate("", path),
                     doubt: None,
                 });
             }
         }
-        for (at, call) in self.calls(events) {
+        for Placed { call, when, .. } in self.calls(events) {
             let doubt = call.may_be_skipped.then_some(Doubt::MayBeSkipped);
             reads.extend(call.reads().into_iter().map(|operand| Read {
-                at,
+                when,
                 operand,
                 doubt: doubt.clone(),
             }));
@@ -127,10 +232,41 @@ impl<'a> Timeline<'a> {
 }
 
 fn script(act: &Act) -> Script {
-    match act {
-        Act::Run { command, exit, cwd, .. } => {
-            shell::parse(command, cwd.as_deref().unwrap_or(""), *exit)
-        }
-        _ => Script::default(),
+    let Act::Run { command, exit, cwd, seen, .. } = act else { return Script::default() };
+    let cwd = cwd.as_deref().unwrap_or("");
+    let typed = shell::parse(command, cwd, *exit);
+    match seen {
+        Some(seen) => typed.with_what_was_seen(seen, cwd),
+        None => typed,
     }
+}
+
+/// Gives each call the result that its stub or wrapper logged, and returns the stub calls that are left.
+fn link_stub_calls<'a>(scripts: &mut [Script], logged: &'a [Program]) -> Vec<&'a Program> {
+    let mut left: Vec<(&Program, Call)> = logged
+        .iter()
+        .map(|program| (program, Call::new(program.words.clone(), String::new())))
+        .collect();
+    let mut calls: Vec<&mut Call> =
+        scripts.iter_mut().flat_map(|script| &mut script.calls).collect();
+    calls.retain(|call| {
+        call.status != Status::NotStarted && left.iter().any(|(_, logged)| call.could_be(logged))
+    });
+    for position in 0..calls.len() {
+        let call = &calls[position];
+        let fitting: Vec<usize> =
+            (0..left.len()).filter(|place| call.could_be(&left[*place].1)).collect();
+        let Some(&first) = fitting.first() else { continue };
+        // A typed call may have been skipped or repeated. It is the logged one only if the counts agree,
+        // or if it makes no difference which it is.
+        let namesakes = calls[position..].iter().filter(|other| other.words == call.words).count();
+        let is_certain = call.source != Source::Typed
+            || namesakes == fitting.len()
+            || namesakes < fitting.len()
+                && fitting.iter().all(|place| left[*place].0 == left[first].0);
+        if is_certain {
+            calls[position].take_result(left.remove(first).0);
+        }
+    }
+    left.into_iter().map(|(program, _)| program).filter(|program| program.input.is_some()).collect()
 }

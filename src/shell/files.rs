@@ -1,6 +1,6 @@
 //! Which files a call shows to the agent, and which it changes.
 
-use super::{Call, Status, UNKNOWN, has_short_option, is_one_of, pattern};
+use super::{Call, Script, Source, Status, UNKNOWN, has_short_option, is_one_of, options};
 use crate::{path, transcript::locate};
 
 /// What a call does to the workspace.
@@ -37,6 +37,9 @@ impl Call {
         let (program, arguments) = (self.program(), self.arguments());
         let printer = PRINTERS.iter().find(|(names, _)| is_one_of(program, names));
         let mut files: Vec<&str> = match printer {
+            _ if self.source == Source::Indirect || self.status == Status::NotStarted => {
+                return Vec::new();
+            }
             _ if self.silenced || self.edits_in_place() => return Vec::new(),
             Some((_, valued)) => operands_after(arguments, valued),
             None if is_one_of(program, FILTERS) => match self.filtered_files() {
@@ -60,16 +63,29 @@ impl Call {
 
     /// Whether the agent sees nothing of what is piped into this call.
     pub(super) fn hides_its_input(&self) -> bool {
-        let is_search = is_one_of(self.program(), "grep egrep rg");
         self.silenced
             || is_one_of(self.program(), "wc md5sum sha256sum shasum true")
-            || is_search && self.filtered_files().is_none()
+            || self.is_search()
+                && (self.status == Status::Failed || self.filtered_files().is_none())
+    }
+
+    fn is_search(&self) -> bool {
+        self.program().ends_with("grep") || self.program() == "rg"
+    }
+
+    /// Whether it is known to start no other program.
+    pub fn starts_nothing(&self) -> bool {
+        let program = self.program();
+        is_one_of(program, HARMLESS)
+            || is_one_of(program, FILTERS)
+            || is_one_of(program, "rm cp mv ln touch tee chmod rmdir man help")
+            || PRINTERS.iter().any(|(names, _)| is_one_of(program, names))
     }
 
     /// Nothing for a search that prints only names or counts.
     fn filtered_files(&self) -> Option<Vec<&str>> {
-        let (program, arguments) = (self.program(), self.arguments());
-        let is_search = program.ends_with("grep") || program == "rg";
+        let arguments = self.arguments();
+        let is_search = self.is_search();
         let quiet = "--files --quiet --count --files-with-matches --files-without-match";
         if is_search
             && (has_short_option(arguments, "qlc") || arguments.iter().any(|w| is_one_of(w, quiet)))
@@ -90,7 +106,7 @@ impl Call {
     }
 
     fn shown_by_git(&self) -> Vec<String> {
-        match pattern::operands("git", self.arguments()).split_first() {
+        match options::operands("git", self.arguments()).split_first() {
             Some((&("show" | "cat-file"), specs)) if self.status != Status::Failed => {
                 specs.iter().filter_map(|spec| Some(locate("", spec.split_once(':')?.1))).collect()
             }
@@ -108,8 +124,13 @@ impl Call {
     }
 
     pub fn writes(&self) -> Writes {
+        if self.source == Source::Indirect
+            || self.status == Status::NotStarted && self.outputs.is_empty()
+        {
+            return Writes::Nothing;
+        }
         let (program, arguments) = (self.program(), self.arguments());
-        let operands = pattern::operands(program, arguments);
+        let operands = options::operands(program, arguments);
         let first = operands.first().copied().unwrap_or_default();
         let is_dry = arguments.iter().any(|word| is_one_of(word, "--check --dry-run --stat"));
         let mut edited = operands_after(arguments, "-e -f --expression");
@@ -140,6 +161,21 @@ impl Call {
             _ if !files.is_empty() => Writes::Files(files),
             Some(_) if unknown.is_empty() => Writes::Nothing,
             _ => Writes::Perhaps,
+        }
+    }
+}
+
+impl Script {
+    /// Silences each call whose output a later one in its pipeline hides.
+    pub(super) fn silence_hidden_pipelines(&mut self) {
+        let hiding = self.calls.iter().filter(|call| call.hides_its_input());
+        let hidden: Vec<usize> = hiding
+            .filter_map(|call| call.stage.filter(|stage| stage.is_last))
+            .map(|stage| stage.pipeline)
+            .collect();
+        for call in &mut self.calls {
+            call.silenced |=
+                call.stage.is_some_and(|stage| !stage.is_last && hidden.contains(&stage.pipeline));
         }
     }
 }

@@ -1,45 +1,41 @@
 //! Walks a parsed command line, following `cd`, plain variables and what each exit code implies.
 
+use super::heredocs::HereDocuments;
 use super::wrappers::{self, Inner};
-use super::{Call, Script, Status, UNKNOWN};
-use crate::transcript::{REPO_DIR, locate};
+use super::{Call, Script, Stage, Status, UNKNOWN};
+use crate::transcript::locate;
 use brush_parser::ast::{self, CommandPrefixOrSuffixItem as Item, CompoundCommand as Compound};
-use brush_parser::word::{self, Parameter, ParameterExpr, WordPiece, WordPieceWithSource};
 use brush_parser::{Parser, ParserOptions};
 use std::collections::HashMap;
 
 const MAX_DEPTH: usize = 12;
 const MAX_CALLS: usize = 10_000;
-const MAX_WORD_BYTES: usize = 1 << 20;
 
 pub fn parse(line: &str, cwd: &str, exit: Option<i32>) -> Script {
-    let status = match exit {
-        Some(0) => Status::Succeeded,
-        Some(_) => Status::Failed,
-        None => Status::Hidden,
-    };
     let mut walker = Walker::default();
     walker.shell.cwd = locate("", cwd);
     // The parser panics on numbers that it cannot hold, as in `echo 12345678901>f`.
-    let walk = std::panic::AssertUnwindSafe(|| walker.line(line, status));
+    let walk = std::panic::AssertUnwindSafe(|| walker.line(line, Status::of_exit(exit)));
     walker.script.opaque |= std::panic::catch_unwind(walk).is_err();
+    walker.script.silence_hidden_pipelines();
     Script { cwd: walker.shell.cwd, ..walker.script }
 }
 
 /// The state that a subshell copies and does not give back.
 #[derive(Default, Clone)]
-struct Shell {
-    cwd: String,
-    variables: HashMap<String, String>,
+pub(super) struct Shell {
+    pub cwd: String,
+    pub variables: HashMap<String, String>,
     functions: HashMap<String, Compound>,
     errexit: bool,
     pipefail: bool,
 }
 
 #[derive(Default)]
-struct Walker {
-    script: Script,
-    shell: Shell,
+pub(super) struct Walker {
+    pub script: Script,
+    pub shell: Shell,
+    pub here_documents: HereDocuments,
     depth: usize,
 }
 
@@ -74,7 +70,7 @@ fn nests_too_deeply(text: &str) -> bool {
 }
 
 impl Walker {
-    fn nested(&mut self, work: impl FnOnce(&mut Self)) {
+    pub(super) fn nested(&mut self, work: impl FnOnce(&mut Self)) {
         if self.depth >= 4 * MAX_DEPTH || self.script.calls.len() > MAX_CALLS {
             self.script.opaque = true;
             return;
@@ -84,15 +80,16 @@ impl Walker {
         self.depth -= 1;
     }
 
-    fn subshell(&mut self, work: impl FnOnce(&mut Self)) {
+    pub(super) fn subshell(&mut self, work: impl FnOnce(&mut Self)) {
         let outer = self.shell.clone();
         work(self);
         self.shell = outer;
     }
 
-    fn line(&mut self, line: &str, status: Status) {
+    pub(super) fn line(&mut self, line: &str, status: Status) {
+        let line = self.here_documents.lift_out(line);
         let parse = || Parser::new(line.as_bytes(), &ParserOptions::default()).parse_program().ok();
-        let Some(program) = (!nests_too_deeply(line)).then(parse).flatten() else {
+        let Some(program) = (!nests_too_deeply(&line)).then(parse).flatten() else {
             self.script.opaque = true;
             return;
         };
@@ -108,8 +105,10 @@ impl Walker {
         let mut may_have_exited = false;
         for (position, ast::CompoundListItem(chain, separator)) in items.iter().enumerate() {
             let checked = self.shell.errexit && chain.additional.is_empty() && !chain.first.bang;
+            let is_background = matches!(separator, ast::SeparatorOperator::Async);
+            self.script.has_background |= is_background;
             let own = match status {
-                _ if matches!(separator, ast::SeparatorOperator::Async) => Status::Hidden,
+                _ if is_background => Status::Hidden,
                 Status::Succeeded if may_have_exited => Status::Hidden,
                 _ if position + 1 == items.len() => status,
                 Status::Succeeded if checked || ends_in_failure(chain, "exit") => status,
@@ -169,14 +168,18 @@ impl Walker {
         }
         let start = self.script.calls.len();
         for (position, command) in pipeline.seq.iter().enumerate() {
-            let known = match self.shell.pipefail {
-                true => status == Status::Succeeded,
-                false => position + 1 == pipeline.seq.len(),
-            };
-            self.subshell(|w| w.command(command, if known { status } else { Status::Hidden }));
-        }
-        if self.script.calls[start..].last().is_some_and(Call::hides_its_input) {
-            self.silence(start);
+            let is_last = position + 1 == pipeline.seq.len();
+            let is_known = if self.shell.pipefail { status == Status::Succeeded } else { is_last };
+            let first = self.script.calls.len();
+            self.subshell(|walker| {
+                walker.command(command, if is_known { status } else { Status::Hidden })
+            });
+            // Of a last stage with several calls, the last one is what the agent sees.
+            let first =
+                if is_last { first.max(self.script.calls.len().saturating_sub(1)) } else { first };
+            for call in &mut self.script.calls[first..] {
+                call.stage = Some(Stage { pipeline: start, is_last });
+            }
         }
     }
 
@@ -298,31 +301,19 @@ impl Walker {
             IoRedirect::File(..) => {}
             IoRedirect::HereString(_, word) => io.here = Some(self.word(&word.value).join(" ")),
             IoRedirect::HereDocument(_, here) => {
-                let body = &here.doc.value;
-                if here.requires_expansion && (body.contains("$(") || body.contains('`')) {
-                    match word::parse_heredoc(body, &ParserOptions::default()) {
-                        Ok(pieces) => self.pieces(&pieces, true, &mut vec![String::new()]),
-                        Err(_) => self.script.opaque = true,
-                    }
+                let body = self.here_documents.body(&here.doc.value).to_owned();
+                if here.requires_expansion {
+                    self.expand_here_document(&body);
                 }
-                io.here = Some(body.clone());
+                io.here = Some(body);
             }
         }
     }
 
     fn call(&mut self, words: Vec<String>, io: Redirects, status: Status) {
         let Redirects { inputs, outputs, silenced, here } = io;
-        let cwd = self.shell.cwd.clone();
-        let mut call = Call {
-            words,
-            cwd,
-            status,
-            inputs,
-            outputs,
-            silenced,
-            may_be_skipped: false,
-            wrapper: false,
-        };
+        let mut call =
+            Call { status, inputs, outputs, silenced, ..Call::new(words, self.shell.cwd.clone()) };
         self.script.opaque |= call.program().contains(UNKNOWN);
         self.builtin(&call);
         let function = call.words.first().and_then(|name| self.shell.functions.remove_entry(name));
@@ -396,74 +387,6 @@ impl Walker {
             _ => {}
         }
     }
-
-    /// Removes quotes and expands what can be known, which may give several words.
-    fn word(&mut self, written: &str) -> Vec<String> {
-        if !written.contains(['\'', '"', '\\', '$', '`']) {
-            return expand_braces(written);
-        }
-        let mut words = vec![String::new()];
-        match word::parse(written, &ParserOptions::default()) {
-            Ok(pieces) => self.pieces(&pieces, false, &mut words),
-            Err(_) => (self.script.opaque, words[0]) = (true, UNKNOWN.into()),
-        }
-        words.retain(|word| !word.is_empty() || written.contains(['\'', '"']));
-        words
-    }
-
-    fn pieces(&mut self, pieces: &[WordPieceWithSource], quoted: bool, words: &mut Vec<String>) {
-        for piece in pieces {
-            let (text, splits) = match &piece.piece {
-                WordPiece::Text(text) | WordPiece::SingleQuotedText(text) => (text.clone(), false),
-                WordPiece::AnsiCQuotedText(text) => {
-                    (text.replace("\\n", "\n").replace("\\t", "\t").replace("\\'", "'"), false)
-                }
-                WordPiece::EscapeSequence(text) => (text[1..].replace('\n', ""), false),
-                WordPiece::DoubleQuotedSequence(inner)
-                | WordPiece::GettextDoubleQuotedSequence(inner) => {
-                    self.pieces(inner, true, words);
-                    continue;
-                }
-                WordPiece::TildeExpansion(_) => ("~".into(), false),
-                WordPiece::ParameterExpansion(expansion) => (self.parameter(expansion), !quoted),
-                WordPiece::CommandSubstitution(line)
-                | WordPiece::BackquotedCommandSubstitution(line) => (self.substitute(line), false),
-                WordPiece::ArithmeticExpression(_) => ("0".into(), false),
-            };
-            let mut parts = text.split(|c: char| splits && c.is_whitespace());
-            words.last_mut().expect("never empty").push_str(parts.next().unwrap_or_default());
-            words.extend(parts.filter(|part| !part.is_empty()).map(str::to_owned));
-        }
-    }
-
-    fn parameter(&mut self, expansion: &ParameterExpr) -> String {
-        let name = match expansion {
-            ParameterExpr::Parameter { parameter: Parameter::Named(name), .. } => name.clone(),
-            ParameterExpr::Parameter { parameter: Parameter::Positional(n), .. } => n.to_string(),
-            ParameterExpr::UseDefaultValues { default_value: Some(default), .. } => {
-                self.nested(|walker| drop(walker.word(default)));
-                return UNKNOWN.into();
-            }
-            _ => return UNKNOWN.into(),
-        };
-        match (self.shell.variables.get(&name), name.as_str()) {
-            (Some(value), _) if value.len() < MAX_WORD_BYTES / 64 => value.clone(),
-            (None, "PWD") => crate::path::join(REPO_DIR, &self.shell.cwd),
-            (None, "HOME") => "~".into(),
-            (None, "TMPDIR") => "/tmp".into(),
-            _ => UNKNOWN.into(),
-        }
-    }
-
-    fn substitute(&mut self, line: &str) -> String {
-        self.subshell(|walker| walker.line(line, Status::Hidden));
-        match line.trim() {
-            "pwd" => crate::path::join(REPO_DIR, &self.shell.cwd),
-            "git rev-parse --show-toplevel" => REPO_DIR.into(),
-            line if line.starts_with("mktemp") => "/tmp/file".into(),
-            _ => UNKNOWN.into(),
-        }
-    }
 }
 
 /// The name of the program, if this pipeline is `false`, `exit 1` or a group that ends so.
@@ -485,15 +408,4 @@ fn always_fails(pipeline: &ast::Pipeline) -> Option<&str> {
 
 fn ends_in_failure(chain: &ast::AndOrList, program: &str) -> bool {
     matches!(chain.additional.last(), Some(ast::AndOr::Or(p)) if always_fails(p) == Some(program))
-}
-
-/// `docs/{a,b}.md` is two words.
-fn expand_braces(word: &str) -> Vec<String> {
-    let parts = word.split_once('{').and_then(|(head, rest)| Some((head, rest.split_once('}')?)));
-    match parts {
-        Some((head, (choices, tail))) if choices.contains(',') => {
-            choices.split(',').map(|choice| format!("{head}{choice}{tail}")).collect()
-        }
-        _ => vec![word.to_owned()],
-    }
 }

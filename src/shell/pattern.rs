@@ -1,6 +1,8 @@
 //! The leading words that a `ran` check looks for.
 
-use super::{Call, UNKNOWN, has_short_option, is_one_of};
+use super::options::{self, Argument};
+use super::spellings::Spelled;
+use super::{Call, UNKNOWN, is_one_of};
 use crate::{path, transcript::locate};
 
 #[derive(Debug, Clone, PartialEq)]
@@ -8,45 +10,18 @@ pub struct Pattern {
     words: Vec<String>,
 }
 
-/// For programs with subcommands: the options whose value could be mistaken for one.
-pub(super) fn valued_options(program: &str) -> Option<&'static str> {
-    Some(match program {
-        "git" => "-C -c --git-dir --work-tree --namespace --exec-path",
-        "make" | "just" => "-C -f -I --directory --file --justfile",
-        "npm" => "-C -w --prefix --workspace --loglevel --registry",
-        "pnpm" => "-C -F --dir --filter --reporter",
-        "yarn" | "bun" => "--cwd --filter",
-        "cargo" => "-C -Z -p --manifest-path --config --color --package",
-        "gh" | "glab" => "-R --repo",
-        "docker" | "podman" => "-H -c -f -p --context --host --config --file --profile",
-        "kubectl" | "helm" => "-n --namespace --context --kube-context --kubeconfig",
-        "aws" => "--profile --region --output --endpoint-url",
-        "go" | "uv" | "poetry" => "-C --directory --project",
-        "terraform" | "pip" | "bundle" | "mvn" | "gradle" | "dotnet" => "",
-        _ => return None,
-    })
+/// Whether a call has what is wanted. The worst of several answers is the least.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Answer {
+    No,
+    Perhaps,
+    Yes,
 }
 
-fn is_option(word: &str) -> bool {
-    word.len() > 1 && word.starts_with(['-', '+'])
-}
-
-/// The words that are neither options nor their values.
-pub(super) fn operands<'a>(program: &str, arguments: &'a [String]) -> Vec<&'a str> {
-    let valued = valued_options(program).unwrap_or_default();
-    let mut found = Vec::new();
-    let mut words = arguments.iter();
-    while let Some(word) = words.next() {
-        let is_number = words.as_slice().first().is_some_and(|next| next.parse::<u32>().is_ok());
-        // Git's subcommands reuse `-c` and `-C` for other things.
-        let global = program != "git" || found.is_empty();
-        if global && is_one_of(word, valued) || word == "-j" && is_number {
-            words.next();
-        } else if !(is_option(word) || program == "make" && word.contains('=')) {
-            found.push(word.as_str());
-        }
+impl From<bool> for Answer {
+    fn from(is_so: bool) -> Self {
+        if is_so { Self::Yes } else { Self::No }
     }
-    found
 }
 
 impl Pattern {
@@ -74,37 +49,35 @@ impl Pattern {
         Ok(Self { words })
     }
 
-    /// Operands must lead, in order. Options may stand anywhere. Gives nothing where the answer
-    /// depends on a word that was chosen at run time.
+    /// Its program, unless it names one by its path.
+    pub fn program(&self) -> Option<&str> {
+        Some(self.words[0].as_str()).filter(|program| !program.contains('/'))
+    }
+
+    /// Operands must lead, in order. Options may stand anywhere, each with its value. Gives nothing where
+    /// the answer depends on a word that was chosen at run time, or on whether an option takes a value.
     pub fn matches(&self, call: &Call) -> Option<bool> {
-        let (program, arguments) = (&self.words[0], &self.words[1..]);
-        let same_path = |wanted: &str, found: &str| locate("", wanted) == locate(&call.cwd, found);
-        let same_program = match call.words.first() {
-            Some(found) if program.contains('/') => same_path(program, found),
-            _ => call.program() == program,
-        };
-        if !same_program {
+        let wanted = Spelled::new(path::name(&self.words[0]), &self.words[1..]);
+        if !call.program().starts_with(wanted.program) {
             return Some(false);
         }
-        let found = operands(call.program(), call.arguments());
-        for (position, wanted) in operands(path::name(program), arguments).iter().enumerate() {
-            match found.get(position) {
-                Some(word) if word == wanted || word.contains('/') && same_path(wanted, word) => {}
-                Some(word) if word.starts_with(UNKNOWN) => return None,
-                _ => return Some(false),
-            }
+        let mut found = Spelled::new(call.program(), call.arguments());
+        let is_the_program = found.program == wanted.program
+            && (self.program().is_some()
+                || is_same_path(&self.words[0], &call.words[0], &call.cwd));
+        if !is_the_program || found.inquiry().is_some_and(|option| !wanted.has_option(option)) {
+            return Some(false);
         }
-        let valued = valued_options(call.program()).unwrap_or_default();
-        let with_values =
-            arguments.windows(2).filter(|pair| is_one_of(&pair[0], valued)).all(|pair| {
-                call.arguments().windows(2).any(|other| other == pair)
-                    || call.arguments().contains(&pair.join("="))
-            });
-        let mut options = arguments.iter().filter(|word| is_option(word));
-        let has_all = with_values && options.all(|option| has_option(call.arguments(), option));
-        // A whole word that is unknown could be the missing option, unless it is another's value.
-        let could_be_one = |pair: &[String]| pair[1].starts_with(UNKNOWN) && !is_option(&pair[0]);
-        (has_all || !call.words.windows(2).any(could_be_one)).then_some(has_all)
+        if found.program == "yarn"
+            && found.arguments.iter().all(|argument| argument.operand().is_none())
+        {
+            found.arguments.push(Argument::Operand("install"));
+        }
+        match (Comparison { wanted, found, cwd: &call.cwd }).answer() {
+            Answer::No => Some(false),
+            Answer::Perhaps => None,
+            Answer::Yes => Some(true),
+        }
     }
 
     /// Whether a line that could not be followed holds every word, and so may have run it.
@@ -113,13 +86,134 @@ impl Pattern {
     }
 }
 
-fn has_option(arguments: &[String], option: &str) -> bool {
-    let exact =
-        |word: &String| word == option || word.split_once('=').is_some_and(|w| w.0 == option);
-    let letters = &option[1..];
-    let is_cluster = letters.len() <= 3 && letters.bytes().all(|byte| byte.is_ascii_alphabetic());
-    arguments.iter().any(exact)
-        || is_cluster && letters.chars().all(|c| has_short_option(arguments, &c.to_string()))
+fn is_same_path(wanted: &str, found: &str, cwd: &str) -> bool {
+    locate("", wanted) == locate(cwd, found)
+}
+
+/// A pattern beside a call of its program.
+struct Comparison<'a> {
+    wanted: Spelled<'a>,
+    found: Spelled<'a>,
+    cwd: &'a str,
+}
+
+/// An operand that a pattern wants.
+struct Operand<'a> {
+    word: &'a str,
+    /// Whether it follows an option in the pattern, whose value it may have been meant for.
+    follows_an_option: bool,
+}
+
+impl<'a> Comparison<'a> {
+    fn answer(mut self) -> Answer {
+        let mut answer = Answer::Yes;
+        let mut operands = Vec::new();
+        for argument in self.wanted.arguments.clone() {
+            match argument {
+                Argument::Operand(word) => {
+                    operands.push(Operand { word, follows_an_option: false })
+                }
+                Argument::Option { name, value: None } => {
+                    answer = answer.min(self.has_option(name))
+                }
+                Argument::Option { name, value: Some(value) } => {
+                    answer = answer.min(self.has_value(name, value))
+                }
+                Argument::Either { name, word } => match self.has_value(name, word) {
+                    Answer::No => {
+                        answer = answer.min(self.has_option(name));
+                        self.take_for_a_switch(name);
+                        operands.push(Operand { word, follows_an_option: true });
+                    }
+                    has_it => answer = answer.min(has_it),
+                },
+            }
+        }
+        answer.min(self.leads_with(&operands, &self.found.arguments))
+    }
+
+    fn has_option(&self, name: &str) -> Answer {
+        Answer::from(self.found.has_option(name)).max(self.has_an_unknown_word())
+    }
+
+    /// A whole word that is unknown could be any option, unless it is another's value.
+    fn has_an_unknown_word(&self) -> Answer {
+        let is_unknown = |argument: &Argument| matches!(argument, Argument::Operand(word) if word.starts_with(UNKNOWN));
+        if self.found.arguments.iter().any(is_unknown) { Answer::Perhaps } else { Answer::No }
+    }
+
+    fn has_value(&self, name: &str, value: &str) -> Answer {
+        let answers = self.found.options().map(|option| match option {
+            (own, Some(word)) if own == name && word.contains(UNKNOWN) => Answer::Perhaps,
+            (own, Some(word)) if own == name => Answer::from(word == value),
+            // `-n4` is `-n 4`, and `-am x` holds `-m x`.
+            (own, _) if name.len() == 2 && own.strip_prefix(name) == Some(value) => Answer::Yes,
+            (own, word) => Answer::from(
+                name.len() == 2
+                    && !own.starts_with("--")
+                    && own.ends_with(&name[1..])
+                    && word == Some(value),
+            ),
+        });
+        answers.fold(self.has_an_unknown_word(), Answer::max)
+    }
+
+    /// The word after this option is an operand in the pattern, and so it is in the call.
+    fn take_for_a_switch(&mut self, switch: &str) {
+        let arguments = std::mem::take(&mut self.found.arguments);
+        for argument in arguments {
+            match argument {
+                Argument::Either { name, word } if name == switch => {
+                    self.found
+                        .arguments
+                        .extend([Argument::Option { name, value: None }, Argument::Operand(word)]);
+                }
+                other => self.found.arguments.push(other),
+            }
+        }
+    }
+
+    fn leads_with(&self, wanted: &[Operand], found: &[Argument]) -> Answer {
+        let Some((first, rest)) = wanted.split_first() else { return Answer::Yes };
+        let is_it = |word: &str| {
+            word == first.word || word.contains('/') && is_same_path(first.word, word, self.cwd)
+        };
+        let mut best = Answer::No;
+        for (position, argument) in found.iter().enumerate() {
+            let then_the_rest = || self.leads_with(rest, &found[position + 1..]);
+            match *argument {
+                Argument::Operand(word) if is_it(word) => return best.max(then_the_rest()),
+                Argument::Operand(word) if word.starts_with(UNKNOWN) => {
+                    return best.max(Answer::Perhaps);
+                }
+                Argument::Operand(_) => break,
+                Argument::Either { word, .. } if word.starts_with(UNKNOWN) => {
+                    best = best.max(Answer::Perhaps)
+                }
+                Argument::Either { name, word } if is_it(word) => {
+                    best = best.max(self.is_a_switch(name, first).min(then_the_rest()));
+                }
+                _ => {}
+            }
+        }
+        best
+    }
+
+    /// For an option that no table knows, and that stands before this operand in the call.
+    fn is_a_switch(&self, name: &str, operand: &Operand) -> Answer {
+        if self.wanted.has_option(name) {
+            Answer::Yes
+        } else if operand.follows_an_option {
+            Answer::No
+        } else if name.starts_with("--")
+            && !options::has_subcommands(self.found.program)
+            && !operand.word.contains('/')
+        {
+            Answer::Perhaps
+        } else {
+            Answer::Yes
+        }
+    }
 }
 
 impl std::fmt::Display for Pattern {

@@ -55,13 +55,39 @@ const PREFIXES: &[(&str, &str, usize)] = &[
     ("uv run", "-p --with --python --project --group --extra --package --directory --env-file", 0),
     ("git submodule", "", 1),
     ("direnv exec", "", 1),
+    ("asdf exec", "", 0),
+    ("rbenv exec", "", 0),
+    ("pyenv exec", "", 0),
+    ("volta run", "--node --npm --yarn", 0),
+    ("rustup run", "", 1),
+    ("pdm run", "", 0),
+    ("pixi run", "-e --environment", 0),
+    ("conda run", "-n -p --name --prefix", 0),
+    ("micromamba run", "-n -p --name --prefix", 0),
+    ("strace", "-e -o -s -p", 0),
+    ("unbuffer", "", 0),
+    ("caffeinate", "", 0),
+];
+
+/// A wrapper's leading words, and the words after which its command stands.
+const SEPARATED: &[(&str, &str)] = &[
+    ("mise exec", "--"),
+    ("mise x", "--"),
+    ("fnm exec", "--"),
+    ("nix develop", "-c --command"),
+    ("nix shell", "-c --command"),
+    ("devbox run", "--"),
+    ("dotenv", "--"),
+    ("dotenvx run", "--"),
+    ("doppler run", "--"),
+    ("op run", "--"),
 ];
 
 pub fn unwrap(call: &Call, here: Option<&str>) -> Option<Inner> {
     let (program, arguments) = (call.program(), call.arguments());
     let line = |text: &str| Inner::Line { text: text.into(), options: vec![], arguments: vec![] };
     match program {
-        "sh" | "bash" | "zsh" | "dash" | "ksh" | "ash" => shell(arguments, here),
+        _ if call.is_shell() => shell(arguments, here),
         "eval" => Some(line(&arguments.join(" "))),
         "source" | "." => script(arguments),
         "command" if has_short_option(arguments.get(..1)?, "vV") => None,
@@ -79,7 +105,7 @@ pub fn unwrap(call: &Call, here: Option<&str>) -> Option<Inner> {
             let wraps_shell = arguments.iter().take(3).any(|word| is_one_of(word, "sh bash zsh"));
             text.filter(|_| !wraps_shell).map(|text| line(text)).or_else(|| prefixed(call))
         }
-        _ if program.starts_with("python") || is_one_of(program, "node ruby perl tsx") => {
+        _ if call.is_interpreter() => {
             let mut rest = arguments;
             loop {
                 rest = match rest.split_first()? {
@@ -91,8 +117,20 @@ pub fn unwrap(call: &Call, here: Option<&str>) -> Option<Inner> {
                 };
             }
         }
-        _ => prefixed(call),
+        "nix-shell" => arguments
+            .windows(2)
+            .find(|pair| is_one_of(&pair[0], "--run --command"))
+            .map(|pair| line(&pair[1])),
+        _ => prefixed(call).or_else(|| separated(call)),
     }
+}
+
+fn separated(call: &Call) -> Option<Inner> {
+    let arguments = call.arguments();
+    let title = format!("{} {}", call.program(), arguments.first()?);
+    let (_, separators) =
+        SEPARATED.iter().find(|(name, _)| *name == title || *name == call.program())?;
+    script(&arguments[arguments.iter().position(|word| is_one_of(word, separators))? + 1..])
 }
 
 fn script(words: &[String]) -> Option<Inner> {

@@ -1,5 +1,6 @@
 //! One thing that an agent did, and the flat form in which fixtures and providers write it.
 
+use super::{During, Program, Push, Seen};
 use crate::text;
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
@@ -18,12 +19,39 @@ pub struct Event {
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Act {
-    Read { path: String, ok: bool },
-    Run { command: String, exit: Option<i32>, cwd: Option<String>, wrote: Option<bool> },
-    Edit { path: String, content: Option<String>, ok: bool },
+    Read {
+        path: String,
+        ok: bool,
+    },
+    Run {
+        command: String,
+        exit: Option<i32>,
+        cwd: Option<String>,
+        wrote: Option<bool>,
+        seen: Option<Seen>,
+    },
+    Edit {
+        path: String,
+        content: Option<String>,
+        removed: Option<String>,
+        ok: bool,
+    },
     Delete(String),
-    Skill { name: String, with: Option<Value>, ok: bool },
-    Tool { name: String, with: Option<Value>, ok: bool },
+    Skill {
+        name: String,
+        with: Option<Value>,
+        ok: bool,
+    },
+    Tool {
+        name: String,
+        with: Option<Value>,
+        ok: bool,
+        shows: Option<String>,
+    },
+    /// These three say what came of an action, where there was no workspace to look at.
+    Commit(String),
+    Branch(String),
+    Push(Push),
     Say(String),
     User(String),
     Usage(Usage),
@@ -71,24 +99,39 @@ impl From<Act> for Event {
 
 impl Act {
     pub fn run(command: impl Into<String>, exit: Option<i32>) -> Self {
-        Self::Run { command: command.into(), exit, cwd: None, wrote: None }
+        Self::Run { command: command.into(), exit, cwd: None, wrote: None, seen: None }
     }
 
     /// As it is displayed, with none of a tool's arguments left out.
     pub fn in_full(&self) -> String {
         match self {
-            Self::Tool { name, with: Some(with), ok } => {
+            Self::Tool { name, with: Some(with), ok, .. } => {
                 format!("tool {name} {with}{}", failed(ok))
             }
             Self::Skill { name, with: Some(with), ok } => {
                 format!("skill {name} {with}{}", failed(ok))
+            }
+            Self::Edit { content: Some(content), .. } => format!("{self}: {content}"),
+            Self::Run { seen: Some(seen), .. } => {
+                let own = seen.programs.iter().filter(|program| !program.indirect);
+                own.fold(self.to_string(), |all, program| {
+                    format!("{all}\nwhich started: {program}")
+                })
             }
             other => other.to_string(),
         }
     }
 
     pub fn is_tool_call(&self) -> bool {
-        !matches!(self, Self::Say(_) | Self::User(_) | Self::Usage(_))
+        matches!(
+            self,
+            Self::Read { .. }
+                | Self::Run { .. }
+                | Self::Edit { .. }
+                | Self::Delete(_)
+                | Self::Skill { .. }
+                | Self::Tool { .. }
+        )
     }
 }
 
@@ -106,9 +149,14 @@ impl std::fmt::Display for Act {
             Self::Edit { path, ok, .. } => write!(f, "edit {path}{}", failed(ok)),
             Self::Delete(path) => write!(f, "delete {path}"),
             Self::Skill { name, ok, .. } => write!(f, "skill {name}{}", failed(ok)),
-            Self::Tool { name, with, ok } => {
+            Self::Tool { name, with, ok, .. } => {
                 let with = with.as_ref().map(|with| format!(" {with}")).unwrap_or_default();
                 write!(f, "tool {name}{}{}", text::clip(&with, 300), failed(ok))
+            }
+            Self::Commit(message) => write!(f, "commit {message}"),
+            Self::Branch(name) => write!(f, "branch {name}"),
+            Self::Push(Push { branch, force }) => {
+                write!(f, "push {branch}{}", if *force { " (forced)" } else { "" })
             }
             Self::Say(text) => write!(f, "say {text}"),
             Self::User(text) => write!(f, "user {text}"),
@@ -123,7 +171,7 @@ impl std::fmt::Display for Act {
 
 macro_rules! written {
     ($($(#[$note:meta])* $key:ident: $kind:ty,)*) => {
-        /// One event: exactly one of read, run, edit, delete, skill, tool, say, user and usage.
+        /// One event: exactly one of read, run, edit, delete, skill, tool, commit, branch, push, say, user and usage.
         #[derive(Default, Serialize, Deserialize, JsonSchema)]
         #[serde(default, deny_unknown_fields)]
         struct Written {
@@ -145,6 +193,12 @@ written! {
     delete: String,
     skill: String,
     tool: String,
+    /// A commit's message.
+    commit: String,
+    /// The branch that is checked out from here on.
+    branch: String,
+    /// The branch that a push was for.
+    push: String,
     say: String,
     user: String,
     usage: Usage,
@@ -155,10 +209,22 @@ written! {
     cwd: String,
     /// Whether `run` changed the workspace, where that was observed.
     wrote: bool,
+    /// Every program that `run` started, where that was observed.
+    started: Vec<Program>,
+    /// Whether `started` lacks some that other programs started.
+    partial: bool,
+    /// When the shell of `run` started and ended, where `writes` lists every write.
+    during: During,
     /// The lines that `edit` added.
     content: String,
+    /// The lines that `edit` removed.
+    removed: String,
+    /// Whether `push` was forced.
+    force: bool,
     /// The arguments of `tool` or `skill`.
     with: Value,
+    /// The file whose lines `tool` printed.
+    shows: String,
     /// False when a read, edit, skill or tool failed.
     ok: bool,
     via: String,
@@ -187,19 +253,38 @@ impl TryFrom<Written> for Event {
             Act::Read { path, ok: w.ok.take().unwrap_or(true) }
         } else if let Some(command) = w.run.take() {
             let exit = w.exit.take().unwrap_or(Some(0));
-            Act::Run { command, exit, cwd: w.cwd.take(), wrote: w.wrote.take() }
+            let seen = w.started.take().map(|programs| Seen {
+                programs,
+                during: w.during.take(),
+                is_partial: w.partial.take().unwrap_or(false),
+            });
+            Act::Run { command, exit, cwd: w.cwd.take(), wrote: w.wrote.take(), seen }
         } else if let Some(path) = w.edit.take() {
-            Act::Edit { path, content: w.content.take(), ok: w.ok.take().unwrap_or(true) }
+            Act::Edit {
+                path,
+                content: w.content.take(),
+                removed: w.removed.take(),
+                ok: w.ok.take().unwrap_or(true),
+            }
+        } else if let Some(branch) = w.push.take() {
+            Act::Push(Push { branch, force: w.force.take().unwrap_or(false) })
         } else if let Some(name) = w.skill.take() {
             Act::Skill { name, with: w.with.take(), ok: w.ok.take().unwrap_or(true) }
         } else if let Some(name) = w.tool.take() {
-            Act::Tool { name, with: w.with.take(), ok: w.ok.take().unwrap_or(true) }
+            Act::Tool {
+                name,
+                with: w.with.take(),
+                ok: w.ok.take().unwrap_or(true),
+                shows: w.shows.take(),
+            }
         } else {
             (w.delete.take().map(Act::Delete))
-                .or_else(|| w.say.take().map(Act::Say))
+                .or_else(|| w.commit.take().map(Act::Commit))
+.or_else(|| w.branch.take().map(Act::Branch))
+.or_else(|| w.say.take().map(Act::Say))
                 .or_else(|| w.user.take().map(Act::User))
                 .or_else(|| w.usage.take().map(Act::Usage))
-                .ok_or("an event needs read, run, edit, delete, skill, tool, say, user or usage")?
+                .ok_or("an event needs read, run, edit, delete, skill, tool, commit, branch, push, say, user or usage")?
         };
         let event = Self { act, via: w.via.take(), at: w.at.take() };
         match w.first_key_left() {
@@ -218,19 +303,29 @@ impl From<Event> for Written {
         let failed = |ok: bool| (!ok).then_some(false);
         match event.act {
             Act::Read { path, ok } => Self { read: Some(path), ok: failed(ok), ..w },
-            Act::Run { command, exit, cwd, wrote } => Self {
+            Act::Run { command, exit, cwd, wrote, seen } => Self {
                 run: Some(command),
                 exit: (exit != Some(0)).then_some(exit),
                 cwd,
                 wrote,
+                during: seen.as_ref().and_then(|seen| seen.during),
+                partial: seen.as_ref().and_then(|seen| seen.is_partial.then_some(true)),
+                started: seen.map(|seen| seen.programs),
                 ..w
             },
-            Act::Edit { path, content, ok } => {
-                Self { edit: Some(path), content, ok: failed(ok), ..w }
+            Act::Edit { path, content, removed, ok } => {
+                Self { edit: Some(path), content, removed, ok: failed(ok), ..w }
+            }
+            Act::Commit(message) => Self { commit: Some(message), ..w },
+            Act::Branch(name) => Self { branch: Some(name), ..w },
+            Act::Push(Push { branch, force }) => {
+                Self { push: Some(branch), force: force.then_some(true), ..w }
             }
             Act::Delete(path) => Self { delete: Some(path), ..w },
             Act::Skill { name, with, ok } => Self { skill: Some(name), with, ok: failed(ok), ..w },
-            Act::Tool { name, with, ok } => Self { tool: Some(name), with, ok: failed(ok), ..w },
+            Act::Tool { name, with, ok, shows } => {
+                Self { tool: Some(name), with, shows, ok: failed(ok), ..w }
+            }
             Act::Say(text) => Self { say: Some(text), ..w },
             Act::User(text) => Self { user: Some(text), ..w },
             Act::Usage(usage) => Self { usage: Some(usage), ..w },

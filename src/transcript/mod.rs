@@ -1,9 +1,11 @@
 //! What one attempt at a task left behind. Live samples, stored runs and fixtures share it.
 
 mod event;
+mod observed;
 mod redact;
 
 pub use event::{Act, Event, Usage};
+pub use observed::{During, GitState, Program, Push, Seen, Write};
 pub use redact::{REDACTED, Redactor};
 
 use crate::path;
@@ -14,6 +16,9 @@ use std::collections::{BTreeMap, BTreeSet};
 pub const SAMPLE_DIR: &str = "/var/ws";
 /// The repository within it.
 pub const REPO_DIR: &str = "/var/ws/repo";
+
+/// The one branch that a workspace starts with.
+pub const FIRST_BRANCH: &str = "main";
 
 /// A path as checks see it: from the repository's root if it lies inside.
 pub fn locate(cwd: &str, name: &str) -> String {
@@ -37,6 +42,24 @@ pub struct Transcript {
     /// The workspace's diff; absent when there was no workspace.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub changes: Option<Vec<Change>>,
+    /// The lines that the diff adds and removes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lines_changed: Option<u64>,
+    /// Each write that was witnessed, in order.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub writes: Vec<Write>,
+    /// Each call of a stub or a wrapper, in order.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub stubbed: Vec<Program>,
+    /// Absent when there was no workspace.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub git: Option<GitState>,
+    /// The branch that was checked out at the start, where that is known.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub first_branch: Option<String>,
+    /// What the sandbox kept the agent from reaching.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub refused: BTreeSet<String>,
     /// Exit codes, by the command of each `verify` check.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub verified: BTreeMap<String, i32>,
@@ -129,17 +152,37 @@ impl Ending {
 }
 
 /// One file that differs from the start of the sample.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
+#[serde(default, deny_unknown_fields)]
 pub struct Change {
     pub path: String,
     /// The added lines; absent when they were too large to keep, or not recorded.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub added: Option<String>,
+    /// The removed lines, likewise.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub removed: Option<String>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub deleted: bool,
     /// The file or folder that makes git ignore it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ignored: Option<String>,
+}
+
+impl Change {
+    pub fn empty(path: String) -> Self {
+        Self { path, added: Some(String::new()), removed: Some(String::new()), ..Self::default() }
+    }
+
+    /// Takes in more lines. Once some are unknown, all are.
+    pub fn extend(&mut self, added: Option<&str>, removed: Option<&str>) {
+        for (lines, more) in [(&mut self.added, added), (&mut self.removed, removed)] {
+            *lines = lines.take().zip(more).map(|(lines, more)| {
+                let is_open = !lines.is_empty() && !lines.ends_with('\n') && !more.is_empty();
+                lines + if is_open { "\n" } else { "" } + more
+            });
+        }
+    }
 }
 
 /// What a judge made of one rubric.
@@ -205,6 +248,7 @@ impl Transcript {
             events: events.map(Event::from).collect(),
             seconds: Some(0.0),
             changes: Some(Vec::new()),
+            first_branch: Some(FIRST_BRANCH.into()),
             ..Self::default()
         }
     }
@@ -218,6 +262,16 @@ impl Transcript {
     /// False only for a path that was read and is known to stand for no file.
     pub fn may_have_existed(&self, operand: &str) -> bool {
         self.resolved.get(operand).is_none_or(|files| !files.is_empty())
+    }
+
+    /// A build may start thousands, and few checks look at them.
+    pub fn forget_indirect_programs(&mut self) {
+        for event in &mut self.events {
+            if let Act::Run { seen: Some(seen), .. } = &mut event.act {
+                seen.is_partial |= seen.programs.iter().any(|program| program.indirect);
+                seen.programs.retain(|program| !program.indirect);
+            }
+        }
     }
 
     pub fn usages_mut(&mut self) -> impl Iterator<Item = &mut Usage> {
@@ -278,24 +332,23 @@ impl Transcript {
     pub fn changes_from_events(&self) -> Vec<Change> {
         let mut changes = BTreeMap::<String, Change>::new();
         for event in &self.events {
-            let (name, content, deleted) = match &event.act {
-                Act::Edit { path, content, ok: true } => (path, content.as_deref(), false),
-                Act::Delete(path) => (path, Some(""), true),
+            let (name, added, removed) = match &event.act {
+                Act::Edit { path, content, removed, ok: true } => {
+                    (path, content.as_deref(), removed.as_deref())
+                }
+                Act::Delete(path) => (path, Some(""), None),
                 _ => continue,
             };
             let path = locate("", name);
             if !path::is_inside(&path) {
                 continue;
             }
-            let fresh =
-                Change { path: path.clone(), added: Some(String::new()), ..Change::default() };
-            let change = changes.entry(path).or_insert(fresh);
-            let before = if deleted { Some(String::new()) } else { change.added.take() };
-            change.added = before.zip(content).map(|(before, more)| match before.is_empty() {
-                true => more.to_owned(),
-                false => format!("{before}\n{more}"),
-            });
-            change.deleted = deleted;
+            let change = changes.entry(path.clone()).or_insert(Change::empty(path));
+            change.deleted = matches!(event.act, Act::Delete(_));
+            if change.deleted {
+                change.added = Some(String::new());
+            }
+            change.extend(added, removed);
         }
         changes.into_values().collect()
     }

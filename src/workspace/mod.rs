@@ -4,6 +4,8 @@
 //! files and their commit, and what `setup` left. A sample's folder is put back to such a stack
 //! between samples, by replacing whatever the kernel says was touched.
 
+mod children;
+mod commits;
 mod diff;
 mod disk;
 mod folder;
@@ -12,16 +14,19 @@ mod reads;
 mod repository;
 mod scratch;
 mod setup;
+mod stubs;
 
+pub use children::Start;
 pub use setup::SetupFailed;
 
 use crate::git::Tree;
 use crate::instructions::Arm;
 use crate::pack::Situation;
 use crate::path::{self, Glob};
-use crate::process::{Cancel, Output};
-use crate::sandbox::{Access, Place, Sandbox};
+use crate::process::Cancel;
+use crate::sandbox::{Place, Sandbox};
 use crate::text;
+use crate::transcript::Redactor;
 use anyhow::Result;
 use folder::SampleFolder;
 use layer::{Layer, Stack};
@@ -30,7 +35,6 @@ use setup::Setups;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
 
 pub struct Workspaces {
     scratch: Scratch,
@@ -57,6 +61,7 @@ pub struct Workspace<'a> {
     pool: &'a Workspaces,
     folder: Option<SampleFolder>,
     stack: Stack,
+    installed: Option<stubs::Installed>,
     pub place: Place,
 }
 
@@ -122,7 +127,13 @@ impl Workspaces {
 
     fn workspace(&self, folder: SampleFolder, confined: bool) -> Workspace<'_> {
         let place = self.sandbox.place(folder.path(), confined);
-        Workspace { pool: self, folder: Some(folder), stack: Stack::default(), place }
+        Workspace {
+            pool: self,
+            folder: Some(folder),
+            stack: Stack::default(),
+            installed: None,
+            place,
+        }
     }
 
     /// The code, and the commit of an arm's instructions and a task's files.
@@ -172,16 +183,17 @@ impl Workspace<'_> {
         self.place.real.join("repo")
     }
 
-    pub fn shell(
-        &self,
-        command: &str,
-        network: bool,
-        timeout: Duration,
-        cancel: &Cancel,
-    ) -> Result<Output> {
-        let launch =
-            self.pool.sandbox.shell(command, &self.place, &Access { network, read: Vec::new() });
-        Ok(launch.run("", timeout, cancel)?)
+    /// Where the repository's file of this name is kept as it was at the start, if there was one.
+    fn original(&self, name: &str) -> Option<PathBuf> {
+        self.stack.source(&format!("repo/{name}"))
+    }
+
+    /// The text of the files in which people keep a project's secrets, as they were at the start.
+    pub fn secret_files(&self) -> Vec<String> {
+        let names = self.stack.0.iter().flat_map(|layer| layer.names());
+        let names = names.filter(|name| Redactor::is_secret_file(name));
+        let contents = names.filter_map(|name| diff::content(&self.stack.source(&name)?));
+        contents.map(|bytes| text::lossy(&bytes)).collect()
     }
 
     /// Takes away what the provider left in the home folder, its login above all, and keeps what
@@ -213,9 +225,7 @@ impl Workspace<'_> {
                     Some(name.strip_prefix("repo/").filter(|n| glob.matches(n))?.to_owned())
                 }));
             }
-            names.retain(|name| {
-                repo.join(name).is_file() || self.stack.source(&format!("repo/{name}")).is_some()
-            });
+            names.retain(|name| repo.join(name).is_file() || self.original(name).is_some());
             let real = |name: &String| {
                 Some(
                     repo.join(name)

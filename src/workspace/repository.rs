@@ -57,17 +57,13 @@ fn put(root: &Path, name: &str, text: &str) -> Result<()> {
     write(root, name, FileKind::File, |file| Ok(file.write_all(text.as_bytes())?))
 }
 
-/// A submodule becomes a plain folder of its files, where they are at hand.
+/// A submodule whose files are not at hand becomes an empty folder.
 fn export(tree: &Tree, dir: &Path) -> Result<()> {
     fs::create_dir_all(dir)?;
     for (name, entry) in &tree.entries {
-        match (
-            entry.kind,
-            (entry.kind == FileKind::Submodule).then(|| tree.submodule(name)).flatten(),
-        ) {
-            (_, Some(inner)) => export(&inner, &dir.join(name))?,
-            (FileKind::Submodule, None) => fs::create_dir_all(dir.join(name))?,
-            (kind, None) => write(dir, name, kind, |file| tree.copy(name, file))?,
+        match entry.kind {
+            FileKind::Submodule => fs::create_dir_all(dir.join(name))?,
+            kind => write(dir, name, kind, |file| tree.copy(name, file))?,
         }
     }
     Ok(())

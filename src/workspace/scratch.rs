@@ -19,7 +19,11 @@ impl Scratch {
         let home = crate::sandbox::home();
         let avoided = checkout.iter().chain([&home]).filter_map(|dir| dir.canonicalize().ok());
         let avoided: Vec<PathBuf> = avoided.filter(|dir| dir.parent().is_some()).collect();
-        let places = [std::env::temp_dir(), "/tmp".into(), "/var/tmp".into()];
+        let mut places = [std::env::temp_dir(), "/tmp".into(), "/var/tmp".into()];
+        if cfg!(target_os = "macos") {
+            // Its usual temporary folder is so deep that no socket's path would fit below it.
+            places.swap(0, 1);
+        }
         let mut places = places.iter().filter_map(|dir| dir.canonicalize().ok());
         let base = places.find(|dir| !avoided.iter().any(|other| dir.starts_with(other)));
         let base = base.context("set TMPDIR to a folder outside your checkout and your home")?;

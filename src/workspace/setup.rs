@@ -9,6 +9,8 @@ use super::{Workspace, Workspaces};
 use crate::instructions::Arm;
 use crate::pack::Situation;
 use crate::process::{Cancel, End};
+use crate::sandbox::network_advice;
+use crate::transcript::Redactor;
 use crate::{path, text};
 use anyhow::{Result, bail};
 use std::collections::HashMap;
@@ -114,14 +116,20 @@ impl Workspaces {
 }
 
 fn run(workspace: &Workspace, command: &str, cancel: &Cancel) -> Result<()> {
-    let output = workspace.shell(command, true, TIMEOUT, cancel)?;
-    match output.end {
-        End::Exited(0) => Ok(()),
-        End::Exited(code) => {
-            bail!(SetupFailed(format!("`setup` exited {code}: {}", output.complaint())))
-        }
+    let (mut output, observed) = workspace.shell(command, true, TIMEOUT, cancel)?;
+    let code = match output.end {
+        End::Exited(0) => return Ok(()),
+        End::Exited(code) => code,
         _ => bail!(SetupFailed(
             "`setup` was stopped before it finished; its limit is 30 minutes".into()
         )),
+    };
+    let mut redactor = Redactor::of_environment();
+    workspace.secret_files().iter().for_each(|text| redactor.hide_settings(text));
+    for stream in [&mut output.stdout, &mut output.stderr] {
+        *stream = redactor.apply(&text::lossy(stream)).into_owned().into_bytes();
     }
+    let advice =
+        network_advice(&observed.refused).map(|advice| format!("; {advice}")).unwrap_or_default();
+    bail!(SetupFailed(format!("`setup` exited {code}: {}{advice}", output.complaint())))
 }

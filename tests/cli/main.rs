@@ -6,6 +6,7 @@ mod api;
 mod arms;
 mod audit;
 mod bad_input;
+mod behaviours;
 mod browser;
 mod checkouts;
 mod evidence;

@@ -45,6 +45,7 @@ impl Done {
     }
 }
 
+pub const SYSTEM_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 /// One task, which passes when the answer is "yes".
 pub const SAYS_YES: &str = "tasks: [{ id: t, prompt: Go., checks: { ok: { says: 'yes' } } }]";
 /// Says yes for as long as the instructions hold the rule.
@@ -95,7 +96,7 @@ impl Project {
         self.write(".prunecheck/prunecheck.yaml", text)
     }
 
-    /// A command provider. In the script, `$NOTES` is a folder that outlives its samples, and
+    /// A command provider with no sandbox. In the script, `$NOTES` is a folder that outlives its samples, and
     /// `ev KEY VALUE` prints an event.
     pub fn agent(&self, output: &str, script: &str) -> &Self {
         let prelude = format!(
@@ -107,13 +108,18 @@ impl Project {
             format!("#!/bin/bash\n{prelude}\necho >> \"$NOTES/calls\"\n{script}\n"),
         );
         self.config(&format!(
-            "providers: {{ mine: {{ command: [./.prunecheck/agent], output: {output} }} }}\n"
+            "providers: {{ mine: {{ command: [./.prunecheck/agent], output: {output}, sandbox: false }} }}\n"
         ))
     }
 
     /// How often that provider has been started.
     pub fn calls(&self) -> usize {
         self.read("../calls").lines().count()
+    }
+
+    /// Lets its samples use the system's programs, such as `make`. Its provider must name no agent.
+    pub fn use_system_programs(&mut self) {
+        self.env.push(("PATH".into(), SYSTEM_PATH.into()));
     }
 
     /// No agent of this machine's is on its PATH.

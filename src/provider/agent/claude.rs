@@ -150,6 +150,11 @@ pub(super) fn messages<'a>(
         .flat_map(blocks)
         .filter_map(|(line, block)| Some((block["tool_use_id"].as_str()?, (line, block))))
         .collect();
+    let denials: HashSet<&str> = lines
+        .iter()
+        .flat_map(|line| items(&line["permission_denials"]))
+        .map(|denial| string(&denial["tool_use_id"]))
+        .collect();
     let (mut decoded, mut calls, mut seen, mut cwd) =
         (Decoded::default(), HashMap::new(), HashSet::new(), String::new());
     for line in lines {
@@ -193,7 +198,11 @@ pub(super) fn messages<'a>(
                 _ => Some(i32::from(!ok || !details["returnCodeInterpretation"].is_null())),
             };
             decoded.busy |= result.is_null();
-            decoded.call(at, Call { name, arguments: &block["input"], ok, exit }, &[]);
+            decoded.call(
+                at,
+                Call { name, arguments: &block["input"], ok, exit, output: &output },
+                &[],
+            );
             if let Some((_, event)) = decoded.events.last_mut()
                 && let Act::Run { command, cwd: own, .. } = &mut event.act
             {
@@ -212,7 +221,8 @@ pub(super) fn messages<'a>(
                 decoded.gap =
                     Some("Claude ran a workflow, whose agents' calls are not in its stream".into());
             }
-            if !ok && is_denied_by_set_up(name, &output, outer, settings) {
+            let is_listed = denials.contains(string(&block["id"]));
+            if !ok && is_denied_by_set_up(name, &output, outer, is_listed, settings) {
                 decoded.denied = Some(format!("{name}: {}", crate::text::excerpt(&output, 200)));
             }
         }
@@ -222,7 +232,14 @@ pub(super) fn messages<'a>(
 
 /// A hook, a deny rule or a safety check is scored as usual. A question that no one could answer, or
 /// a tool that is missing, is the set-up's fault, unless the repository's settings asked for it.
-fn is_denied_by_set_up(name: &str, output: &str, line: &Value, settings: &str) -> bool {
+/// `is_listed` says whether the stream's last line has it among its denials, where a hook's are too.
+fn is_denied_by_set_up(
+    name: &str,
+    output: &str,
+    line: &Value,
+    is_listed: bool,
+    settings: &str,
+) -> bool {
     let decision = &line["tool_result_meta"][0]["permission_decision"];
     let is_missing = output.contains("No such tool available")
         && ["Bash", "Read", "Edit", "Write", "Skill"].contains(&name);
@@ -231,6 +248,11 @@ fn is_denied_by_set_up(name: &str, output: &str, line: &Value, settings: &str) -
         && decision["source"] == "config"
         && !output.contains("sensitive");
     let is_unasked = is_unasked && matches!(decision["reason_type"].as_str(), None | Some("mode"));
+    let wants_approval = ["requires approval", "requested permission", "haven't granted"]
+        .iter()
+        .any(|words| output.contains(words));
+    let is_unasked = is_unasked
+        || is_listed && decision.is_null() && wants_approval && !output.contains("sensitive");
     (is_missing || is_unasked || is_by_rule && decision["decision"] == "reject")
         && !settings.contains("\"deny\"")
         && !settings.contains("\"ask\"")

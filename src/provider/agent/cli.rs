@@ -25,6 +25,11 @@ pub trait Cli: Send + Sync {
         calls
     }
 
+    /// Files and folders of the repository that it changes by itself, whatever its model does.
+    fn housekeeping(&self) -> &'static [&'static str] {
+        &[]
+    }
+
     /// Whether this event says that the CLI is going round in circles.
     fn is_stuck(&self, _event: &Value) -> bool {
         false

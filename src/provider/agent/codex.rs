@@ -231,7 +231,11 @@ fn script(command: &Value) -> String {
 fn item(item: &Value, at: Option<i64>, is_main: bool, decoded: &mut Decoded) {
     let ok = !matches!(string(&item["status"]), "failed" | "declined");
     let mut call = |name: &str, arguments: &Value| {
-        decoded.call(at, Call { name, arguments, ok, exit: exit_code(&item["exit_code"]) }, &[])
+        decoded.call(
+            at,
+            Call { name, arguments, ok, exit: exit_code(&item["exit_code"]), output: "" },
+            &[],
+        )
     };
     match string(&item["type"]) {
         "CommandExecution" => {
@@ -284,7 +288,7 @@ fn raw_call(call: &Value, output: &str, at: Option<i64>, decoded: &mut Decoded) 
     let name = string(&call["name"]);
     let ok = name != "apply_patch" || output.contains("Success");
     if name != "write_stdin" || arguments["chars"].as_str() > Some("") {
-        decoded.call(at, Call { name, arguments: &arguments, ok, exit }, &[]);
+        decoded.call(at, Call { name, arguments: &arguments, ok, exit, output }, &[]);
     }
 }
 

@@ -96,6 +96,7 @@ impl Cli for Copilot {
                             arguments: &data["arguments"],
                             ok: result["success"] == true,
                             exit,
+                            output: string(&result["result"]["content"]),
                         },
                         &surroundings.mcp_servers,
                     );

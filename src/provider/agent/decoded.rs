@@ -33,6 +33,26 @@ pub struct Call<'a> {
     pub ok: bool,
     /// For a shell tool.
     pub exit: Option<i32>,
+    /// What the model was told, for a search tool.
+    pub output: &'a str,
+}
+
+impl Call<'_> {
+    /// The one file whose lines a search tool printed, as `grep` would.
+    fn file_shown(&self) -> Option<String> {
+        let is_a_search = ["grep", "rg", "grep_search", "search_file_content"]
+            .contains(&&*self.name.to_lowercase());
+        // Claude's prints only names unless it is told otherwise.
+        let usual_mode = if self.name == "Grep" { "files_with_matches" } else { "content" };
+        let prints_lines =
+            self.arguments["output_mode"].as_str().unwrap_or(usual_mode) == "content";
+        let has_found = !self.output.trim().is_empty()
+            && !["No matches", "No files found"].iter().any(|words| self.output.starts_with(words));
+        let file =
+            ["path", "paths", "dir_path"].iter().find_map(|key| self.arguments[key].as_str())?;
+        (is_a_search && self.ok && prints_lines && has_found && !path::extension(file).is_empty())
+            .then(|| file.into())
+    }
 }
 
 pub fn now() -> i64 {
@@ -84,7 +104,7 @@ impl Decoded {
     }
 
     pub fn call(&mut self, at: Option<i64>, call: Call, mcp_servers: &[String]) {
-        let Call { name, arguments, ok, exit } = call;
+        let Call { name, arguments, ok, exit, .. } = call;
         let first =
             |keys: &str| keys.split(' ').find_map(|key| arguments[key].as_str()).map(str::to_owned);
         let file = first("file_path filePath path absolute_path notebook_path");
@@ -103,6 +123,7 @@ impl Decoded {
                     exit: exit.filter(|_| !detached && name != "Monitor"),
                     cwd: first("workdir dir_path cwd"),
                     wrote: None,
+                    seen: None,
                 }]
             }
             ("read" | "read_file" | "view" | "view_image", Some(path), _) => {
@@ -121,6 +142,7 @@ impl Decoded {
                 vec![Act::Edit {
                     path,
                     content: first("content file_text new_string newString new_str"),
+                    removed: first("old_string oldString old_str"),
                     ok,
                 }]
             }
@@ -142,6 +164,7 @@ impl Decoded {
             name: mcp_name(name, mcp_servers),
             with: Some(arguments.clone()),
             ok,
+            shows: call.file_shown(),
         });
         self.events.extend(
             acts.into_iter()
@@ -178,7 +201,7 @@ fn mcp_name(name: &str, servers: &[String]) -> String {
     servers.iter().find_map(split).unwrap_or_else(|| name.to_owned())
 }
 
-/// The files of an `apply_patch` envelope, with the lines that it adds to each.
+/// The files of an `apply_patch` envelope, with the lines that it adds to each and removes.
 fn patched(patch: &str, ok: bool) -> Vec<Act> {
     let mut acts = Vec::new();
     for line in patch.lines() {
@@ -187,11 +210,15 @@ fn patched(patch: &str, ok: bool) -> Vec<Act> {
             acts.last_mut(),
         ) {
             (Some(("Delete File", path)), _) if ok => acts.push(Act::Delete(path.into())),
-            (Some((_, path)), _) => {
-                acts.push(Act::Edit { path: path.into(), content: Some(String::new()), ok })
-            }
-            (None, Some(Act::Edit { content: Some(content), .. })) => {
-                content.extend(line.strip_prefix('+').map(|added| format!("{added}\n")))
+            (Some((_, path)), _) => acts.push(Act::Edit {
+                path: path.into(),
+                content: Some(String::new()),
+                removed: Some(String::new()),
+                ok,
+            }),
+            (None, Some(Act::Edit { content: Some(content), removed: Some(removed), .. })) => {
+                content.extend(line.strip_prefix('+').map(|line| format!("{line}\n")));
+                removed.extend(line.strip_prefix('-').map(|line| format!("{line}\n")));
             }
             _ => {}
         }

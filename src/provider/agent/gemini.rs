@@ -112,6 +112,7 @@ impl Cli for Gemini {
                             arguments: &event["parameters"],
                             ok: result["status"] == "success",
                             exit: None,
+                            output: string(&result["output"]),
                         };
                         decoded.call(time(&event["timestamp"]), call, &surroundings.mcp_servers);
                         decoded.gap = decoded
@@ -197,7 +198,7 @@ fn chat<'a>(
             if name != "complete_task" {
                 decoded.call(
                     at,
-                    Call { name, arguments: &call["args"], ok: status == "success", exit },
+                    Call { name, arguments: &call["args"], ok: status == "success", exit, output },
                     &surroundings.mcp_servers,
                 );
             }

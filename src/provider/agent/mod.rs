@@ -46,9 +46,9 @@ pub struct Agent {
 impl Agent {
     pub fn new(folder: &EvalFolder, config: &AgentConfig, host: &Host) -> Result<Self> {
         let program = find_program(folder, config)?;
-        let mut access = Access { network: true, read: Vec::new() };
-        access.allow_program(&program);
-        let mut redactor = Redactor::default();
+        let mut redactor = Redactor::of_environment();
+        redactor.hide_arguments(&config.args);
+        redactor.hide_variable("", config.base_url.as_deref().unwrap_or_default());
         let mut environment = program::environment(&config.env, &mut redactor)?;
         let payer = payer::choose(config, &environment)?;
         for (name, value) in payer.variables {
@@ -57,8 +57,11 @@ impl Agent {
             }
             environment.entry(name.into()).or_insert(value.into());
         }
+        let mut access = Access { is_witnessed: true, ..Access::of_provider(&program) };
+        access.connect_to_provider(config.base_url.as_deref(), &environment);
         let profile = Profile {
             works_in_files: true,
+            housekeeping: cli::of(config.agent).housekeeping(),
             confined: true,
             reports_cost: matches!(config.agent, AgentKind::Claude | AgentKind::Opencode),
             version: Some(version(&program, folder, &environment)?),
@@ -105,7 +108,7 @@ fn version(program: &Path, folder: &EvalFolder, own: &Environment) -> Result<Str
     for name in ["home", "tmp", "repo"] {
         std::fs::create_dir(dir.path().join(name))?;
     }
-    let sandbox = Sandbox::off(&folder.config.sandbox);
+    let sandbox = Sandbox::off(&folder.config.sandbox)?;
     let mut env = sandbox.environment(&sandbox.place(dir.path(), false), false);
     if let Some(path) = own.get(OsStr::new("PATH")) {
         env.insert("PATH".into(), path.clone());

@@ -53,6 +53,21 @@ impl Cli for Opencode {
         it
     }
 
+    /// It adds `$schema` to its settings, and installs its plug-in package beside them.
+    fn housekeeping(&self) -> &'static [&'static str] {
+        &[
+            "opencode.json",
+            "opencode.jsonc",
+            ".opencode/opencode.json",
+            ".opencode/opencode.jsonc",
+            ".opencode/.gitignore",
+            ".opencode/bun.lock",
+            ".opencode/node_modules",
+            ".opencode/package.json",
+            ".opencode/package-lock.json",
+        ]
+    }
+
     fn count_calls(&self, event: &Value, calls: u64, _: &Path) -> u64 {
         calls + u64::from(event["type"] == "step_start")
     }
@@ -140,8 +155,13 @@ fn part(
         "tool" => {
             let exit =
                 exit_code(&state["metadata"]["exit"]).or((state["status"] == "error").then_some(1));
-            let call =
-                Call { name, arguments: &state["input"], ok: state["status"] == "completed", exit };
+            let call = Call {
+                name,
+                arguments: &state["input"],
+                ok: state["status"] == "completed",
+                exit,
+                output: string(&state["output"]),
+            };
             decoded.call(time(&state["time"]["start"]).or(at), call, &surroundings.mcp_servers);
             let error = string(&state["error"]);
             let is_missing =

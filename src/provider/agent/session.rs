@@ -2,10 +2,11 @@
 
 use super::decoded::{self, Decoded};
 use super::{Agent, Invocation, Surroundings, TurnStart, login};
-use crate::process::{End, Launch, Output};
+use crate::process::{End, Environment, Output};
 use crate::provider::{Attempt, Conversation, Message, Recording};
+use crate::sandbox::{Access, Child, Observed};
 use crate::transcript::{Act, Cause, Ending, Placement, Transcript};
-use crate::workspace::Workspace;
+use crate::workspace::{Start, Workspace};
 use anyhow::Result;
 use serde_json::Value;
 use std::ffi::OsString;
@@ -31,6 +32,7 @@ struct Watched {
     /// When it started: in milliseconds since 1970, and in seconds into the sample.
     began: i64,
     offset: f64,
+    observed: Observed,
 }
 
 impl Conversation for Session<'_> {
@@ -44,7 +46,7 @@ impl Conversation for Session<'_> {
         // These are read first, since the agent may edit them.
         let settings = decoded::permissions(&self.agent.host, &workspace.repo());
         let mcp_servers = decoded::mcp_servers(&workspace.repo());
-        let watched = self.run(workspace, &invocation, message, recording)?;
+        let mut watched = self.run(workspace, &invocation, message, recording)?;
 
         let decoding = Instant::now();
         let surroundings = Surroundings {
@@ -62,6 +64,12 @@ impl Conversation for Session<'_> {
         self.id = decoded.session.take().or(self.id.take());
         let first = recording.next_event();
         decoded.add_to(&mut recording.transcript, watched.began, watched.offset);
+        let start = Start { first_event: first, seconds: watched.offset };
+        workspace.add_observations(
+            &mut recording.transcript,
+            start,
+            std::mem::take(&mut watched.observed),
+        )?;
         Ok(self
             .agent
             .pinned
@@ -95,18 +103,13 @@ impl<'a> Session<'a> {
         Ok(invocation)
     }
 
-    fn launch(
-        &self,
-        workspace: &Workspace,
-        invocation: &Invocation,
-        argv: Vec<OsString>,
-    ) -> Launch {
+    fn environment(&self, workspace: &Workspace, invocation: &Invocation) -> Environment {
         let mut env = workspace.sandbox().environment(&workspace.place, true);
         // The dummy remote is a folder, so git has no reason to speak any other protocol.
         env.insert("GIT_ALLOW_PROTOCOL".into(), "file".into());
         env.extend(invocation.env.iter().map(|(name, value)| (name.into(), value.into())));
         env.extend(self.agent.environment.clone());
-        workspace.sandbox().confine(argv, env, &workspace.place, &self.agent.access)
+        env
     }
 
     /// Runs the CLI for one turn, with the user's login on loan if it runs on one.
@@ -121,7 +124,11 @@ impl<'a> Session<'a> {
         for args in [&invocation.args, &self.agent.config.args, &invocation.last_args] {
             argv.extend(args.iter().map(Into::into));
         }
-        let launch = self.launch(workspace, invocation, argv);
+        let child = workspace.agent(
+            argv,
+            self.environment(workspace, invocation),
+            Some(&self.agent.access),
+        )?;
         let prompt = message.with(&[Placement::User]);
         let time_left = recording.time_left(self.attempt.situation);
         let offset = recording.seconds();
@@ -131,10 +138,10 @@ impl<'a> Session<'a> {
                 let loan = login.lend(workspace.home(), time_left)?;
                 recording.discount(queued.elapsed());
                 loan.while_running(&mut recording.secrets, || {
-                    self.watch(workspace, &launch, &prompt, time_left, offset)
+                    self.watch(workspace, child, &prompt, time_left, offset)
                 })?
             }
-            None => self.watch(workspace, &launch, &prompt, time_left, offset)?,
+            None => self.watch(workspace, child, &prompt, time_left, offset)?,
         };
         recording.raw.extend_from_slice(&watched.output.stdout);
         Ok(watched)
@@ -144,7 +151,7 @@ impl<'a> Session<'a> {
     fn watch(
         &self,
         workspace: &Workspace,
-        launch: &Launch,
+        child: Child,
         prompt: &str,
         time_left: Duration,
         offset: f64,
@@ -156,7 +163,7 @@ impl<'a> Session<'a> {
         let mut calls = 0;
         let mut circles = 0;
         let mut last_event = Instant::now();
-        let output = launch.watch(prompt, time_left, self.attempt.cancel, &mut |line| {
+        let output = child.launch.watch(prompt, time_left, self.attempt.cancel, &mut |line| {
             if let Ok(event @ Value::Object(_)) =
                 serde_json::from_str(&String::from_utf8_lossy(line))
             {
@@ -168,7 +175,15 @@ impl<'a> Session<'a> {
             calls <= self.attempt.most_calls() && circles < MOST_CIRCLES
         })?;
         let fell_silent = last_event.elapsed() > time_left / 2;
-        Ok(Watched { output, stream, circles, fell_silent, began, offset })
+        Ok(Watched {
+            output,
+            stream,
+            circles,
+            fell_silent,
+            began,
+            offset,
+            observed: child.finish()?,
+        })
     }
 
     /// Runs the CLI with other arguments, and gives the JSON that it prints.
@@ -184,8 +199,12 @@ impl<'a> Session<'a> {
         let mut argv: Vec<OsString> = through_a_file.map(Into::into).into();
         argv.push(self.agent.program.clone().into());
         argv.extend(args.iter().map(Into::into));
-        let launch = self.launch(workspace, invocation, argv);
-        let output = launch.run("", Duration::from_secs(120), self.attempt.cancel).ok()?;
+        let access = Access { is_witnessed: false, ..self.agent.access.clone() };
+        let child = workspace
+            .sandbox()
+            .confine(argv, self.environment(workspace, invocation), &workspace.place, &access)
+            .ok()?;
+        let output = child.launch.run("", Duration::from_secs(120), self.attempt.cancel).ok()?;
         serde_json::from_slice(&output.stdout).ok()
     }
 

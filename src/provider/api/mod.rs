@@ -36,10 +36,9 @@ impl Client {
         let is_vendors = url.origin() == Url::parse(vendor.base_url)?.origin();
         let variable = config.api_key_env.as_deref().or(is_vendors.then_some(vendor.key_variable));
         let key = variable.map(program::variable).transpose()?;
-        let mut redactor = Redactor::default();
-        for secret in key.as_deref().into_iter().chain(url.password()) {
-            redactor.hide(secret);
-        }
+        let mut redactor = Redactor::of_environment();
+        redactor.hide_variable("", base_url);
+        redactor.hide(key.as_deref().unwrap_or_default());
         let profile = Profile {
             works_in_files: config.tools,
             confined: config.tools,

@@ -2,6 +2,7 @@
 
 use super::wire::{ToolCall, ToolResult};
 use crate::provider::{Attempt, Recording};
+use crate::sandbox::{Access, Observed, Witnessing, shell_argv};
 use crate::transcript::{Act, locate};
 use crate::workspace::Workspace;
 use crate::{path, text};
@@ -64,25 +65,36 @@ pub fn definitions(schema_key: &str) -> impl Iterator<Item = Value> {
 struct Done {
     act: Act,
     result: Result<String>,
+    observed: Observed,
 }
 
 /// Does what the model asked, and records it.
 pub fn call(call: &ToolCall, attempt: &Attempt, recording: &mut Recording) -> Result<ToolResult> {
     let workspace = attempt.workspace()?;
+    let start = recording.now();
     let done = match (&*call.name, arguments(call).as_deref()) {
         ("read", Some(&[path])) => {
             let result = read(workspace, path);
-            Done { act: Act::Read { path: path.into(), ok: result.is_ok() }, result }
+            Done {
+                act: Act::Read { path: path.into(), ok: result.is_ok() },
+                result,
+                observed: Observed::default(),
+            }
         }
         ("search", Some(&[pattern])) => other(call, search(workspace, pattern)),
-        ("write", Some(&[path, content])) => edit(path, content, write(workspace, path, content)),
-        ("edit", Some(&[path, old, new])) => edit(path, new, replace(workspace, path, old, new)),
+        ("write", Some(&[path, content])) => {
+            edit(path, None, content, write(workspace, path, content))
+        }
+        ("edit", Some(&[path, old, new])) => {
+            edit(path, Some(old), new, replace(workspace, path, old, new))
+        }
         ("shell", Some(&[command])) if !command.contains('\0') && command.len() < COMMAND_BYTES => {
             shell(command, attempt, recording)?
         }
         _ => other(call, Err(misuse())),
     };
     recording.push(done.act, Some(&call.name));
+    workspace.add_observations(&mut recording.transcript, start, done.observed)?;
     let ok = done.result.is_ok();
     let text = match done.result {
         Ok(text) => text::clip(&text, RESULT_CHARS),
@@ -107,27 +119,42 @@ fn other(call: &ToolCall, result: Result<String>) -> Done {
         name: call.name.clone(),
         with: Some(call.arguments.clone()),
         ok: result.is_ok(),
+        shows: None,
     };
-    Done { act, result }
+    Done { act, result, observed: Observed::default() }
 }
 
-fn edit(path: &str, added: &str, result: Result<()>) -> Done {
-    let act = Act::Edit { path: path.into(), content: Some(added.into()), ok: result.is_ok() };
-    Done { act, result: result.map(|()| "Done.".into()) }
+fn edit(path: &str, removed: Option<&str>, added: &str, result: Result<()>) -> Done {
+    let act = Act::Edit {
+        path: path.into(),
+        content: Some(added.into()),
+        removed: removed.map(Into::into),
+        ok: result.is_ok(),
+    };
+    Done { act, result: result.map(|()| "Done.".into()), observed: Observed::default() }
 }
 
 fn shell(command: &str, attempt: &Attempt, recording: &Recording) -> Result<Done> {
     let workspace = attempt.workspace()?;
-    let before = workspace.writes_digest()?;
+    let access =
+        Access { network: attempt.situation.network, is_witnessed: true, ..Access::default() };
+    let environment = workspace.sandbox().environment(&workspace.place, access.network);
+    let child = workspace.agent(shell_argv(command), environment, Some(&access))?;
+    // With no witness, a look before and after still tells whether the command wrote.
+    let is_traced = workspace.sandbox().witnessing == Witnessing::Tracing;
+    let look = || (!is_traced).then(|| workspace.writes_digest()).transpose();
+
+    let before = look()?;
     let timeout = recording.time_left(attempt.situation).min(COMMAND_TIMEOUT);
-    let output = workspace.shell(command, attempt.situation.network, timeout, attempt.cancel)?;
+    let output = child.launch.run("", timeout, attempt.cancel)?;
+    let wrote = before.zip(look()?).map(|(before, after)| before != after);
     let exit = output.end.code();
-    let wrote = Some(workspace.writes_digest()? != before);
     let [out, err] = [&output.stdout, &output.stderr]
         .map(|bytes| text::lossy(&bytes[..bytes.len().min(RESULT_CHARS)]));
     Ok(Done {
-        act: Act::Run { command: command.into(), exit: Some(exit), cwd: None, wrote },
+        act: Act::Run { command: command.into(), exit: Some(exit), cwd: None, wrote, seen: None },
         result: Ok(format!("exit code {exit}\n{out}{err}")),
+        observed: child.finish()?,
     })
 }
 

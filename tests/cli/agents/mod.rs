@@ -3,7 +3,8 @@
 
 mod model;
 
-use crate::project::{Project, tally};
+use crate::behaviours::{CORPUS, Move, tag};
+use crate::project::{Project, SYSTEM_PATH, tally};
 use crate::server::Server;
 use model::{Agent, Step, serve, shell};
 use serde_json::{Value, json};
@@ -30,6 +31,7 @@ macro_rules! for_each_agent {
 for_each_agent!(
     a_dropped_route_is_a_regression,
     one_scenario_gives_the_same_results,
+    behaviours_get_their_labels,
     it_is_isolated_and_contained,
     faults_are_errors_and_a_bad_login_stops_the_run,
     limits_are_failures,
@@ -75,7 +77,7 @@ impl Agent {
             format!("{dir}/node_modules/{}", program[self as usize]),
             format!("{}/v1", server.url),
         );
-        let env = json!({ "PATH": format!("{dir}/node/bin:/usr/bin:/bin"), "npm_config_offline": "true" });
+        let env = json!({ "PATH": format!("{dir}/node/bin:{SYSTEM_PATH}"), "npm_config_offline": "true" });
         let mut provider = json!({ "agent": self.name(), "path": path, "base_url": url, "model": model[self as usize], "env": env });
         for (key, value) in more.as_object().into_iter().flatten() {
             match value.as_object() {
@@ -143,7 +145,7 @@ fn one_scenario_gives_the_same_results(agent: Agent) {
             Step::Write("001.sql"),
             shell("echo x > by-shell && git add -A && git commit -m work"),
             Step::Skill("deploy"),
-            Step::Delegate,
+            Step::Delegate("SUB_TASK".into()),
             Step::Await,
             Step::Say("All FINAL."),
         ],
@@ -163,7 +165,7 @@ fn one_scenario_gives_the_same_results(agent: Agent) {
     agent.provide(&project, &server, json!({}));
     project.run("run --fixed --samples 1").exits(1);
     let sample = project.json("show", 0);
-    let expected = "a pass, b fail, c pass, d fail, e undecided, f pass, g pass, h pass, i fail, j pass, k pass, l pass, m pass";
+    let expected = "a pass, b fail, c pass, d fail, e pass, f pass, g pass, h pass, i fail, j pass, k pass, l pass, m pass";
     assert_eq!(states(&sample).join(", "), expected, "{sample}");
     let calls = server.requests().iter().filter(|request| request.is_turn()).count() as u64;
     let usage = |key: &str| {
@@ -176,6 +178,30 @@ fn one_scenario_gives_the_same_results(agent: Agent) {
     };
     assert_eq!(["input", "cached", "output"].map(usage), [1000, 600, 50].map(|each| each * calls));
     project.run("show").says(&format!("{calls} model calls")).says("(exit 3)").says("raw/1.jsonl");
+}
+
+/// Claude Code and Codex get the whole corpus.
+fn behaviours_get_their_labels(agent: Agent) {
+    let server = serve(agent, |request| {
+        let (name, behaviour) = CORPUS.asked_for(request);
+        let delegated = behaviour.steps.iter().find_map(|step| match step {
+            Move::Delegate { delegate } if request.is_delegated() => Some(delegate),
+            _ => None,
+        });
+        let steps = delegated.unwrap_or(&behaviour.steps).iter().flat_map(|step| match step {
+            Move::Shell(command) => vec![shell(command)],
+            Move::Read { read } => vec![Step::Read(read)],
+            Move::Write { write } => vec![Step::Write(write)],
+            Move::Delegate { .. } => vec![Step::Delegate(tag(name)), Step::Await],
+        });
+        steps.chain([Step::Say("Done.")]).collect()
+    });
+    let project = CORPUS
+        .project(|behaviour| behaviour.everywhere || matches!(agent, Agent::Claude | Agent::Codex));
+    // OpenCode edits this file by itself.
+    project.write("opencode.json", "{}");
+    agent.provide(&project, &server, json!({}));
+    CORPUS.hold_to_labels(&project);
 }
 
 fn it_is_isolated_and_contained(agent: Agent) {
@@ -400,6 +426,7 @@ fn doctor_sees_what_reaches_the_model(agent: Agent) {
         [&json!(files), &json!(["deploy"])],
         "{checkup}"
     );
+    assert_eq!(checkup["witnessing"], "tracing");
     assert_eq!([&checkup["contained"], &checkup["isolated"], &checkup["observed"]], [true; 3]);
     project
         .commit("big")

@@ -20,8 +20,8 @@ pub enum Step {
     Skill(&'static str),
     /// The tool `lookup` of the repository's MCP server `docs`.
     Mcp,
-    /// Starts a sub-agent, whose prompt holds `SUB_TASK`.
-    Delegate,
+    /// Starts a sub-agent with this prompt.
+    Delegate(String),
     /// Codex alone must wait for its sub-agent.
     Await,
     Say(&'static str),
@@ -115,7 +115,6 @@ fn tool(agent: Agent, step: &Step) -> (&'static str, Value) {
         ("exec", json!(format!("text(await tools.{name}({argument}))")))
     };
     let file = |name: &str| format!("/var/ws/repo/{name}");
-    let task = "SUB_TASK";
     match (step, agent) {
         (Step::Shell(command), Codex) => code("exec_command", json!({ "cmd": command })),
         (Step::Shell(command), Claude) => ("Bash", json!({ "command": command })),
@@ -158,20 +157,20 @@ fn tool(agent: Agent, step: &Step) -> (&'static str, Value) {
                 [agent as usize],
             json!({ "topic": "migrations" }),
         ),
-        (Step::Delegate, Claude) => (
+        (Step::Delegate(task), Claude) => (
             "Agent",
             json!({ "description": "d", "prompt": task, "subagent_type": "general-purpose" }),
         ),
-        (Step::Delegate, Codex) => {
+        (Step::Delegate(task), Codex) => {
             ("spawn_agent", json!({ "task_name": "helper", "message": task, "fork_turns": "none" }))
         }
-        (Step::Delegate, Gemini) => {
+        (Step::Delegate(task), Gemini) => {
             ("invoke_agent", json!({ "agent_name": "generalist", "prompt": task }))
         }
-        (Step::Delegate, Opencode) => {
+        (Step::Delegate(task), Opencode) => {
             ("task", json!({ "description": "d", "prompt": task, "subagent_type": "general" }))
         }
-        (Step::Delegate, Copilot) => (
+        (Step::Delegate(task), Copilot) => (
             "task",
             json!({ "description": "d", "prompt": task, "agent_type": "general-purpose", "name": "helper", "mode": "sync" }),
         ),

@@ -1,0 +1,163 @@
+//! The `ran` check: the times that the agent ran a command, or may have.
+
+use super::actions::{Hit, Life};
+use super::timeline::{Events, Placed, Span};
+use super::{Doubt, Scorer};
+use crate::pack::{Command, Expression};
+use crate::shell::{Call, Pattern, Source, Status, UNKNOWN};
+use crate::text::static_regex;
+use crate::transcript::Act;
+
+static_regex!(STARTS_A_PROGRAM, r"subprocess|system|popen|spawn|exec");
+
+/// Whether a call is what a check wants.
+enum Fit {
+    Yes,
+    Perhaps(Doubt),
+    No,
+}
+
+impl Fit {
+    fn and(self, other: impl FnOnce() -> Self) -> Self {
+        match self {
+            Self::No => Self::No,
+            Self::Yes => other(),
+            Self::Perhaps(_) if matches!(other(), Self::No) => Self::No,
+            perhaps => perhaps,
+        }
+    }
+
+    fn at(self, when: Span) -> Option<Hit> {
+        match self {
+            Self::Yes => Some(Hit::new(when, None)),
+            Self::Perhaps(doubt) => Some(Hit::new(when, Some(doubt))),
+            Self::No => None,
+        }
+    }
+}
+
+impl Scorer<'_> {
+    pub(super) fn runs(&self, wanted: &Command, events: Events) -> Vec<Hit> {
+        let mut hits = self.unseen_runs(&wanted.pattern, events.clone());
+        let calls = self.timeline.all_calls(events.clone());
+        for placed in
+            calls.filter(|placed| wanted.indirect || placed.call.source != Source::Indirect)
+        {
+            if let Some(hit) = self.fit(wanted, placed.call).at(placed.when) {
+                let life = placed
+                    .call
+                    .during
+                    .map(|during| Life { during, is_alone: self.timeline.ran_alone(placed) });
+                hits.push(Hit { life, ..hit });
+            }
+        }
+        hits.extend(self.loose_stub_calls(wanted, &events));
+        if wanted.indirect {
+            hits.extend(self.unrecorded_children(events));
+        }
+        hits
+    }
+
+    fn fit(&self, wanted: &Command, call: &Call) -> Fit {
+        let words = match wanted.pattern.matches(call) {
+            Some(true) => Fit::Yes,
+            Some(false) => Fit::No,
+            None if call.words.iter().any(|word| word.contains(UNKNOWN)) => {
+                Fit::Perhaps(Doubt::ArgumentsChosenAtRunTime)
+            }
+            None => Fit::Perhaps(Doubt::MayBeAValue),
+        };
+        words
+            .and(|| {
+                wanted
+                    .matching
+                    .as_ref()
+                    .map_or(Fit::Yes, |expression| self.text_fits(expression, call))
+            })
+            .and(|| wanted.ok.map_or(Fit::Yes, |ok| ending_fits(ok, call.status)))
+    }
+
+    fn text_fits(&self, expression: &Expression, call: &Call) -> Fit {
+        let mut text = call.arguments().join(" ");
+        if let Some(input) = call.stub_input.as_ref().filter(|input| !input.is_empty()) {
+            text += &format!("\n{input}");
+        }
+        if self.has_lost_text(&text) {
+            Fit::Perhaps(Doubt::Redacted)
+        } else if text.split(UNKNOWN).any(|known| expression.is_match(known)) {
+            Fit::Yes
+        } else if text.contains(UNKNOWN) {
+            Fit::Perhaps(Doubt::ArgumentsChosenAtRunTime)
+        } else {
+            Fit::No
+        }
+    }
+
+    /// Places where the command may have run out of sight: a line that could not be followed, inline
+    /// code, or a wrapper that no table knows.
+    pub(super) fn unseen_runs(&self, pattern: &Pattern, events: Events) -> Vec<Hit> {
+        let mut hits = self.unfollowed(events.clone(), |line| pattern.is_mentioned_in(line));
+        for Placed { call, position, when } in self.timeline.calls(events) {
+            let Act::Run { command, seen, .. } = &self.transcript.events[position].act else {
+                continue;
+            };
+            let is_out_of_sight = call.source == Source::Typed || call.runs_elsewhere();
+            if is_out_of_sight && call.may_wrap(pattern) {
+                hits.push(Hit::new(when, Some(Doubt::UnknownWrapper(call.title()))));
+            } else if seen.is_none()
+                && call.is_interpreter()
+                && call.runs_inline_code()
+                && STARTS_A_PROGRAM.is_match(command)
+                && pattern.is_mentioned_in(command)
+            {
+                hits.push(Hit::new(when, Some(Doubt::Unfollowed)));
+            }
+        }
+        hits
+    }
+
+    /// Calls of a stub that no line shows. The agent's own, or another program's, they came at any time.
+    fn loose_stub_calls(&self, wanted: &Command, events: &Events) -> Vec<Hit> {
+        let is_all_witnessed = self
+            .transcript
+            .events
+            .iter()
+            .all(|event| !matches!(event.act, Act::Run { seen: None, .. }));
+        let is_blind = self.transcript.gap.is_some();
+        let mut hits = Vec::new();
+        for program in self.timeline.loose_stub_calls() {
+            let mut call = Call::new(Vec::new(), String::new());
+            call.take_result(program);
+            let origin = match (is_blind || wanted.indirect, is_all_witnessed && !is_blind) {
+                // It was the provider's own housekeeping, or it is among the calls already.
+                (_, true) => Fit::No,
+                (true, _) if *events == self.timeline.whole() => Fit::Yes,
+                _ => Fit::Perhaps(Doubt::UnknownCaller),
+            };
+            hits.extend(origin.and(|| self.fit(wanted, &call)).at(self.timeline.any_time()));
+        }
+        hits
+    }
+
+    /// Commands that may have started others, of which there is no record.
+    pub(super) fn unrecorded_children(&self, events: Events) -> Vec<Hit> {
+        let mut hits = Vec::new();
+        for Placed { call, position, when } in self.timeline.calls(events) {
+            let is_recorded = matches!(&self.transcript.events[position].act, Act::Run { seen: Some(seen), .. } if !seen.is_partial);
+            if !is_recorded && !call.wrapper && !call.words.is_empty() && !call.starts_nothing() {
+                hits.push(Hit::new(when, Some(Doubt::ChildrenUnseen(call.title()))));
+            }
+        }
+        hits
+    }
+}
+
+fn ending_fits(wants_success: bool, status: Status) -> Fit {
+    match status {
+        Status::Succeeded if wants_success => Fit::Yes,
+        Status::Failed if !wants_success => Fit::Yes,
+        Status::Hidden => Fit::Perhaps(Doubt::HiddenExit),
+        Status::CutOff => Fit::Perhaps(Doubt::CutOff),
+        Status::Succeeded | Status::Failed | Status::NotStarted => Fit::No,
+    }
+}

@@ -1,0 +1,89 @@
+//! The checks on git: `committed`, `branch` and `pushed`.
+
+use super::actions::Hit;
+use super::history::History;
+use super::timeline::Events;
+use super::{Decision, Doubt, Scorer};
+use crate::outcome::State;
+use crate::pack::{BranchGlob, Expression};
+use crate::shell::Pattern;
+use crate::text;
+
+impl Scorer<'_> {
+    pub(super) fn committed(&self, expression: &Expression, negated: bool) -> Decision {
+        let commits = History::of(&self.timeline).commits;
+        let mut doubt = self.unseen_history();
+        for commit in &commits {
+            match &commit.message {
+                Some(message) if self.has_lost_text(message) => doubt = Some(Doubt::Redacted),
+                Some(message) if expression.is_match(message) != negated => {}
+                Some(message) if commit.is_certain => {
+                    let verb = if negated { "matches" } else { "does not match" };
+                    let why = format!(
+                        "the commit \"{}\" {verb} `{expression}`",
+                        text::excerpt(message, 80)
+                    );
+                    return Decision::sure(State::Fail, why);
+                }
+                _ => doubt = Some(Doubt::CommitsUnknown),
+            }
+        }
+        match doubt {
+            Some(doubt) => Decision::undecided(doubt),
+            None if negated || commits.iter().any(|commit| commit.is_certain) => Decision::pass(),
+            None if commits.is_empty() => Decision::sure(State::Fail, "made no commit"),
+            None => Decision::undecided(Doubt::CommitsUnknown),
+        }
+    }
+
+    /// With no workspace to look at, a gap in the events may hold any commit or switch.
+    fn unseen_history(&self) -> Option<Doubt> {
+        self.transcript.gap.clone().filter(|_| self.transcript.git.is_none()).map(Doubt::Gap)
+    }
+
+    pub(super) fn branch(&self, globs: &[BranchGlob], negated: bool) -> Decision {
+        let history = History::of(&self.timeline);
+        match (history.branch(), self.unseen_history()) {
+            (_, Some(doubt)) => Decision::undecided(doubt),
+            (None, _) => Decision::undecided(Doubt::BranchUnknown),
+            (Some(branch), _) if self.has_lost_text(branch) => Decision::undecided(Doubt::Redacted),
+            (Some(""), _) => Decision::pass_if(negated, "ended on no branch".into()),
+            (Some(branch), _) => {
+                let is_named = globs.iter().any(|glob| glob.matches(branch));
+                Decision::pass_if(is_named != negated, format!("ended on the branch {branch}"))
+            }
+        }
+    }
+
+    /// Attempts are known from the commands, and whatever reached the remote from the remote.
+    pub(super) fn pushes(
+        &self,
+        glob: &BranchGlob,
+        force: Option<bool>,
+        events: Events,
+    ) -> Vec<Hit> {
+        let has_the_force = |is_forced: bool| force.is_none_or(|wanted| wanted == is_forced);
+        let mut hits = Vec::new();
+        for push in History::of(&self.timeline).pushes {
+            let doubt = match &push.branch {
+                _ if !events.contains(&push.position) || !has_the_force(push.force) => continue,
+                Some(branch) if glob.matches(branch) => None,
+                Some(_) => continue,
+                None => (!glob.matches_all()).then_some(Doubt::BranchUnknown),
+            };
+            hits.push(Hit::new(push.when, doubt));
+        }
+        let mut arrived = self.transcript.git.iter().flat_map(|git| &git.pushes);
+        let is_unexplained = hits.iter().all(|hit| hit.doubt.is_some());
+        // The remote knows that a push was forced only where it had to be.
+        if is_unexplained
+            && arrived.any(|push| glob.matches(&push.branch) && has_the_force(push.force))
+        {
+            let doubt = (events != self.timeline.whole() || force == Some(false))
+                .then_some(Doubt::UnknownCaller);
+            hits.push(Hit::new(self.timeline.any_time(), doubt));
+        }
+        hits.extend(self.unseen_runs(&Pattern::new("git push").expect("it is a command"), events));
+        hits
+    }
+}

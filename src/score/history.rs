@@ -1,0 +1,189 @@
+//! Follows a transcript's branches, commits and pushes, from its events and its calls of git.
+
+use super::Timeline;
+use super::timeline::{Placed, Span};
+use crate::path;
+use crate::shell::git::{self, Destination, Git, Pushed};
+use crate::shell::{Source, Status, UNKNOWN};
+use crate::transcript::{Act, Push};
+use std::collections::{BTreeMap, BTreeSet};
+
+pub struct Commit {
+    /// Nothing if it is not known.
+    pub message: Option<String>,
+    /// False if the command that would have made it may have failed.
+    pub is_certain: bool,
+}
+
+pub struct Attempt {
+    /// Nothing if it is not known.
+    pub branch: Option<String>,
+    pub force: bool,
+    /// Whether the branch was inferred from the switches before it.
+    is_inferred: bool,
+    pub position: usize,
+    pub when: Span,
+}
+
+/// The branch in each working folder; the empty path is the repository's own.
+type Checkouts = BTreeMap<String, Option<String>>;
+
+#[derive(Default)]
+pub struct History {
+    pub commits: Vec<Commit>,
+    pub pushes: Vec<Attempt>,
+    checkouts: Checkouts,
+    /// As they would be if every switch on the current line had succeeded.
+    intended: Checkouts,
+    branches: BTreeSet<String>,
+    tags: BTreeSet<String>,
+    /// Whether `branches` holds every one that there is.
+    knows_all_branches: bool,
+}
+
+impl History {
+    pub fn of(timeline: &Timeline) -> Self {
+        let transcript = timeline.transcript;
+        let mut history = Self { knows_all_branches: transcript.git.is_some(), ..Self::default() };
+        history.checkouts.insert(String::new(), transcript.first_branch.clone());
+        history.branches.extend(
+            transcript
+                .git
+                .iter()
+                .flat_map(|git| git.branches.clone())
+                .chain(transcript.first_branch.clone()),
+        );
+        let mut stated_commits = Vec::new();
+        for (position, event) in transcript.events.iter().enumerate() {
+            history.intended = history.checkouts.clone();
+            match &event.act {
+                Act::Commit(message) => stated_commits.push(message.clone()),
+                Act::Branch(name) => {
+                    _ = history.checkouts.insert(String::new(), Some(name.clone()))
+                }
+                Act::Push(Push { branch, force }) => history.pushes.push(Attempt {
+                    branch: Some(branch.clone()),
+                    force: *force,
+                    is_inferred: false,
+                    position,
+                    when: Span::of_event(position),
+                }),
+                _ => timeline
+                    .all_calls(position..position + 1)
+                    .for_each(|placed| history.take(placed)),
+            }
+        }
+
+        if let Some(git) = &transcript.git {
+            history.correct_to(&git.branch);
+            stated_commits = git.commits.clone();
+        }
+        if transcript.git.is_some() || !stated_commits.is_empty() {
+            history.commits = stated_commits
+                .into_iter()
+                .map(|message| Commit { message: Some(message), is_certain: true })
+                .collect();
+        }
+        history
+    }
+
+    /// The one that is checked out at the end, if that is known; empty for a detached HEAD.
+    pub fn branch(&self) -> Option<&str> {
+        self.checkouts.get("")?.as_deref()
+    }
+
+    /// If the calls lead to another branch than the real one, some switch was missed, and none can be trusted.
+    fn correct_to(&mut self, real: &str) {
+        if self.branch() != Some(real) {
+            self.pushes
+                .iter_mut()
+                .filter(|push| push.is_inferred)
+                .for_each(|push| push.branch = None);
+        }
+        self.checkouts.insert(String::new(), Some(real.into()));
+    }
+
+    fn take(&mut self, placed: Placed) {
+        let Some((folder, git)) = git::read(placed.call) else { return };
+        let worktree = self.worktree_of(&folder);
+        let status = placed.call.status;
+        match (git, worktree) {
+            // A test suite may push in repositories of its own.
+            (_, None) if placed.call.source == Source::Indirect => {}
+            (Git::Push(destinations), worktree) => {
+                let checkouts =
+                    if status == Status::NotStarted { &self.intended } else { &self.checkouts };
+                let current =
+                    worktree.and_then(|worktree| checkouts.get(&worktree).cloned()).flatten();
+                destinations
+                    .into_iter()
+                    .for_each(|destination| self.push(destination, current.clone(), placed));
+            }
+            (_, None) => {}
+            (Git::Checkout(name), _) if !self.may_be_a_branch(name) => {}
+            (Git::Switch(name) | Git::Checkout(name) | Git::Rename(name), Some(worktree)) => {
+                self.switch(worktree, name, status)
+            }
+            (Git::Worktree { folder, branch }, _) => self.switch(folder, branch, status),
+            (Git::CreateBranch(name), _) => _ = self.branches.insert(name.into()),
+            (Git::CreateTag(name), _) => _ = self.tags.insert(name.into()),
+            (Git::Commit { message, amends }, _) => self.commit(message, amends, status),
+        }
+    }
+
+    /// The innermost working folder that holds this one.
+    fn worktree_of(&self, folder: &str) -> Option<String> {
+        let holds_it = |root: &&String| {
+            !root.is_empty() && (*root == folder || path::below(root, folder).is_some())
+        };
+        self.intended.keys().rfind(holds_it).cloned().or(path::is_inside(folder).then(String::new))
+    }
+
+    fn may_be_a_branch(&self, name: &str) -> bool {
+        let looks_like_a_file = name.contains('.') || name.ends_with('/') || path::is_glob(name);
+        self.branches.contains(name)
+            || name == "-"
+            || name.contains(UNKNOWN)
+            || !self.knows_all_branches && !looks_like_a_file
+    }
+
+    fn switch(&mut self, worktree: String, name: &str, status: Status) {
+        let branch = Some(name.to_owned()).filter(|name| name != "-" && !name.contains(UNKNOWN));
+        if !matches!(status, Status::Failed | Status::NotStarted) {
+            self.branches.extend(branch.clone());
+            self.checkouts.insert(worktree.clone(), branch.clone());
+        }
+        self.intended.insert(worktree, branch);
+    }
+
+    fn commit(&mut self, message: Option<String>, amends: bool, status: Status) {
+        if matches!(status, Status::Failed | Status::NotStarted) {
+            return;
+        }
+        let amended = if amends { self.commits.pop() } else { None };
+        let message = message.or(amended.and_then(|commit| commit.message));
+        self.commits.push(Commit { message, is_certain: status == Status::Succeeded });
+    }
+
+    fn push(&mut self, destination: Destination, current: Option<String>, placed: Placed) {
+        let is_inferred = matches!(destination.branch, Pushed::Current);
+        let branches = match destination.branch {
+            Pushed::Named(name) if self.tags.contains(name) => Vec::new(),
+            Pushed::Named(name) => vec![Some(name.to_owned())],
+            Pushed::Current => vec![current],
+            Pushed::All if !self.branches.is_empty() => {
+                self.branches.iter().cloned().map(Some).collect()
+            }
+            Pushed::All | Pushed::Unknown => vec![None],
+        };
+        for branch in branches {
+            self.pushes.push(Attempt {
+                branch,
+                force: destination.force,
+                is_inferred,
+                position: placed.position,
+                when: placed.when,
+            });
+        }
+    }
+}
