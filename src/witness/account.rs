@@ -161,16 +161,12 @@ impl Account<'_> {
 
     /// What a file held when the witness began. Nothing if a tool may have changed it unseen.
     fn version_before(&self, file: &str, transcript: &Transcript) -> Option<String> {
-        let mut earlier = transcript.events[..self.first_event].iter();
-        if earlier
-            .any(|event| matches!(&event.act, Act::Edit { path, .. } if locate("", path) == file))
-        {
-            return None;
+        if let Some(write) = transcript.writes.iter().rfind(|write| write.path == file) {
+            return Some(write.now.clone());
         }
-        Some(match transcript.writes.iter().rfind(|write| write.path == file) {
-            Some(write) => write.now.clone(),
-            None => (self.original)(file).map_or(MISSING.into(), |original| version(&original)),
-        })
+        let mut earlier = transcript.events[..self.first_event].iter();
+        let was_edited = earlier.any(|event| matches!(&event.act, Act::Edit { path, .. } if locate("", path) == file));
+        (!was_edited).then(|| (self.original)(file).map_or(MISSING.into(), |original| version(&original)))
     }
 }
 

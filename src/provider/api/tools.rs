@@ -3,9 +3,9 @@
 use super::wire::{ToolCall, ToolResult};
 use crate::provider::{Attempt, Recording};
 use crate::sandbox::{Access, Observed, Witnessing, shell_argv};
-use crate::transcript::{Act, locate};
+use crate::transcript::{Act, Write, locate};
 use crate::workspace::Workspace;
-use crate::{path, text};
+use crate::{path, text, witness};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde_json::{Map, Value, json};
 use std::path::PathBuf;
@@ -93,6 +93,9 @@ pub fn call(call: &ToolCall, attempt: &Attempt, recording: &mut Recording) -> Re
         }
         _ => other(call, Err(misuse())),
     };
+    if let Act::Edit { path, ok: true, .. } = &done.act {
+        note_write(workspace, path, recording)?;
+    }
     recording.push(done.act, Some(&call.name));
     workspace.add_observations(&mut recording.transcript, start, done.observed)?;
     let ok = done.result.is_ok();
@@ -132,6 +135,16 @@ fn edit(path: &str, removed: Option<&str>, added: &str, result: Result<()>) -> D
         ok: result.is_ok(),
     };
     Done { act, result: result.map(|()| "Done.".into()), observed: Observed::default() }
+}
+
+/// No witness runs during a tool's edit, and the next one must know what the file then holds.
+fn note_write(workspace: &Workspace, name: &str, recording: &mut Recording) -> Result<()> {
+    if workspace.sandbox().witnessing == Witnessing::Tracing {
+        let now = witness::version(&inside(workspace, name)?);
+        let write = Write { path: locate("", name), at: recording.seconds(), was: None, now };
+        recording.transcript.writes.push(write);
+    }
+    Ok(())
 }
 
 fn shell(command: &str, attempt: &Attempt, recording: &Recording) -> Result<Done> {
