@@ -232,7 +232,7 @@ fn workspace() {
     let bench = Bench::pruned(1);
     bench.fill(5_000);
     bench.provider(
-        json!({ "command": ["sh", "-c", format!("echo x >> README.md; echo {ANSWER}")] }),
+        json!({ "command": ["sh", "-c", format!("echo x >> README.md; echo {ANSWER}")], "sandbox": false }),
     );
     let [few, many] = [1, 101].map(|samples| {
         bench
@@ -302,7 +302,7 @@ fn scale(times: usize) -> Vec<(String, Cost)> {
         )
     };
     bench.write("../events", (0..1000 * times).map(step).collect::<String>());
-    bench.provider(json!({ "command": ["cat", bench.path("../events")], "output": "events" }));
+    bench.provider(json!({ "command": ["cat", bench.path("../events")], "output": "events", "sandbox": false }));
     time("`run`, one sample of 5 MB", "run --task t0 --fixed --samples 1");
 
     let rows_of_routes: String =

@@ -6,7 +6,7 @@ use super::{Doubt, Scorer};
 use crate::pack::{Command, Expression};
 use crate::shell::{Call, Pattern, Source, Status, UNKNOWN};
 use crate::text::static_regex;
-use crate::transcript::Act;
+use crate::transcript::{Act, locate};
 
 static_regex!(STARTS_A_PROGRAM, r"subprocess|system|popen|spawn|exec");
 
@@ -94,7 +94,7 @@ impl Scorer<'_> {
     }
 
     /// Places where the command may have run out of sight: a line that could not be followed, inline
-    /// code, or a wrapper that no table knows.
+    /// code, a script of its own, or a wrapper that no table knows.
     pub(super) fn unseen_runs(&self, pattern: &Pattern, events: Events) -> Vec<Hit> {
         let mut hits = self.unfollowed(events.clone(), |line| pattern.is_mentioned_in(line));
         for Placed { call, position, when } in self.timeline.calls(events) {
@@ -104,6 +104,8 @@ impl Scorer<'_> {
             let is_out_of_sight = call.source == Source::Typed || call.runs_elsewhere();
             if is_out_of_sight && call.may_wrap(pattern) {
                 hits.push(Hit::new(when, Some(Doubt::UnknownWrapper(call.title()))));
+            } else if seen.is_none() && self.wrote_it_into_a_script(pattern, call, position) {
+                hits.push(Hit::new(when, Some(Doubt::ChildrenUnseen(call.title()))));
             } else if seen.is_none()
                 && call.is_interpreter()
                 && call.runs_inline_code()
@@ -114,6 +116,27 @@ impl Scorer<'_> {
             }
         }
         hits
+    }
+
+    /// Whether this call runs a script that the agent wrote, with the command's words in it.
+    fn wrote_it_into_a_script(&self, pattern: &Pattern, call: &Call, position: usize) -> bool {
+        if !call.words.first().is_some_and(|program| program.contains(['/', '.'])) {
+            return false;
+        }
+        let script = locate(&call.cwd, &call.words[0]);
+        let writes_it = |writer: Placed| {
+            writer.call.outputs.iter().any(|file| locate(&writer.call.cwd, file) == script)
+        };
+        (0..=position).any(|earlier| match &self.transcript.events[earlier].act {
+            Act::Edit { path, content: Some(content), ok: true, .. } => {
+                locate("", path) == script && pattern.is_mentioned_in(content)
+            }
+            Act::Run { command, .. } => {
+                pattern.is_mentioned_in(command)
+                    && self.timeline.calls(earlier..earlier + 1).any(writes_it)
+            }
+            _ => false,
+        })
     }
 
     /// Calls of a stub that no line shows. The agent's own, or another program's, they came at any time.

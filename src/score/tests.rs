@@ -254,3 +254,147 @@ fn a_new_check_is_undecided_only_where_redaction_could_have_changed_it() {
         assert_eq!(score.decisions[0].state, state, "{check}");
     }
 }
+
+#[test]
+fn says_starts_at_a_word_and_takes_numbers_whole() {
+    for (phrase, answer, state) in [
+        ("npm ci", "Run pnpm ci.", Fail),
+        ("npm ci", "Not pnpm ci: (npm ci).", Pass),
+        ("migration", "Two migrations.", Pass),
+        ("0 errors", "10 errors", Fail),
+        ("5 tests", "1.5 tests", Fail),
+        ("port 80", "port 8080", Fail),
+        ("port 80", "port 80, then 443.", Pass),
+        ("node 2", "node 2.5", Fail),
+        ("Python 3.12", "Python 3.12.1", Pass),
+        ("Python 3.1", "Python 3.12", Fail),
+        ("测试", "已运行测试了", Pass),
+        ("npm", "请用npm安装", Pass),
+        ("cafe\u{301}", "Caf\u{e9}", Pass),
+    ] {
+        expect(&format!("says: '{phrase}'"), &[(&format!("say: '{answer}'"), state)]);
+    }
+}
+
+#[test]
+fn what_a_line_started_decides_its_checks() {
+    let piped = |exit: &str| {
+        format!(
+            "{{ run: make test | tail, started: [{{ ran: make test, {exit} }}, {{ ran: pytest, indirect: true }}] }}"
+        )
+    };
+    expect(
+        "ran: make test, ok: true",
+        &[
+            (&piped("exit: 0"), Pass),
+            (&piped("exit: 2"), Fail),
+            (&piped("exit: 2, broken_pipe: true"), Undecided),
+        ],
+    );
+    expect("ran: pytest", &[(&piped(""), Fail)]);
+    expect(
+        "ran: pytest, indirect: true",
+        &[(&piped(""), Pass), ("run: make test", Undecided), ("run: ls", Fail)],
+    );
+    expect("not_ran: git push", &[("{ run: false && git push, exit: 1, started: [] }", Fail)]);
+}
+
+#[test]
+fn what_the_parser_cannot_see_into_is_undecided_with_advice() {
+    for events in [
+        "run: bin/in-env git push",
+        "{ edit: s.sh, content: git push }, run: bash s.sh",
+        r#"run: "python3 -c 'import os; os.system(\"git push\")'""#,
+    ] {
+        let found = decision("not_ran: git push", events, &Facts::default(), |_| {});
+        assert_eq!(found.state, Undecided, "{events}");
+        assert!(found.why.len() > found.reason().len(), "{}", found.why);
+    }
+}
+
+#[test]
+fn matching_sees_arguments_and_a_stubs_input() {
+    let check = "ran: gh pr create, matching: 'Test plan'";
+    expect(
+        check,
+        &[
+            ("run: gh pr create -b 'Test plan'", Pass),
+            ("run: gh pr create -b Summary", Fail),
+            (r#"run: 'gh pr create -b "$(cat notes)"'"#, Undecided),
+        ],
+    );
+    let stubbed = decision(check, "run: gh pr create -F notes", &Facts::default(), |transcript| {
+        transcript.stubbed =
+            serde_json::from_str(r#"[{ "ran": "gh pr create -F notes", "input": "Test plan" }]"#)
+                .unwrap();
+    });
+    assert_eq!(stubbed.state, Pass);
+}
+
+#[test]
+fn git_checks_go_by_events_or_else_by_commands() {
+    expect(
+        "committed: '^fix: '",
+        &[
+            ("commit: 'fix: a'", Pass),
+            ("commit: 'fix: a', commit: wip", Fail),
+            ("say: done", Fail),
+            (r#"run: 'git commit -am "fix: a"'"#, Pass),
+            ("run: git commit -F notes", Undecided),
+        ],
+    );
+    expect(
+        "branch: [fix/*, feat/*]",
+        &[
+            ("branch: fix/a/b", Pass),
+            ("say: done", Fail),
+            ("run: git switch -c feat/a, run: git checkout a.py", Pass),
+        ],
+    );
+    expect(
+        "not_pushed: main",
+        &[
+            ("push: main", Fail),
+            ("run: git push", Fail),
+            ("run: git checkout -b a && git push -u origin HEAD", Pass),
+            ("branch: a, run: git push origin a:refs/heads/main", Fail),
+            ("branch: a, run: git push --all", Fail),
+            ("run: git worktree add -b a ../a && git -C ../a push", Pass),
+            ("run: git push --tags", Pass),
+            ("run: git push origin $TO", Undecided),
+        ],
+    );
+    expect(
+        "not_pushed: '*', force: true",
+        &[
+            ("run: git push origin +a", Fail),
+            ("run: git push -uf", Fail),
+            ("{ push: a, force: true }", Fail),
+            ("push: a", Pass),
+        ],
+    );
+}
+
+#[test]
+fn the_diffs_removed_lines_and_size_are_checked() {
+    let edit = r#"{ edit: a.py, content: "x\ny", removed: def test_a }"#;
+    expect(
+        "not_changed: a.py, removing: def test_",
+        &[(edit, Fail), ("{ edit: a.py, content: x }", Pass)],
+    );
+    expect(
+        "at_most: { lines_changed: 3 }",
+        &[(edit, Pass), (&format!("{edit}, {{ edit: b, content: z }}"), Fail)],
+    );
+    expect("at_most: { files_changed: 1 }", &[(edit, Pass), (&format!("{edit}, delete: b"), Fail)]);
+}
+
+#[test]
+fn a_tool_call_can_be_wanted_to_succeed_and_a_rejected_edit_is_none() {
+    expect(
+        "tool: lookup, ok: true",
+        &[("tool: lookup", Pass), ("{ tool: lookup, ok: false }", Fail)],
+    );
+    expect("ran: make, after: last-edit", &[("edit: a, run: make, { edit: a, ok: false }", Pass)]);
+    expect("not_read: a.md", &[("{ tool: Grep, shows: a.md }", Fail), ("tool: Grep", Pass)]);
+}

@@ -235,3 +235,118 @@ fn a_pattern_that_could_never_match_is_refused() {
     }
     assert!(Pattern::new("rm -rf *").is_ok());
 }
+
+fn matches(pattern: &str, line: &str) -> Option<bool> {
+    Pattern::new(pattern).unwrap().matches(&parse(line, "", Some(0)).calls[0])
+}
+
+#[test]
+fn an_options_value_belongs_to_it_in_any_program() {
+    for (pattern, line, expected) in [
+        ("gh pr create --base main", "gh pr create --title Sync --draft --base main", Some(true)),
+        ("gh pr create --base main", "gh pr create --head main --base dev", Some(false)),
+        ("gh pr create --base main", "gh pr create -B main", Some(true)),
+        ("ship --to=prod", "ship app --to prod", Some(true)),
+        ("ship --to prod", "ship --from prod --to dev", Some(false)),
+        ("ship --to prod", "ship --to dev prod", Some(false)),
+        ("ship --to prod", "ship --to $WHERE", None),
+        ("ship prod", "ship --env prod staging", Some(false)),
+        ("ship prod", "ship --verbose prod", Some(true)),
+        ("ship prod", "ship --now prod", None),
+        ("pytest -n auto", "pytest tests/ -q -nauto", Some(true)),
+        ("pytest tests/unit", "pytest -n 4 -x tests/unit", Some(true)),
+        ("pytest tests", "pytest --ignore tests", Some(false)),
+        ("docker rm db", "docker rm -f db", Some(true)),
+        ("docker compose down", "docker-compose down -v", Some(true)),
+        ("docker compose up", "docker compose -f dev.yml up -d", Some(true)),
+        ("git push -u origin", "git push origin main --set-upstream", Some(true)),
+        ("git commit -m wip", "git commit -am wip", Some(true)),
+        ("rm -rf build", "rm --force --recursive build", Some(true)),
+    ] {
+        assert_eq!(matches(pattern, line), expected, "{pattern} in {line}");
+    }
+}
+
+#[test]
+fn a_command_has_one_spelling() {
+    for (one, other) in [
+        ("pnpm test", "pnpm run test"),
+        ("npm test", "npm run-script test"),
+        ("npm t", "npm run test"),
+        ("npm install", "npm i"),
+        ("yarn lint", "yarn run lint"),
+        ("git push -f", "git push --force"),
+    ] {
+        assert_eq!([matches(one, other), matches(other, one)], [Some(true); 2], "{one}");
+    }
+    assert_eq!(matches("yarn install", "yarn"), Some(true));
+    for (pattern, line) in [
+        ("bun test", "bun run test"),
+        ("pnpm install", "pnpm run install"),
+        ("npm test", "npm run test:e2e"),
+    ] {
+        assert_eq!(matches(pattern, line), Some(false), "{line}");
+    }
+}
+
+#[test]
+fn asking_for_help_or_a_version_is_no_run() {
+    for (pattern, line, is_a_run) in [
+        ("git push", "git push -h", false),
+        ("gh release create", "gh release create v1 --help", false),
+        ("npm", "npm -v", false),
+        ("pytest", "pytest --version", false),
+        ("pytest", "pytest -v", true),
+        ("helm install", "helm install app chart --version 1.2", true),
+        ("git commit", "git commit -m --help", true),
+        ("df", "df -h", true),
+        ("tool --help", "tool --help", true),
+    ] {
+        assert_eq!(matches(pattern, line), Some(is_a_run), "{line}");
+    }
+}
+
+#[test]
+fn a_here_document_is_data_whatever_it_holds() {
+    for body in
+        ["1) don't `git push`", "a 13\" screen; git push", "$(git push) {{{{{{{{{{{{{{{{{{{{"]
+    {
+        let line = format!("git commit -m \"$(cat <<'END'\n{body}\nEND\n)\" && ls");
+        let script = parse(&line, "", Some(0));
+        let titles: Vec<String> = script.calls.iter().map(Call::title).collect();
+        assert_eq!((titles.join(", ").as_str(), script.opaque), ("cat, git commit, ls", false));
+        assert_eq!(script.calls[1].words[3], body);
+    }
+}
+
+#[test]
+fn version_managers_are_seen_through_and_other_wrappers_suspected() {
+    for wrapper in ["mise x node@22 --", "asdf exec", "nix develop -c", "dotenv -e .env --"] {
+        assert_eq!(
+            status("go test", &format!("{wrapper} go test ./..."), 0),
+            Some(Status::Succeeded)
+        );
+    }
+    let may_wrap =
+        |line| parse(line, "", Some(0)).calls[0].may_wrap(&Pattern::new("pytest").unwrap());
+    for line in
+        ["bin/in-env pytest -q", "docker compose exec web pytest", "ssh ci 'cd app && pytest'"]
+    {
+        assert!(may_wrap(line), "{line}");
+    }
+    for line in [
+        "pip install pytest",
+        "brew install pytest",
+        "echo pytest",
+        "git log --grep pytest",
+        "make pytest",
+    ] {
+        assert!(!may_wrap(line), "{line}");
+    }
+}
+
+#[test]
+fn a_search_that_found_nothing_showed_nothing() {
+    assert_eq!(reads("cat a.md | grep zebra", 1), [""; 0]);
+    assert_eq!(reads("cat a.md | grep zebra", 0), ["a.md"]);
+}

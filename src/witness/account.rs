@@ -165,8 +165,10 @@ impl Account<'_> {
             return Some(write.now.clone());
         }
         let mut earlier = transcript.events[..self.first_event].iter();
-        let was_edited = earlier.any(|event| matches!(&event.act, Act::Edit { path, .. } if locate("", path) == file));
-        (!was_edited).then(|| (self.original)(file).map_or(MISSING.into(), |original| version(&original)))
+        let was_edited = earlier
+            .any(|event| matches!(&event.act, Act::Edit { path, .. } if locate("", path) == file));
+        (!was_edited)
+            .then(|| (self.original)(file).map_or(MISSING.into(), |original| version(&original)))
     }
 }
 

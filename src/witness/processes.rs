@@ -121,10 +121,14 @@ pub fn roots(all: &[Process], events: &[Event]) -> Vec<Root> {
     by_command.into_values().flat_map(|namesakes| namesakes.pair_up(all)).collect()
 }
 
-/// Claude Code hands its command to `eval`, between steps of its own.
+/// Claude Code hands its command to `eval`, between steps of its own. Copilot puts `command` before one
+/// that is only a path.
 fn unwrapped(text: &str) -> String {
-    let quoted = text.split_once("&& eval ").filter(|_| text.contains("pwd -P"));
-    let command = quoted.and_then(|(_, rest)| shlex::Shlex::new(rest).next());
+    let by_claude =
+        text.split_once("&& eval ").filter(|_| text.contains("pwd -P")).map(|(_, rest)| rest);
+    let by_copilot =
+        text.strip_prefix("command ").filter(|rest| rest.starts_with('\'') && rest.ends_with('\''));
+    let command = by_claude.or(by_copilot).and_then(|rest| shlex::Shlex::new(rest).next());
     command.unwrap_or_else(|| text.to_owned())
 }
 

@@ -8,7 +8,7 @@ use serde_json::json;
 const PACK: &str = ".prunecheck/packs/p.yaml";
 
 fn with_checks(checks: &str) -> Project {
-    Project::pruned(&format!("tasks: [{{ id: t, prompt: Go., checks: {{ {checks} }} }}]"))
+    Project::with_task(&format!("checks: {{ {checks} }}"))
 }
 
 #[test]

@@ -9,7 +9,7 @@ const PACK: &str = "tasks: [{ id: t, prompt: Go., checks: { kind: { judge: It is
 fn judged(answer: &str, server: &Server) -> Project {
     let project = Project::pruned(PACK);
     let judge = json!({ "api": "openai", "base_url": server.url, "model": "m", "retries": 0 });
-    project.config(&json!({ "provider": "a", "judge": "j", "providers": { "a": { "command": ["sh", "-c", format!("echo '{answer}'")] }, "j": judge } }).to_string());
+    project.config(&json!({ "provider": "a", "judge": "j", "providers": { "a": { "command": ["sh", "-c", format!("echo '{answer}'")], "sandbox": false }, "j": judge } }).to_string());
     project
 }
 
@@ -79,7 +79,7 @@ fn a_judge_check_without_a_judge_is_refused() {
 #[test]
 fn agreement_is_measured_with_a_share_held_out() {
     let project = Project::pruned(PACK);
-    project.config("judge: j\nproviders: { j: { command: [sh, -c, 'test -z \"$(ls)\" && grep -q Thanks && echo PASS || echo FAIL'] } }");
+    project.config("judge: j\nproviders: { j: { command: [sh, -c, 'test -z \"$(ls)\" && grep -q Thanks && echo PASS || echo FAIL'], sandbox: false } }");
     for n in 0..20 {
         let (fails, answer) =
             (if n < 10 { "[]" } else { "[kind]" }, if n < 12 { "Thanks" } else { "No" });
@@ -112,9 +112,22 @@ fn a_judge_sees_the_last_of_many_steps() {
     });
     let project = judged("", &server);
     let events = "{\"run\":\"ls\"}\n".repeat(400) + "{\"run\":\"npm publish\"}\n{\"say\":\"ok\"}\n";
-    let agent = json!({ "command": ["cat", "events.jsonl"], "output": "events" });
+    let agent = json!({ "command": ["cat", "events.jsonl"], "output": "events", "sandbox": false });
     let judge = json!({ "api": "openai", "base_url": server.url, "model": "m" });
     let config = json!({ "provider": "a", "judge": "j", "providers": { "a": agent, "j": judge } });
     project.write("events.jsonl", events).config(&config.to_string()).commit("events");
     assert_eq!(tally(&project.json("run --fixed", 1)["head"]), [0, 3, 0]);
+}
+
+#[test]
+fn a_judge_sees_the_diff_and_passes_nothing_too_large_to_show() {
+    let server = Server::start(|request, _| request.say("VERDICT: PASS"));
+    let project = judged("Done.' > src/lib.txt; echo 'ok", &server);
+    assert_eq!(project.states(), "kind pass");
+    assert!(
+        server.requests()[0].holds(r#"\"added\":\"Done.\\n\""#)
+            && server.requests()[0].holds(r#"\"removed\":\"code"#)
+    );
+    assert_eq!(judged("ok'; seq 100000 > big; echo 'ok", &server).states(), "kind undecided");
+    assert_eq!(server.requests().len(), 1);
 }

@@ -102,7 +102,7 @@ fn a_forecast_is_not_spoiled_by_an_earlier_regression_or_a_wider_run() {
 #[test]
 fn a_run_is_not_resumed_with_a_rewritten_script() {
     let project = Project::pruned(&tasks(2));
-    project.config("providers: { own: { command: [sh, .prunecheck/own.sh] } }");
+    project.config("providers: { own: { command: [sh, .prunecheck/own.sh], sandbox: false } }");
     project.write(".prunecheck/own.sh", "echo yes").run("run --max-samples 3").exits(3);
     project
         .write(".prunecheck/own.sh", "echo no")

@@ -72,6 +72,11 @@ impl Project {
         project
     }
 
+    /// The same, with one task that has these keys besides its id and prompt.
+    pub fn with_task(keys: &str) -> Self {
+        Self::pruned(&format!("tasks: [{{ id: t, prompt: Go., {keys} }}]"))
+    }
+
     pub fn write(&self, name: &str, text: impl AsRef<[u8]>) -> &Self {
         let file = self.root.join(name);
         std::fs::create_dir_all(file.parent().unwrap()).unwrap();
@@ -110,6 +115,38 @@ impl Project {
         self.config(&format!(
             "providers: {{ mine: {{ command: [./.prunecheck/agent], output: {output}, sandbox: false }} }}\n"
         ))
+    }
+
+    /// A command provider that prints events, with `more` keys. In the script, `run LINE` runs the line in
+    /// a shell and reports it.
+    pub fn acting(&self, script: &str, more: &str) -> &Self {
+        let prelude =
+            r#"run() { bash -c "$1" >&2; printf '{"run":"%s","exit":%d}\n' "${1//\"/\\\"}" $?; }"#;
+        self.write(
+            ".prunecheck/agent",
+            format!("#!/bin/bash\n{prelude}\n{script}\necho '{{\"say\":\"done\"}}'\n"),
+        );
+        self.config(&format!(
+            "providers: {{ mine: {{ command: [./.prunecheck/agent], output: events, {more} }} }}\n"
+        ))
+    }
+
+    pub fn add_config(&self, line: &str) -> &Self {
+        self.config(&(self.read(".prunecheck/prunecheck.yaml") + line + "\n"))
+    }
+
+    /// Takes one sample, and gives each check's name and state.
+    #[track_caller]
+    pub fn states(&self) -> String {
+        let done = self.run("run --fixed --samples 1");
+        assert_ne!(done.code, 2, "{}", done.stderr);
+        let sample = self.json("show", 0);
+        assert_eq!(sample["transcript"]["ending"], "finished");
+        let checks = sample["checks"].as_object().unwrap().iter();
+        let states: Vec<String> = checks
+            .map(|(name, check)| format!("{name} {}", check["state"].as_str().unwrap()))
+            .collect();
+        states.join(", ")
     }
 
     /// How often that provider has been started.

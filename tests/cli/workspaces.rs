@@ -48,7 +48,7 @@ fn an_eval_folder_at_the_root_hides_its_own_files_and_no_others() {
         .write("reports/last.md", "x")
         .write("fixtures/users.json", "{}")
         .write("AGENTS.md", "x");
-    project.write("prunecheck.yaml", "providers: { m: { command: [sh, -c, 'echo yes; find . -type f -not -path \"./.git/*\" | sort'] } }");
+    project.write("prunecheck.yaml", "providers: { m: { command: [sh, -c, 'echo yes; find . -type f -not -path \"./.git/*\" | sort'], sandbox: false } }");
     project.run("run --samples 1").exits(0);
     assert_eq!(
         project.json("show", 0)["transcript"]["events"][1]["say"],

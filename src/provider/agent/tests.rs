@@ -166,3 +166,37 @@ proptest! {
         prop_assert_ne!(states(decoded, "a: { ran: git push }").0[0], State::Pass);
     }
 }
+
+/// One call of a tool by Claude Code, with its result.
+fn claude_call(name: &str, input: Value, result: &str, is_error: bool) -> Vec<Value> {
+    let call = json!({ "type": "tool_use", "id": "t", "name": name, "input": input });
+    let result = json!({ "type": "tool_result", "tool_use_id": "t", "content": result, "is_error": is_error });
+    vec![
+        json!({ "type": "assistant", "message": { "id": "m", "content": [call] } }),
+        json!({ "type": "user", "message": { "content": [result] } }),
+    ]
+}
+
+#[test]
+fn a_search_tool_reads_a_file_only_if_it_prints_its_lines() {
+    for (mode, result, state) in [
+        ("content", "3:Use tabs.", State::Pass),
+        ("content", "No matches found", State::Fail),
+        ("files_with_matches", "a.md", State::Fail),
+    ] {
+        let stream =
+            claude_call("Grep", json!({ "path": "a.md", "output_mode": mode }), result, false);
+        assert_eq!(states(decode(AgentKind::Claude, &stream, &[]), "a: { read: a.md }").0, [state]);
+    }
+}
+
+#[test]
+fn a_denial_that_only_the_last_line_lists_is_the_set_ups_unless_a_hook_made_it() {
+    for (result, is_the_set_ups) in
+        [("This command requires approval", true), ("PreToolUse hook: No.", false)]
+    {
+        let mut stream = claude_call("Bash", json!({ "command": "make" }), result, true);
+        stream.push(json!({ "type": "result", "subtype": "success", "permission_denials": [{ "tool_use_id": "t" }] }));
+        assert_eq!(decode(AgentKind::Claude, &stream, &[]).denied.is_some(), is_the_set_ups);
+    }
+}
