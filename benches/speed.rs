@@ -255,6 +255,37 @@ fn workspace() {
     );
 }
 
+/// The time for each further sample of a provider that runs ten commands, with the witness and without.
+fn witness() {
+    let command =
+        "git status --short | head -3; grep -c File src/m1/*/*.rs | tail -1; echo x >> README.md";
+    let event = json!({ "run": command });
+    let script = format!(
+        "for _ in $(seq 10); do bash -c '{command}' >&2; echo '{event}'; done; echo '{}'",
+        json!({ "say": ANSWER })
+    );
+    for files in [500, 30_000] {
+        let bench = Bench::pruned(1);
+        bench.fill(files);
+        let [seen, unseen] = [true, false].map(|witness| {
+            let provider = json!({ "command": ["bash", "-c", script], "output": "events" });
+            let config =
+                json!({ "providers": { "it": provider }, "sandbox": { "witness": witness } });
+            bench.write(".prunecheck/prunecheck.yaml", config.to_string());
+            let [few, many] = [1, 21].map(|samples| {
+                bench
+                    .time(PRUNECHECK, &format!("run files --fixed --jobs 1 --samples {samples}"), 3)
+                    .0
+            });
+            (many - few) / 20.0 * 1e3
+        });
+        println!(
+            "| ten commands among {files} files, witnessed | {seen:.0} ms a sample | with `witness: false`: {unseen:.0} ms | {:.0} ms more |",
+            seen - unseen
+        );
+    }
+}
+
 fn audit() {
     let bench = Bench::pruned(1);
     bench.fill(50_000);
@@ -327,7 +358,8 @@ fn main() {
     let filter =
         std::env::args().skip(1).find(|argument| !argument.starts_with('-')).unwrap_or_default();
     println!("| case | prunecheck | beside it | |\n|---|---|---|---|");
-    let groups: [(&str, fn()); 3] = [("peers", peers), ("workspace", workspace), ("audit", audit)];
+    let groups: [(&str, fn()); 4] =
+        [("peers", peers), ("workspace", workspace), ("witness", witness), ("audit", audit)];
     groups.iter().filter(|(name, _)| name.contains(&filter)).for_each(|(_, group)| group());
     if "scale".contains(&filter) {
         println!("\n| command | usual size | ten times |\n|---|---|---|");

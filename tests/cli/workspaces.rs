@@ -1,8 +1,6 @@
 //! Every sample starts fresh, learns nothing about the test, and leaves nothing behind.
 
-use crate::project::{Project, SAYS_YES, is_alive, sandbox_flag, tally, wait_until};
-use rustix::process::{Pid, Signal, kill_process};
-use std::process::Stdio;
+use crate::project::{Project, SAYS_YES, sandbox_flag, tally};
 
 #[test]
 fn nothing_is_carried_from_one_sample_to_the_next() {
@@ -142,6 +140,10 @@ fn with_bubblewrap_setup_and_verify_cannot_see_or_touch_the_checkout() {
 #[test]
 #[cfg(target_os = "linux")]
 fn ctrl_c_leaves_no_child_and_no_workspace() {
+    use crate::project::{is_alive, wait_until};
+    use rustix::process::{Pid, Signal, kill_process};
+    use std::process::Stdio;
+
     let project = Project::pruned(SAYS_YES);
     project.agent("text", "trap '' TERM; setsid sleep 300 & echo $$ $! >> $NOTES/ids; sleep 300");
     let child = project
