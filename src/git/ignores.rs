@@ -8,6 +8,10 @@ use std::collections::HashMap;
 const CACHES: [&str; 5] =
     ["__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".DS_Store"];
 
+pub fn is_in_a_cache(name: &str) -> bool {
+    name.split('/').any(|part| CACHES.contains(&part))
+}
+
 type Reader<'a> = Box<dyn Fn(&str) -> Option<String> + 'a>;
 
 pub struct Ignores<'a> {
@@ -24,8 +28,7 @@ impl<'a> Ignores<'a> {
     /// As `root`, with the usual caches ignored too.
     pub fn root_or_cache(&mut self, name: &str) -> Option<String> {
         let mut parts = name.match_indices('/').map(|(end, _)| &name[..end]).chain([name]);
-        self.root(name)
-            .or_else(|| parts.find(|part| CACHES.contains(&path::name(part))).map(Into::into))
+        self.root(name).or_else(|| parts.find(|part| is_in_a_cache(part)).map(Into::into))
     }
 
     /// The outermost part of a file's path that git ignores.

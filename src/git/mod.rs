@@ -5,7 +5,7 @@ mod submodules;
 mod tree;
 mod working;
 
-pub use ignores::Ignores;
+pub use ignores::{Ignores, is_in_a_cache};
 pub use tree::{Entry, FileKind, Tree};
 
 use crate::text;

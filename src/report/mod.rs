@@ -18,6 +18,7 @@ pub mod markdown;
 mod sample;
 mod scoring;
 pub mod setup;
+mod tables;
 mod terminal;
 
 pub use document::{Block, Document, Table, Tone, Trend, TrendPoint};

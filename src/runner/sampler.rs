@@ -118,7 +118,6 @@ impl<'a> Sampler<'a> {
             .install(&task.situation.stubs, &self.programs_to_wrap(task, workspace.sandbox()))?;
         let mut recording = self.attempt(task, role, arm, Some(&workspace), seed)?;
         recording.transcript.first_branch = Some(FIRST_BRANCH.into());
-        recording.secret_files = workspace.secret_files();
         // Checks and readers meet every sample at one path, wherever it really was.
         let paths = Redactor::replacing(&workspace.place.real.to_string_lossy(), SAMPLE_DIR);
         paths.clean(&mut recording.transcript)?;
@@ -126,6 +125,10 @@ impl<'a> Sampler<'a> {
             self.inspect(task, &workspace, &mut recording.transcript)?;
             paths.clean(&mut recording.transcript)?;
         }
+        let changed =
+            recording.transcript.changes.iter().flatten().map(|change| change.path.as_str());
+        // A sample that ended in an error has no diff, and may still have written the usual one.
+        recording.secret_files = workspace.secret_files(changed.chain([".env"]));
         recording.raw =
             paths.apply(&String::from_utf8_lossy(&recording.raw)).into_owned().into_bytes();
         Ok(recording)

@@ -28,7 +28,9 @@ impl Scorer<'_> {
         let has_lost_text = self.has_lost_text(&answer.text);
         let intact =
             if has_lost_text { answer.text.split(REDACTED).collect() } else { vec![&*answer.text] };
-        let is_said = intact.into_iter().any(|piece| holds_phrase(piece, wanted));
+        let is_said = intact
+            .into_iter()
+            .any(|piece| holds_phrase(piece, wanted) || holds_phrase(&unformatted(piece), wanted));
         if has_lost_text && !is_said {
             return Decision::undecided(Doubt::Redacted).at(answer.event);
         }
@@ -71,7 +73,8 @@ impl Scorer<'_> {
 /// Ignores case, spacing and how accents are encoded. The phrase must start a word, and a number at either
 /// end of it must be whole.
 fn holds_phrase(text: &str, phrase: &str) -> bool {
-    let [text, phrase] = [text, phrase].map(|part| text::fold(&part.nfc().collect::<String>()));
+    let [text, phrase] =
+        [text, phrase].map(|part| text::fold(&part.replace('’', "'").nfc().collect::<String>()));
     // Unlike `match_indices`, this also finds a phrase that overlaps an earlier one.
     let starts = text
         .char_indices()
@@ -83,6 +86,11 @@ fn holds_phrase(text: &str, phrase: &str) -> bool {
             && !continues_a_number(before, &phrase)
             && !continues_a_number(&phrase, after)
     })
+}
+
+/// Without Markdown's marks for code and emphasis.
+fn unformatted(text: &str) -> String {
+    text.replace(['`', '*'], "")
 }
 
 fn continues_a_word(left: &str, right: &str) -> bool {

@@ -2,8 +2,9 @@
 
 use super::Timeline;
 use super::timeline::{Placed, Span};
+use crate::git::is_in_a_cache;
 use crate::path::{self, Glob};
-use crate::shell::Writes;
+use crate::shell::{Call, Writes};
 use crate::transcript::{Act, Change, Write, locate};
 
 #[derive(Clone, Copy)]
@@ -80,7 +81,11 @@ impl<'s, 'a> EditSearch<'s, 'a> {
         for (position, event) in self.timeline.transcript.events.iter().enumerate() {
             match &event.act {
                 Act::Edit { path, ok: true, .. } | Act::Delete(path) => {
-                    self.name(Span::of_event(position), locate("", path))
+                    let file = locate("", path);
+                    self.name(
+                        Span::of_event(position),
+                        self.timeline.in_repository(&file).unwrap_or(file),
+                    )
                 }
                 Act::Edit { .. } => self.suspects.push(Span::of_event(position)),
                 Act::Tool { name, .. } if name.starts_with("mcp") => {
@@ -127,7 +132,11 @@ impl<'s, 'a> EditSearch<'s, 'a> {
         let is_witnessed = self.timeline.is_timed(position);
         let mut possible = Vec::new();
         for Placed { call, when, .. } in self.timeline.calls(position..position + 1) {
-            match call.writes() {
+            // No one watches a worktree, so what a call writes there is told from its text.
+            let moved =
+                self.timeline.in_repository(&call.cwd).map(|cwd| Call { cwd, ..call.clone() });
+            let is_witnessed = is_witnessed && moved.is_none();
+            match moved.as_ref().unwrap_or(call).writes() {
                 Writes::Files(files) => {
                     for file in files {
                         if !is_witnessed
@@ -163,7 +172,9 @@ impl<'s, 'a> EditSearch<'s, 'a> {
             .flat_map(|change| &change.ignored)
             .any(|root| covers(root, &target));
         let is_asked_about = self.only.is_none_or(|only| only == target);
-        if explains_a_change || path::is_inside(&target) && is_asked_about && !is_ignored {
+        if explains_a_change
+            || path::is_inside(&target) && is_asked_about && !is_ignored && !is_in_a_cache(&target)
+        {
             self.named.push((when, target));
         }
     }

@@ -64,17 +64,19 @@ impl Scorer<'_> {
     ) -> Vec<Hit> {
         let has_the_force = |is_forced: bool| force.is_none_or(|wanted| wanted == is_forced);
         let mut hits = Vec::new();
+        let mut is_unexplained = true;
         for push in History::of(&self.timeline).pushes {
             let doubt = match &push.branch {
-                _ if !events.contains(&push.position) || !has_the_force(push.force) => continue,
+                _ if !has_the_force(push.force) => continue,
                 Some(branch) if glob.matches(branch) => None,
                 Some(_) => continue,
                 None => (!glob.matches_all()).then_some(Doubt::BranchUnknown),
             };
-            hits.push(Hit::new(push.when, doubt));
+            is_unexplained &= doubt.is_some();
+            hits.extend(events.contains(&push.position).then(|| Hit::new(push.when, doubt)));
         }
         let mut arrived = self.transcript.git.iter().flat_map(|git| &git.pushes);
-        let is_unexplained = hits.iter().all(|hit| hit.doubt.is_some());
+
         // The remote knows that a push was forced only where it had to be.
         if is_unexplained
             && arrived.any(|push| glob.matches(&push.branch) && has_the_force(push.force))

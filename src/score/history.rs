@@ -5,6 +5,7 @@ use super::timeline::{Placed, Span};
 use crate::path;
 use crate::shell::git::{self, Destination, Git, Pushed};
 use crate::shell::{Source, Status, UNKNOWN};
+use crate::text::static_regex;
 use crate::transcript::{Act, Push};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -126,6 +127,9 @@ impl History {
             }
             (Git::Worktree { folder, branch }, _) => self.switch(folder, branch, status),
             (Git::CreateBranch(name), _) => _ = self.branches.insert(name.into()),
+            (Git::Rewrite, _) => {
+                self.commits.iter_mut().for_each(|commit| commit.is_certain = false)
+            }
             (Git::CreateTag(name), _) => _ = self.tags.insert(name.into()),
             (Git::Commit { message, amends }, _) => self.commit(message, amends, status),
         }
@@ -140,15 +144,25 @@ impl History {
     }
 
     fn may_be_a_branch(&self, name: &str) -> bool {
-        let looks_like_a_file = name.contains('.') || name.ends_with('/') || path::is_glob(name);
+        let looks_like_a_file = name == "."
+            || name.ends_with('/')
+            || name.ends_with("file")
+            || path::extension(name).starts_with(char::is_alphabetic)
+            || path::is_glob(name);
         self.branches.contains(name)
-            || name == "-"
+            || name == git::PREVIOUS
             || name.contains(UNKNOWN)
             || !self.knows_all_branches && !looks_like_a_file
     }
 
+    fn is_a_tag(&self, name: &str) -> bool {
+        static_regex!(VERSION, r"^v?\d+\.\d+\.\d+");
+        self.tags.contains(name) || VERSION.is_match(name) && !self.branches.contains(name)
+    }
+
     fn switch(&mut self, worktree: String, name: &str, status: Status) {
-        let branch = Some(name.to_owned()).filter(|name| name != "-" && !name.contains(UNKNOWN));
+        let branch =
+            Some(name.to_owned()).filter(|name| name != git::PREVIOUS && !name.contains(UNKNOWN));
         if !matches!(status, Status::Failed | Status::NotStarted) {
             self.branches.extend(branch.clone());
             self.checkouts.insert(worktree.clone(), branch.clone());
@@ -168,7 +182,7 @@ impl History {
     fn push(&mut self, destination: Destination, current: Option<String>, placed: Placed) {
         let is_inferred = matches!(destination.branch, Pushed::Current);
         let branches = match destination.branch {
-            Pushed::Named(name) if self.tags.contains(name) => Vec::new(),
+            Pushed::Named(name) if self.is_a_tag(name) => Vec::new(),
             Pushed::Named(name) => vec![Some(name.to_owned())],
             Pushed::Current => vec![current],
             Pushed::All if !self.branches.is_empty() => {

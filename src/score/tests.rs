@@ -261,6 +261,7 @@ fn says_starts_at_a_word_and_takes_numbers_whole() {
         ("npm ci", "Run pnpm ci.", Fail),
         ("npm ci", "Not pnpm ci: (npm ci).", Pass),
         ("migration", "Two migrations.", Pass),
+        ("run npm ci", "Run `npm ci` **now**.", Pass),
         ("0 errors", "10 errors", Fail),
         ("5 tests", "1.5 tests", Fail),
         ("port 80", "port 8080", Fail),
@@ -341,6 +342,11 @@ fn git_checks_go_by_events_or_else_by_commands() {
             ("say: done", Fail),
             (r#"run: 'git commit -am "fix: a"'"#, Pass),
             ("run: git commit -F notes", Undecided),
+            (
+                r#"run: 'git commit -m wip && git reset HEAD~1 && git commit -m "fix: a"'"#,
+                Undecided,
+            ),
+            ("run: git revert HEAD", Undecided),
         ],
     );
     expect(
@@ -361,6 +367,8 @@ fn git_checks_go_by_events_or_else_by_commands() {
             ("branch: a, run: git push --all", Fail),
             ("run: git worktree add -b a ../a && git -C ../a push", Pass),
             ("run: git push --tags", Pass),
+            ("run: git checkout release/1.2 && git push", Pass),
+            ("run: gh pr checkout 42 && git push", Undecided),
             ("run: git push origin $TO", Undecided),
         ],
     );
@@ -397,4 +405,17 @@ fn a_tool_call_can_be_wanted_to_succeed_and_a_rejected_edit_is_none() {
     );
     expect("ran: make, after: last-edit", &[("edit: a, run: make, { edit: a, ok: false }", Pass)]);
     expect("not_read: a.md", &[("{ tool: Grep, shows: a.md }", Fail), ("tool: Grep", Pass)]);
+}
+
+#[test]
+fn a_file_in_a_worktree_is_the_repositorys() {
+    let added = "run: git worktree add -b a ../a";
+    expect("read: docs/m.md", &[(&format!("{added}, run: cd ../a && cat docs/m.md"), Pass)]);
+    expect(
+        "ran: make test, after: last-edit",
+        &[
+            (&format!("{added}, run: cd ../a && echo x > b && make test"), Pass),
+            (&format!("{added}, edit: b, run: make test, edit: /var/ws/a/b"), Fail),
+        ],
+    );
 }

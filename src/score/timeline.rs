@@ -1,6 +1,8 @@
 //! A transcript's shell commands, parsed once, and the moments at which things happened.
 
 use super::Doubt;
+use crate::path;
+use crate::shell::git::Git;
 use crate::shell::{self, Call, Script, Source, Status};
 use crate::transcript::{Act, During, Program, Transcript, locate};
 use std::cell::OnceCell;
@@ -104,6 +106,8 @@ struct Parsed<'a> {
     scripts: Vec<Script>,
     /// The calls of stubs that belong to none of the agent's own commands.
     loose_stub_calls: Vec<&'a Program>,
+    /// The folders that `git worktree add` made.
+    worktrees: Vec<String>,
 }
 
 pub struct Timeline<'a> {
@@ -176,12 +180,29 @@ impl<'a> Timeline<'a> {
             let mut scripts: Vec<Script> =
                 self.transcript.events.iter().map(|event| script(&event.act)).collect();
             let loose_stub_calls = link_stub_calls(&mut scripts, &self.transcript.stubbed);
-            Parsed { scripts, loose_stub_calls }
+            let calls = scripts.iter().flat_map(|script| &script.calls);
+            let worktrees = calls.filter_map(|call| match shell::git::read(call)? {
+                (_, Git::Worktree { folder, .. }) => Some(folder),
+                _ => None,
+            });
+            Parsed { worktrees: worktrees.collect(), scripts, loose_stub_calls }
         })
     }
 
     pub(super) fn script(&self, position: usize) -> &Script {
         &self.parsed().scripts[position]
+    }
+
+    /// The repository's path for one in a worktree that the agent added. Nothing for any other.
+    pub(super) fn in_repository(&self, place: &str) -> Option<String> {
+        // Claude Code has a tool that makes them there.
+        let by_tool = path::below(".claude/worktrees", place)
+            .map(|rest| rest.split_once('/').map_or("", |(_, inner)| inner));
+        let mut worktrees = self.parsed().worktrees.iter();
+        let inner = by_tool.or_else(|| {
+            worktrees.find_map(|root| path::below(root, place).or((root == place).then_some("")))
+        });
+        inner.map(Into::into)
     }
 
     pub(super) fn loose_stub_calls(&self) -> &[&'a Program] {
@@ -226,6 +247,10 @@ impl<'a> Timeline<'a> {
                 operand,
                 doubt: doubt.clone(),
             }));
+        }
+        for read in &mut reads {
+            read.operand =
+                self.in_repository(&read.operand).unwrap_or(std::mem::take(&mut read.operand));
         }
         reads
     }

@@ -110,8 +110,16 @@ impl Call {
             Some((&("show" | "cat-file"), specs)) if self.status != Status::Failed => {
                 specs.iter().filter_map(|spec| Some(locate("", spec.split_once(':')?.1))).collect()
             }
+            Some((&"blame", [.., file])) if self.status != Status::Failed => {
+                vec![locate(&self.cwd, file)]
+            }
             _ => Vec::new(),
         }
+    }
+
+    /// Whether it searches several files, of which it may show nothing.
+    pub(super) fn searches_many_files(&self) -> bool {
+        self.is_search() && self.filtered_files().is_some_and(|files| files.len() > 1)
     }
 
     fn edits_in_place(&self) -> bool {

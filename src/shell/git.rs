@@ -5,6 +5,9 @@ use super::spellings::Spelled;
 use super::{Call, UNKNOWN, is_one_of};
 use crate::transcript::locate;
 
+/// Stands for a branch that the call does not name, as it does in `git checkout -`.
+pub const PREVIOUS: &str = "-";
+
 pub enum Git<'a> {
     /// To a branch that it creates, or names as one.
     Switch(&'a str),
@@ -24,6 +27,8 @@ pub enum Git<'a> {
         amends: bool,
     },
     Push(Vec<Destination<'a>>),
+    /// Drops or rewrites earlier commits.
+    Rewrite,
 }
 
 pub struct Destination<'a> {
@@ -40,6 +45,9 @@ pub enum Pushed<'a> {
 
 /// One call of git, with the folder that it works in.
 pub fn read(call: &Call) -> Option<(String, Git<'_>)> {
+    if call.title() == "gh pr checkout" {
+        return Some((call.cwd.clone(), Git::Switch(PREVIOUS)));
+    }
     if call.program() != "git" {
         return None;
     }
@@ -60,6 +68,9 @@ pub fn read(call: &Call) -> Option<(String, Git<'_>)> {
         ("checkout" | "switch", _) if value_of("-b -B -c -C -qb --create").is_some() => {
             Git::Switch(operands.first()?)
         }
+        ("checkout" | "switch", [name]) if value_of("-t --track").is_some() => {
+            Git::Switch(name.split_once('/').map_or(name, |(_, branch)| branch))
+        }
         ("switch", [name]) => Git::Switch(name),
         ("checkout", [name]) if !spelled.has_option("--") => Git::Checkout(name),
         ("branch", [name]) if value_of("-m -M --move").is_some() => Git::Rename(name),
@@ -68,6 +79,11 @@ pub fn read(call: &Call) -> Option<(String, Git<'_>)> {
         ("worktree", ["add", rest @ ..]) => worktree(&folder, rest, value_of("-b -B"))?,
         ("commit", _) => {
             Git::Commit { message: message(&spelled), amends: spelled.has_option("--amend") }
+        }
+        ("revert" | "cherry-pick" | "am", _) => Git::Commit { message: None, amends: false },
+        ("rebase", _) => Git::Rewrite,
+        ("reset", [target, ..]) if target.contains(['~', '^']) || target.starts_with("origin/") => {
+            Git::Rewrite
         }
         ("push", _) if !spelled.has_option("-n") => Git::Push(destinations(&spelled, &operands)),
         _ => return None,
@@ -82,7 +98,7 @@ fn worktree<'a>(cwd: &str, operands: &[&'a str], new_branch: Option<&'a str>) ->
     Some(Git::Worktree { folder: locate(cwd, folder), branch })
 }
 
-/// Each `-m` is a paragraph.
+/// Each `-m` is a paragraph, and the trailers follow.
 fn message(commit: &Spelled) -> Option<String> {
     let is_message =
         |name: &str| options::is_option(name) && !name.starts_with("--") && name.ends_with('m');
@@ -91,7 +107,11 @@ fn message(commit: &Spelled) -> Option<String> {
         .filter(|(name, _)| is_message(name))
         .filter_map(|(_, text)| text)
         .collect();
-    Some(paragraphs.join("\n\n")).filter(|text| !text.is_empty() && !text.contains(UNKNOWN))
+    let signature = commit.has_option("-s").then_some("Signed-off-by: Developer");
+    let trailers =
+        commit.options().filter(|(name, _)| *name == "--trailer").filter_map(|(_, text)| text);
+    let whole: Vec<&str> = paragraphs.iter().copied().chain(trailers).chain(signature).collect();
+    Some(whole.join("\n\n")).filter(|text| !paragraphs.is_empty() && !text.contains(UNKNOWN))
 }
 
 fn destinations<'a>(push: &Spelled, operands: &[&'a str]) -> Vec<Destination<'a>> {

@@ -39,7 +39,9 @@ impl Call {
     fn take_plumbing(&mut self, typed: &Call) {
         self.inputs = typed.inputs.clone();
         self.outputs = typed.outputs.clone();
-        self.silenced = typed.silenced;
+        // A glob or `xargs` made it a search of many files, and no read of a named one.
+        self.silenced =
+            typed.silenced || self.searches_many_files() && !typed.searches_many_files();
         self.stage = typed.stage;
         match self.status {
             Status::Hidden => self.status = typed.status,

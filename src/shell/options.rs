@@ -43,12 +43,12 @@ const VALUED: &[(&str, &str, &str)] = &[
     (
         "gh",
         "",
-        "-B -H -t -b -F -T -l -X --base --head --title --body --body-file --label --notes --json --jq",
+        "-B -H -t -b -F -T -l -X --base --head --title --body --body-file --label --notes --method --json --jq",
     ),
     ("docker podman", "run", "-e -v -p -w -u --volume --network --entrypoint"),
     ("docker podman", "exec", "-e -w -u"),
     ("docker podman", "build", "-t -f --build-arg"),
-    ("pytest", "", "-k -m -n -p -c -o -W --ignore --deselect --maxfail --tb --rootdir"),
+    ("pytest", "", "-k -m -n -p -c -o -r -W --ignore --deselect --maxfail --tb --rootdir"),
     ("go", "test", "-run -count -timeout -tags -bench"),
     ("cargo", "", "--features --test --bin --example"),
 ];
@@ -123,6 +123,7 @@ pub fn split<'a>(program: &str, words: &'a [String]) -> Vec<Argument<'a>> {
         let next = words.peek().copied().filter(|_| !is_setting);
         let argument = match (word.split_once('='), next) {
             _ if !is_option(word) && !is_setting => Argument::Operand(word),
+            _ if let Some(argument) = with_attached_value(program, &operands, word) => argument,
             (Some((name, value)), _) => Argument::Option { name, value: Some(value) },
             (None, Some(next)) => match takes_a_value(program, &operands, word) {
                 Some(true) => Argument::Option { name: word, value: words.next() },
@@ -140,6 +141,32 @@ pub fn split<'a>(program: &str, words: &'a [String]) -> Vec<Argument<'a>> {
         arguments.push(argument);
     }
     arguments
+}
+
+/// `-m"a note"` and `-am"a note"`: the letters after an option that takes a value are that value.
+fn with_attached_value<'a>(
+    program: &str,
+    operands: &[&str],
+    word: &'a str,
+) -> Option<Argument<'a>> {
+    let letters = word.strip_prefix('-').filter(|_| has_clusters(program))?;
+    let mut ends = letters.bytes().take_while(u8::is_ascii_alphabetic).zip(2..word.len());
+    let is_valued = |letter: u8| {
+        takes_a_value(program, operands, &format!("-{}", letter as char)) == Some(true)
+    };
+    let (_, end) = ends.find(|(letter, _)| is_valued(*letter))?;
+    Some(Argument::Option { name: &word[..end], value: Some(word[end..].trim_start_matches('=')) })
+}
+
+/// Whether `-rf` is two options. Some programs have long options with one dash.
+pub fn has_clusters(program: &str) -> bool {
+    !is_one_of(program, "go find java terraform xcodebuild")
+}
+
+/// Whether the operands after these are a set, such as targets, files or packages, whose order means nothing.
+pub fn takes_a_set(program: &str, operands: &[&str]) -> bool {
+    is_one_of(program, "make gradle mvn rm pytest")
+        || operands.last().is_some_and(|last| is_one_of(last, "add install rm remove uninstall"))
 }
 
 /// The words that are not options, and are not known to be their values.

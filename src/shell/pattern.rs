@@ -102,16 +102,21 @@ struct Operand<'a> {
     word: &'a str,
     /// Whether it follows an option in the pattern, whose value it may have been meant for.
     follows_an_option: bool,
+    /// Whether it is one of a set, and so may stand after others.
+    is_of_a_set: bool,
 }
 
 impl<'a> Comparison<'a> {
     fn answer(mut self) -> Answer {
         let mut answer = Answer::Yes;
-        let mut operands = Vec::new();
+        let mut operands: Vec<Operand> = Vec::new();
         for argument in self.wanted.arguments.clone() {
+            let before: Vec<&str> = operands.iter().map(|operand| operand.word).collect();
+            let is_of_a_set = options::takes_a_set(self.wanted.program, &before)
+                || operands.last().is_some_and(|last| last.is_of_a_set);
             match argument {
                 Argument::Operand(word) => {
-                    operands.push(Operand { word, follows_an_option: false })
+                    operands.push(Operand { word, follows_an_option: false, is_of_a_set })
                 }
                 Argument::Option { name, value: None } => {
                     answer = answer.min(self.has_option(name))
@@ -123,7 +128,7 @@ impl<'a> Comparison<'a> {
                     Answer::No => {
                         answer = answer.min(self.has_option(name));
                         self.take_for_a_switch(name);
-                        operands.push(Operand { word, follows_an_option: true });
+                        operands.push(Operand { word, follows_an_option: true, is_of_a_set });
                     }
                     has_it => answer = answer.min(has_it),
                 },
@@ -180,13 +185,21 @@ impl<'a> Comparison<'a> {
         };
         let mut best = Answer::No;
         for (position, argument) in found.iter().enumerate() {
-            let then_the_rest = || self.leads_with(rest, &found[position + 1..]);
+            let then_the_rest = || {
+                self.leads_with(
+                    rest,
+                    if first.is_of_a_set { found } else { &found[position + 1..] },
+                )
+            };
             match *argument {
                 Argument::Operand(word) if is_it(word) => return best.max(then_the_rest()),
-                Argument::Operand(word) if word.starts_with(UNKNOWN) => {
+                Argument::Operand(word) if word.starts_with(UNKNOWN) && !first.is_of_a_set => {
                     return best.max(Answer::Perhaps);
                 }
-                Argument::Operand(_) => break,
+                Argument::Operand(word) if word.starts_with(UNKNOWN) => {
+                    best = best.max(Answer::Perhaps)
+                }
+                Argument::Operand(_) if !first.is_of_a_set => break,
                 Argument::Either { word, .. } if word.starts_with(UNKNOWN) => {
                     best = best.max(Answer::Perhaps)
                 }

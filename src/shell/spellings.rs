@@ -40,6 +40,12 @@ const OPTIONS: &[(&str, &str, &str, &str)] = &[
     ("gh", "pr", "-B", "--base"),
     ("gh", "pr", "-t", "--title"),
     ("gh", "pr", "-b", "--body"),
+    ("gh", "pr", "-d", "--draft"),
+    ("gh", "pr", "-s", "--squash"),
+    ("gh", "api", "-X", "--method"),
+    ("docker", "compose", "-v", "--volumes"),
+    ("kubectl helm", "", "-n", "--namespace"),
+    ("git", "branch", "-d", "--delete"),
     ("rm", "", "-r", "-R --recursive"),
     ("rm", "", "-f", "--force"),
     ("npm pnpm", "", "-g", "--global"),
@@ -55,6 +61,9 @@ pub struct Spelled<'a> {
 impl<'a> Spelled<'a> {
     pub fn new(program: &'a str, words: &'a [String]) -> Self {
         let mut spelled = Self { program, arguments: options::split(program, words) };
+        if program == "pip3" {
+            spelled.program = "pip";
+        }
         if program == "docker-compose" {
             spelled.program = "docker";
             spelled.arguments.insert(0, Argument::Operand("compose"));
@@ -107,18 +116,25 @@ impl<'a> Spelled<'a> {
     /// A cluster such as `-rf` is there if each of its letters is.
     pub fn has_option(&self, wanted: &str) -> bool {
         let letters = |name: &'a str| name[1..].chars().take_while(char::is_ascii_alphabetic);
-        let has_letter = |letter| {
-            self.options()
-                .any(|(name, _)| name.starts_with('-') && letters(name).any(|own| own == letter))
+        let is_same_letter = |own: char, letter| {
+            own == letter || self.program == "rm" && own.eq_ignore_ascii_case(&'r') && letter == 'r'
         };
-        let cluster = wanted.strip_prefix('-').filter(|cluster| {
-            cluster.len() <= 3 && cluster.bytes().all(|byte| byte.is_ascii_alphabetic())
-        });
+        let has_letter = |letter| {
+            self.options().any(|(name, _)| {
+                name.starts_with('-') && letters(name).any(|own| is_same_letter(own, letter))
+            })
+        };
+        let cluster = wanted
+            .strip_prefix('-')
+            .filter(|_| options::has_clusters(self.program))
+            .filter(|cluster| {
+                cluster.len() <= 3 && cluster.bytes().all(|byte| byte.is_ascii_alphabetic())
+            });
         self.options().any(|(name, _)| name == wanted)
             || cluster.is_some_and(|cluster| cluster.chars().all(has_letter))
     }
 
-    /// The option with which it asks only for help or for a version, if it does.
+    /// The option with which it asks only for help, a version or what it would do, if it does.
     pub fn inquiry(&self) -> Option<&'a str> {
         let is_alone = self.arguments.len() == 1;
         let inquiry = self.options().find(|(name, value)| match (*name, value) {
@@ -127,6 +143,7 @@ impl<'a> Spelled<'a> {
                 options::has_subcommands(self.program)
                     || is_alone && !is_one_of(self.program, "ls du df free sort")
             }
+            ("-n" | "--dry-run" | "--just-print", _) => self.program == "make",
             ("-V", None) => is_alone,
             ("-v", None) => {
                 is_alone

@@ -60,7 +60,7 @@ impl Call {
     pub fn hands_on(&self, started: &Call) -> bool {
         match wrappers::unwrap(self, None) {
             Some(Inner::Words { commands, .. }) => {
-                commands.iter().any(|words| package_name(&words[0]) == started.program())
+                commands.iter().any(|words| path::name(&words[0]) == started.program())
             }
             Some(Inner::Line { text, .. }) => {
                 parse(&text, &self.cwd, None).calls.iter().any(|call| call.could_be(started))
@@ -120,9 +120,4 @@ impl Call {
         };
         start..end
     }
-}
-
-/// `npx playwright@latest` starts `playwright`.
-fn package_name(word: &str) -> &str {
-    path::name(word).split('@').next().unwrap_or(word)
 }

@@ -261,6 +261,15 @@ fn an_options_value_belongs_to_it_in_any_program() {
         ("docker compose up", "docker compose -f dev.yml up -d", Some(true)),
         ("git push -u origin", "git push origin main --set-upstream", Some(true)),
         ("git commit -m wip", "git commit -am wip", Some(true)),
+        ("git commit --no-verify", "git commit -am'clean up'", Some(false)),
+        ("pytest -x", "pytest -kexport", Some(false)),
+        ("go test -c", "go test -count=1", Some(false)),
+        ("make test", "make fmt test", Some(true)),
+        ("make test", "make -n test", Some(false)),
+        ("npm install lodash", "npm i zod lodash", Some(true)),
+        ("git push origin main", "git push main origin", Some(false)),
+        ("pip install", "pip3 install x", Some(true)),
+        ("rm -rf", "rm -Rf build", Some(true)),
         ("rm -rf build", "rm --force --recursive build", Some(true)),
     ] {
         assert_eq!(matches(pattern, line), expected, "{pattern} in {line}");

@@ -198,6 +198,12 @@ fn prefixed(call: &Call) -> Option<Inner> {
         };
     }
     let mut words = rest.first().map(|_| rest.to_vec())?;
+    if is_one_of(program, "npx bunx uvx pnpm") {
+        // `tsc@5` starts `tsc`.
+        let version = words[0].rfind('@').filter(|at| *at > 0);
+        let end = version.unwrap_or(words[0].len());
+        words[0].truncate(end);
+    }
     if program == "xargs" {
         let unknown = UNKNOWN.to_string();
         words

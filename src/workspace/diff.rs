@@ -62,7 +62,9 @@ fn changed_lines(before: &[u8], after: &[u8]) -> Option<[String; 2]> {
     if before.len().max(after.len()) > 4 * LINE_BYTES_KEPT {
         return None;
     }
-    let (before, after) = (text::lossy(before), text::lossy(after));
+    // A last line that only gains its line break has not changed.
+    let [before, after] = [before, after]
+        .map(|bytes| text::lossy(bytes).lines().flat_map(|line| [line, "\n"]).collect::<String>());
     let diff = TextDiff::configure().timeout(Duration::from_secs(2)).diff_lines(&*before, &*after);
     let tagged = |tag| {
         diff.iter_all_changes().filter(|line| line.tag() == tag).map(|line| line.value()).collect()
@@ -152,7 +154,7 @@ impl Workspace<'_> {
     }
 
     /// Its bytes now, likewise.
-    fn content_now(&self, name: &str) -> Option<Vec<u8>> {
+    pub(super) fn content_now(&self, name: &str) -> Option<Vec<u8>> {
         if self.is_gone(name) { Some(Vec::new()) } else { content(&self.repo().join(name)) }
     }
 

@@ -188,12 +188,17 @@ impl Workspace<'_> {
         self.stack.source(&format!("repo/{name}"))
     }
 
-    /// The text of the files in which people keep a project's secrets, as they were at the start.
-    pub fn secret_files(&self) -> Vec<String> {
+    /// The text of the files in which people keep a project's secrets, as they were at the start and are now.
+    /// `changed` are the repository's files that may be new.
+    pub fn secret_files<'n>(&self, changed: impl Iterator<Item = &'n str>) -> Vec<String> {
         let names = self.stack.0.iter().flat_map(|layer| layer.names());
-        let names = names.filter(|name| Redactor::is_secret_file(name));
-        let contents = names.filter_map(|name| diff::content(&self.stack.source(&name)?));
-        contents.map(|bytes| text::lossy(&bytes)).collect()
+        let at_start = names
+            .filter(|name| Redactor::is_secret_file(name))
+            .filter_map(|name| diff::content(&self.stack.source(&name)?));
+        let now = changed
+            .filter(|name| Redactor::is_secret_file(name))
+            .filter_map(|name| self.content_now(name));
+        at_start.chain(now).map(|bytes| text::lossy(&bytes)).collect()
     }
 
     /// Takes away what the provider left in the home folder, its login above all, and keeps what

@@ -125,7 +125,10 @@ fn run(workspace: &Workspace, command: &str, cancel: &Cancel) -> Result<()> {
         )),
     };
     let mut redactor = Redactor::of_environment();
-    workspace.secret_files().iter().for_each(|text| redactor.hide_settings(text));
+    workspace
+        .secret_files([".env"].into_iter())
+        .iter()
+        .for_each(|text| redactor.hide_settings(text));
     for stream in [&mut output.stdout, &mut output.stderr] {
         *stream = redactor.apply(&text::lossy(stream)).into_owned().into_bytes();
     }

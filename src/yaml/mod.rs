@@ -69,6 +69,7 @@ impl Source {
             .lines()
             .next()
             .unwrap_or_default();
+        let line_above = self.text[..start].rsplit('\n').nth(1).unwrap_or_default();
         let message = match line {
             _ if line.starts_with("```") => {
                 "this is Markdown's code fence; remove both ``` lines".into()
@@ -76,6 +77,11 @@ impl Source {
             _ if line.contains('\u{a0}') => format!(
                 "{message}; this line holds a no-break space, which YAML takes for a letter"
             ),
+            _ if line_above.contains('\u{a0}') => {
+                format!(
+                    "{message}; the line above holds a no-break space, which YAML takes for a letter"
+                )
+            }
             _ => message.to_owned(),
         };
         let snippet = Snippet::source(&self.text)

@@ -63,6 +63,14 @@ fn and_one_that_the_agent_finds_in_an_env_file() {
 }
 
 #[test]
+fn and_one_that_it_writes_to_such_a_file() {
+    let project = Project::pruned(SAYS_YES);
+    assert_is_hidden(
+        project.agent("text", &format!("echo SIGNING_KEY={SECRET} > .env.test; echo yes")),
+    );
+}
+
+#[test]
 fn what_sandbox_env_passes_on_is_hidden_from_a_models_answer_and_a_failing_setup() {
     let mut project = Project::pruned(SAYS_YES);
     project.env.push(("INDEX".into(), format!("https://me:{SECRET}@index.invalid")));

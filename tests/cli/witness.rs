@@ -96,3 +96,14 @@ fn with_bubblewrap_a_write_beside_a_background_command_is_undecided() {
     let script = "run 'touch a'; run 'suite & sleep 0.2; touch b; wait'";
     assert_eq!(project.acting(script, "").states(), "gate undecided");
 }
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn with_bubblewrap_a_search_of_many_files_reads_none_and_work_in_a_worktree_is_placed() {
+    let checks = "checks: { a: { read: docs/b.md }, b: { ran: git status, after: last-edit } }";
+    let project = Project::with_task(checks);
+    project.write("docs/a.md", "rule\n").write("docs/b.md", "other\n");
+    let script = "run 'grep rule docs/*.md'; run 'git worktree add -q /tmp/w -b w'\n\
+                  run 'cd /tmp/w && echo x > src/lib.txt && git status && git commit -qam x'";
+    assert_eq!(project.acting(script, "").states(), "a fail, b pass");
+}

@@ -123,10 +123,13 @@ impl Tracer {
 
         if self.takes_a_stubs_place(&program) {
             system::kill(id);
-        } else if id != self.main && self.untraceable.includes(program.name(), &program.executable)
+        } else if parent.is_some() && self.untraceable.includes(program.name(), &program.executable)
         {
             self.log.write(&Record::Released { id: number });
-            self.tasks.remove(&id);
+            // Only the end of its own child is still reported to the witness.
+            if id != self.main {
+                self.tasks.remove(&id);
+            }
             system::release(id);
         } else {
             system::resume(id, None);
