@@ -264,7 +264,7 @@ fn witness() {
         "for _ in $(seq 10); do bash -c '{command}' >&2; echo '{event}'; done; echo '{}'",
         json!({ "say": ANSWER })
     );
-    for files in [500, 30_000] {
+    for files in [500, 5_000] {
         let bench = Bench::pruned(1);
         bench.fill(files);
         let [seen, unseen] = [true, false].map(|witness| {
@@ -272,12 +272,12 @@ fn witness() {
             let config =
                 json!({ "providers": { "it": provider }, "sandbox": { "witness": witness } });
             bench.write(".prunecheck/prunecheck.yaml", config.to_string());
-            let [few, many] = [1, 21].map(|samples| {
+            let [few, many] = [1, 11].map(|samples| {
                 bench
                     .time(PRUNECHECK, &format!("run files --fixed --jobs 1 --samples {samples}"), 3)
                     .0
             });
-            (many - few) / 20.0 * 1e3
+            (many - few) / 10.0 * 1e3
         });
         println!(
             "| ten commands among {files} files, witnessed | {seen:.0} ms a sample | with `witness: false`: {unseen:.0} ms | {:.0} ms more |",

@@ -10,8 +10,12 @@ use crate::stats::{Table, tarone_level};
 
 /// The ruling on samples that today's policy chose.
 pub fn rule(plan: &Plan, trials: &Trials, status: &Status) -> Ruling {
-    let evidence = Policy::new(plan).evidence(trials);
-    weigh(plan, trials, status, evidence, Basis::Policy)
+    rule_by(Policy::new(plan), plan, trials, status)
+}
+
+/// The same from a policy that has already gone through some of these samples, and need not again.
+pub(super) fn rule_by(policy: Policy, plan: &Plan, trials: &Trials, status: &Status) -> Ruling {
+    weigh(plan, trials, status, policy.evidence(trials), Basis::Policy)
 }
 
 /// The ruling on samples that another version chose: the exact tests, on every sample.

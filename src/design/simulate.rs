@@ -1,7 +1,8 @@
 //! Drives the real policy and the real ruling with simulated outcomes: for `--dry-run`, and for
 //! calibration.
 
-use super::{PerArm, PerTask, Plan, Policy, Ruling, Status, Trials, rule};
+use super::rule::rule_by;
+use super::{PerArm, PerTask, Plan, Policy, Ruling, Status, Trials};
 use crate::outcome::{Checks, Outcome};
 use rayon::prelude::*;
 
@@ -27,7 +28,10 @@ fn simulate_once(plan: &Plan, rates: &Rates, seed: u64) -> Simulated {
     loop {
         let wanted = policy.wanted(&trials).concat();
         if wanted.is_empty() {
-            return Simulated { samples, ruling: rule(plan, &trials, &Status::Finished) };
+            return Simulated {
+                samples,
+                ruling: rule_by(policy, plan, &trials, &Status::Finished),
+            };
         }
         samples += wanted.len();
         for slot in wanted {
