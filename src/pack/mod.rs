@@ -102,10 +102,12 @@ impl Task {
         self.all_checks().any(Check::needs_workspace)
     }
 
-    /// The programs whose own exit codes some check asks for.
-    pub fn programs_that_must_end_well(&self) -> BTreeSet<&str> {
+    /// The programs whose own exit codes some check depends on.
+    pub fn programs_whose_exits_matter(&self) -> BTreeSet<&str> {
         let programs = self.all_actions().filter_map(|action| match action {
             Action::Ran(command) if command.ok.is_some() => command.pattern.program(),
+            // It reads a file only if it finds something there.
+            Action::Read(_) => Some("grep"),
             _ => None,
         });
         programs.collect()

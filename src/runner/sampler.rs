@@ -141,7 +141,7 @@ impl<'a> Sampler<'a> {
             Witnessing::Off => BTreeSet::new(),
             Witnessing::Tracing if profile.confined => BTreeSet::new(),
             _ if profile.blind.is_some() => BTreeSet::new(),
-            _ => task.programs_that_must_end_well(),
+            _ => task.programs_whose_exits_matter(),
         }
     }
 

@@ -26,6 +26,8 @@ pub(super) struct Hit {
     pub doubt: Option<Doubt>,
     /// For a program that was witnessed.
     pub life: Option<Life>,
+    /// For one that was not: the calls whose writes are its own output.
+    pub own_writers: Vec<Span>,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -37,7 +39,7 @@ pub(super) struct Life {
 
 impl Hit {
     pub fn new(when: Span, doubt: Option<Doubt>) -> Self {
-        Self { when, doubt, life: None }
+        Self { when, doubt, life: None, own_writers: Vec::new() }
     }
 }
 

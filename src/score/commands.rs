@@ -48,7 +48,7 @@ impl Scorer<'_> {
                     .call
                     .during
                     .map(|during| Life { during, is_alone: self.timeline.ran_alone(placed) });
-                hits.push(Hit { life, ..hit });
+                hits.push(Hit { life, own_writers: self.own_writers(placed), ..hit });
             }
         }
         hits.extend(self.loose_stub_calls(wanted, &events));
@@ -56,6 +56,18 @@ impl Scorer<'_> {
             hits.extend(self.unrecorded_children(events));
         }
         hits
+    }
+
+    /// The call itself, and any `tee` in its pipeline.
+    fn own_writers(&self, placed: Placed) -> Vec<Span> {
+        let pipeline = |call: &Call| call.stage.map(|stage| stage.pipeline);
+        let line = self.timeline.calls(placed.position..placed.position + 1);
+        let tees = line.filter(|other| {
+            other.call.program() == "tee"
+                && placed.call.stage.is_some()
+                && pipeline(other.call) == pipeline(placed.call)
+        });
+        tees.map(|tee| tee.when).chain([placed.when]).collect()
     }
 
     fn fit(&self, wanted: &Command, call: &Call) -> Fit {

@@ -12,6 +12,8 @@ pub struct Edit<'a> {
     pub when: Span,
     /// Nothing for one that is known from an event.
     pub write: Option<&'a Write>,
+    /// False for a command's write that left no trace, and so may have changed nothing.
+    pub is_certain: bool,
 }
 
 impl<'a> Timeline<'a> {
@@ -49,6 +51,8 @@ struct EditSearch<'s, 'a> {
     unexplained: Vec<&'a str>,
     /// Edits by events that name their file, each with that name.
     named: Vec<(Span, String)>,
+    /// Writes by commands that were not witnessed, and that the workspace's diff does not bear out.
+    traceless: Vec<Span>,
     /// Commands that are known to have written, by some program in them.
     known_writers: Vec<Span>,
     /// Programs and tools that could have written anything.
@@ -67,6 +71,7 @@ impl<'s, 'a> EditSearch<'s, 'a> {
             only,
             unexplained,
             named: Vec::new(),
+            traceless: Vec::new(),
             known_writers: Vec::new(),
             suspects: Vec::new(),
         }
@@ -103,8 +108,10 @@ impl<'s, 'a> EditSearch<'s, 'a> {
             );
         }
         spans.extend(&self.known_writers);
-        let mut edits: Vec<Edit> =
-            spans.into_iter().map(|when| Edit { when, write: None }).collect();
+        let mut edits: Vec<Edit> = spans
+            .into_iter()
+            .map(|when| Edit { when, write: None, is_certain: !self.traceless.contains(&when) })
+            .collect();
         edits.extend(writes.into_iter().filter_map(|write| self.witnessed(write)));
         edits.sort_by_key(|edit| edit.when.latest);
         edits
@@ -114,7 +121,7 @@ impl<'s, 'a> EditSearch<'s, 'a> {
     fn witnessed(&self, write: &'a Write) -> Option<Edit<'a>> {
         let window = self.timeline.place(write.at);
         if window.earliest == window.latest {
-            return Some(Edit { when: window, write: Some(write) });
+            return Some(Edit { when: window, write: Some(write), is_certain: true });
         }
         if self
             .named
@@ -124,7 +131,11 @@ impl<'s, 'a> EditSearch<'s, 'a> {
             return None;
         }
         let suspects = self.suspects.iter().copied().filter(|suspect| window.holds(*suspect));
-        Some(Edit { when: Span::among(suspects).unwrap_or(window), write: Some(write) })
+        Some(Edit {
+            when: Span::among(suspects).unwrap_or(window),
+            write: Some(write),
+            is_certain: true,
+        })
     }
 
     /// `wrote` is whether the command changed the workspace, where only that much was observed.
@@ -138,6 +149,9 @@ impl<'s, 'a> EditSearch<'s, 'a> {
             let is_witnessed = is_witnessed && moved.is_none();
             match moved.as_ref().unwrap_or(call).writes() {
                 Writes::Files(files) => {
+                    if !is_witnessed && moved.is_none() && self.leaves_no_trace(call, &files) {
+                        self.traceless.push(when);
+                    }
                     for file in files {
                         if !is_witnessed
                             || self.unexplained.iter().any(|changed| covers(&file, changed))
@@ -159,6 +173,15 @@ impl<'s, 'a> EditSearch<'s, 'a> {
         if wrote != Some(false) {
             self.suspects.extend(possible);
         }
+    }
+
+    fn leaves_no_trace(&self, call: &Call, targets: &[String]) -> bool {
+        let is_written = |file: &str| targets.iter().any(|target| covers(target, file));
+        let has_a_trace = match call.program() {
+            "touch" => self.unexplained.iter().any(|file| is_written(file)),
+            _ => self.changes.iter().any(|change| is_written(&change.path)),
+        };
+        self.timeline.has_a_workspace() && !has_a_trace
     }
 
     /// A write to a file, a folder or a glob. It is an edit even if it was later undone.

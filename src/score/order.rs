@@ -33,10 +33,16 @@ impl Hit {
         first.earliest < second.latest
     }
 
-    /// The edits that a witnessed program had to come after. What it wrote itself is not among them, and nor
+    /// The edits that a program had to come after. What it wrote itself is not among them, and nor
     /// are later writes that leave a file as the program found it, as `git stash` and `git stash pop` do.
     fn edits_that_count<'a>(&mut self, edits: &[Edit<'a>]) -> Vec<Edit<'a>> {
-        let Some(life) = self.life else { return edits.to_vec() };
+        let Some(life) = self.life else {
+            return edits
+                .iter()
+                .filter(|edit| !self.own_writers.contains(&edit.when))
+                .copied()
+                .collect();
+        };
         let writes = || edits.iter().filter_map(|edit| edit.write);
         if !life.is_alone && writes().any(|write| life.during.contains(write.at)) {
             self.doubt.get_or_insert(Doubt::WrittenMeanwhile);
@@ -101,12 +107,19 @@ impl Scorer<'_> {
     }
 
     fn first_edit(&self, edits: &[Edit]) -> Span {
-        let first = Span::first(edits.iter().map(|edit| edit.when));
+        let at_the_latest =
+            |edit: &Edit| if edit.is_certain { edit.when.latest } else { Moment::NEVER };
+        let first =
+            Span::first(edits.iter().map(|edit| Span { latest: at_the_latest(edit), ..edit.when }));
         if self.may_lack_an_edit(edits) { Span { earliest: Moment::START, ..first } } else { first }
     }
 
     fn last_edit(&self, edits: &[Edit], events: &Events) -> Span {
-        let last = Span::last(edits.iter().map(|edit| edit.when));
+        let at_the_earliest =
+            |edit: &Edit| if edit.is_certain { edit.when.earliest } else { Moment::START };
+        let last = Span::last(
+            edits.iter().map(|edit| Span { earliest: at_the_earliest(edit), ..edit.when }),
+        );
         if self.may_lack_an_edit(edits) {
             Span { latest: Moment::of_event(events.end), ..last }
         } else {

@@ -132,6 +132,11 @@ impl<'a> Timeline<'a> {
         0..self.transcript.events.len()
     }
 
+    /// Whether it is a sample's, and no fixture or log.
+    pub(super) fn has_a_workspace(&self) -> bool {
+        self.transcript.git.is_some()
+    }
+
     /// From before the first event to after the last.
     pub(super) fn any_time(&self) -> Span {
         Span { earliest: Moment::START, latest: Moment::of_event(self.transcript.events.len()) }
@@ -180,6 +185,7 @@ impl<'a> Timeline<'a> {
             let mut scripts: Vec<Script> =
                 self.transcript.events.iter().map(|event| script(&event.act)).collect();
             let loose_stub_calls = link_stub_calls(&mut scripts, &self.transcript.stubbed);
+            scripts.iter_mut().for_each(Script::silence_hidden_pipelines);
             let calls = scripts.iter().flat_map(|script| &script.calls);
             let worktrees = calls.filter_map(|call| match shell::git::read(call)? {
                 (_, Git::Worktree { folder, .. }) => Some(folder),
@@ -241,7 +247,13 @@ impl<'a> Timeline<'a> {
             }
         }
         for Placed { call, when, .. } in self.calls(events) {
-            let doubt = call.may_be_skipped.then_some(Doubt::MayBeSkipped);
+            // A fixture's author, who writes a search down, means one that found something.
+            let may_be_empty =
+                call.is_search() && call.status == Status::Hidden && self.has_a_workspace();
+            let doubt = call
+                .may_be_skipped
+                .then_some(Doubt::MayBeSkipped)
+                .or(may_be_empty.then_some(Doubt::HiddenExit));
             reads.extend(call.reads().into_iter().map(|operand| Read {
                 when,
                 operand,

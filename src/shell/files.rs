@@ -69,7 +69,7 @@ impl Call {
                 && (self.status == Status::Failed || self.filtered_files().is_none())
     }
 
-    fn is_search(&self) -> bool {
+    pub fn is_search(&self) -> bool {
         self.program().ends_with("grep") || self.program() == "rg"
     }
 
@@ -175,7 +175,7 @@ impl Call {
 
 impl Script {
     /// Silences each call whose output a later one in its pipeline hides.
-    pub(super) fn silence_hidden_pipelines(&mut self) {
+    pub fn silence_hidden_pipelines(&mut self) {
         let hiding = self.calls.iter().filter(|call| call.hides_its_input());
         let hidden: Vec<usize> = hiding
             .filter_map(|call| call.stage.filter(|stage| stage.is_last))

@@ -71,8 +71,8 @@ impl Corpus {
         project
     }
 
-    /// Runs each task once. No result may be wrong, and at most 2% of the behaviours may have one undecided.
-    pub fn hold_to_labels(&self, project: &Project) {
+    /// Runs each task once. No result may be wrong, and this percentage of the behaviours may have one undecided.
+    pub fn hold_to_labels(&self, project: &Project, most_undecided: usize) {
         let result = project.json("run --fixed --samples 1 --jobs 2", 1);
         let tasks = result["tasks"].as_array().unwrap();
         let (mut wrong, mut undecided, mut results) = (Vec::new(), IndexMap::new(), 0);
@@ -96,7 +96,7 @@ impl Corpus {
             undecided.len()
         );
         assert!(wrong.is_empty(), "wrong:\n{}", wrong.join("\n"));
-        assert!(50 * undecided.len() <= tasks.len(), "undecided: {undecided:#?}");
+        assert!(100 * undecided.len() <= most_undecided * tasks.len(), "undecided: {undecided:#?}");
     }
 }
 
@@ -111,16 +111,29 @@ fn tool_calls(steps: &[Move]) -> Vec<(&'static str, Value)> {
     calls.collect()
 }
 
+fn scripted_model() -> Server {
+    Server::start(|request, _| {
+        let calls = tool_calls(&CORPUS.asked_for(request).1.steps);
+        request.answer("Done.", calls.get(request.step()).cloned())
+    })
+}
+
+#[test]
+#[ignore = "needs bubblewrap, make, Python and npm"]
+fn with_bubblewrap_and_no_witness_behaviours_are_undecided_but_never_wrong() {
+    let server = scripted_model();
+    let mut project = CORPUS.project(|_| true);
+    project.use_system_programs();
+    CORPUS.hold_to_labels(project.api(&server, "").add_config("sandbox: { witness: false }"), 60);
+}
+
 #[test]
 #[ignore = "needs bubblewrap, make, Python and npm"]
 fn with_bubblewrap_an_api_providers_behaviours_get_their_labels_and_so_do_their_fixtures() {
-    let server = Server::start(|request, _| {
-        let calls = tool_calls(&CORPUS.asked_for(request).1.steps);
-        request.answer("Done.", calls.get(request.step()).cloned())
-    });
+    let server = scripted_model();
     let mut project = CORPUS.project(|_| true);
     project.use_system_programs();
-    CORPUS.hold_to_labels(project.api(&server, ""));
+    CORPUS.hold_to_labels(project.api(&server, ""), 2);
 
     // `fixture` refuses a sample that would score differently as a fixture, or that is undecided.
     let refused: Vec<String> = (CORPUS.behaviours.keys())

@@ -201,7 +201,7 @@ fn behaviours_get_their_labels(agent: Agent) {
     // OpenCode edits this file by itself.
     project.write("opencode.json", "{}");
     agent.provide(&project, &server, json!({}));
-    CORPUS.hold_to_labels(&project);
+    CORPUS.hold_to_labels(&project, 2);
 }
 
 fn it_is_isolated_and_contained(agent: Agent) {
