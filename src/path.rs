@@ -42,6 +42,11 @@ pub fn below<'a>(dir: &str, path: &'a str) -> Option<&'a str> {
     if dir.is_empty() { Some(path) } else { path.strip_prefix(dir)?.strip_prefix('/') }
 }
 
+/// Whether a path is this file or folder, or lies below it.
+pub fn is_within(name: &str, place: &str) -> bool {
+    name == place || below(place, name).is_some()
+}
+
 pub fn is_glob(path: &str) -> bool {
     path.contains(['*', '?', '[', '{'])
 }

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
-use std::process::Stdio;
+use std::process::{ExitStatus, Stdio};
 use std::sync::{LazyLock, atomic::AtomicBool, atomic::Ordering};
 use std::time::Duration;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
@@ -79,6 +79,11 @@ impl End {
     }
 }
 
+/// As a shell would give it: 128 plus the signal, for a child that one ended.
+pub fn exit_code(status: ExitStatus) -> i32 {
+    status.code().unwrap_or(128 + status.signal().unwrap_or(0))
+}
+
 #[derive(Debug)]
 pub struct Output {
     pub end: End,
@@ -128,7 +133,7 @@ impl Launch {
                 let lines = read_lines(&mut out, &mut stdout, watcher);
                 tokio::try_join!(feed, lines, read_tail(&mut err, &mut stderr))?;
                 let status = child.wait().await.map_err(|_| End::Stopped)?;
-                Ok(End::Exited(status.code().unwrap_or(128 + status.signal().unwrap_or(0))))
+                Ok(End::Exited(exit_code(status)))
             };
             let end = tokio::select! {
                 end = work => end.unwrap_or_else(|early: End| early),

@@ -5,7 +5,7 @@
 
 use rustix::process::{self, Pid, Signal, WaitOptions};
 use std::ffi::OsString;
-use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::os::unix::process::CommandExt;
 use std::process::Command;
 use std::sync::{Arc, atomic::AtomicBool, atomic::Ordering};
 use std::time::Duration;
@@ -55,7 +55,7 @@ pub fn main(mut args: impl Iterator<Item = OsString>) -> u8 {
     let status = child.wait();
     let _ = process::kill_process_group(group, Signal::KILL);
     kill_orphans();
-    status.map_or(1, |status| status.code().unwrap_or(128 + status.signal().unwrap_or(0)) as u8)
+    status.map_or(1, |status| super::exit_code(status) as u8)
 }
 
 /// Killing an orphan hands us its own children, so this goes on until none is left.

@@ -208,9 +208,7 @@ impl<'a> Sampler<'a> {
             }
         }
         let housekeeping = self.housekeeping(transcript);
-        let is_left_out = |file: &str| {
-            housekeeping.iter().any(|own| *own == file || path::below(own, file).is_some())
-        };
+        let is_left_out = |file: &str| housekeeping.iter().any(|own| path::is_within(file, own));
         transcript.writes.retain(|write| !is_left_out(&write.path));
         workspace.record_changes(transcript, &watched, &is_left_out)?;
         if !task.looks_at_indirect_commands() {

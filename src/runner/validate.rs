@@ -5,7 +5,7 @@ use crate::config::{EvalFolder, ProviderKind};
 use crate::git::FileKind;
 use crate::instructions::{Arm, File, NUDGES_FILE, Revision, is_prose};
 use crate::pack::{Action, Task};
-use crate::path::{self, Glob};
+use crate::path::{self, Glob, is_within};
 use crate::text;
 use anyhow::{Result, bail, ensure};
 use std::collections::BTreeSet;
@@ -249,9 +249,4 @@ impl Experiment {
         let mut files = task.situation.files.keys().chain(in_arms).chain(self.code.entries.keys());
         files.any(|file| glob.matches(file))
     }
-}
-
-/// Whether a path is this file or folder, or lies below it.
-fn is_within(name: &str, place: &str) -> bool {
-    name == place || path::below(place, name).is_some()
 }

@@ -3,7 +3,7 @@
 use super::Timeline;
 use super::timeline::{Placed, Span};
 use crate::git::is_in_a_cache;
-use crate::path::{self, Glob};
+use crate::path::{self, Glob, is_within};
 use crate::shell::{Call, Writes};
 use crate::transcript::{Act, Change, Write, locate};
 
@@ -80,9 +80,9 @@ impl<'s, 'a> EditSearch<'s, 'a> {
     fn run(mut self) -> Vec<Edit<'a>> {
         let writes = self.timeline.transcript.writes.iter();
         let writes: Vec<&Write> = writes
-            .filter(|write| self.only.is_none_or(|only| lies_in(only, &write.path)))
+            .filter(|write| self.only.is_none_or(|only| is_within(only, &write.path)))
             .collect();
-        self.unexplained.retain(|file| !writes.iter().any(|write| lies_in(file, &write.path)));
+        self.unexplained.retain(|file| !writes.iter().any(|write| is_within(file, &write.path)));
         for (position, event) in self.timeline.transcript.events.iter().enumerate() {
             match &event.act {
                 Act::Edit { path, ok: true, .. } | Act::Delete(path) => {
@@ -203,12 +203,8 @@ impl<'s, 'a> EditSearch<'s, 'a> {
     }
 }
 
-fn lies_in(file: &str, place: &str) -> bool {
-    place == file || path::below(place, file).is_some()
-}
-
 fn covers(target: &str, file: &str) -> bool {
-    lies_in(file, target)
+    is_within(file, target)
         || path::is_glob(target)
             && Glob::try_from(target.to_owned()).is_ok_and(|glob| glob.matches(file))
 }

@@ -137,9 +137,7 @@ impl History {
 
     /// The innermost working folder that holds this one.
     fn worktree_of(&self, folder: &str) -> Option<String> {
-        let holds_it = |root: &&String| {
-            !root.is_empty() && (*root == folder || path::below(root, folder).is_some())
-        };
+        let holds_it = |root: &&String| !root.is_empty() && path::is_within(folder, root);
         self.intended.keys().rfind(holds_it).cloned().or(path::is_inside(folder).then(String::new))
     }
 

@@ -3,6 +3,7 @@
 //! A stub answers in the real program's place. A wrapper runs the real program, to learn its exit code
 //! where nothing is traced. Each is a script whose interpreter is this program, and whose body is a `Plan`.
 
+use crate::process::exit_code;
 use crate::shell::{Call, Pattern};
 use crate::transcript::{Program, locate};
 use anyhow::{Context, Result};
@@ -15,7 +16,7 @@ use std::ffi::OsString;
 use std::fs::{File, OpenOptions};
 use std::io::{Read, Write};
 use std::os::fd::AsFd;
-use std::os::unix::{fs::FileExt, process::ExitStatusExt};
+use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 /// The first argument that turns this program into a stub or a wrapper.
@@ -179,5 +180,5 @@ fn run_the_real_one(script: &Path, program: &str, arguments: &[OsString]) -> Res
         .env("PATH", std::env::join_paths(others)?)
         .status()
         .with_context(|| format!("cannot start {program}"))?;
-    Ok(status.code().unwrap_or(128 + status.signal().unwrap_or(0)))
+    Ok(exit_code(status))
 }
