@@ -34,9 +34,11 @@ pub use cli::main;
 /// What the calibration benchmark drives. It is no stable interface.
 #[doc(hidden)]
 pub mod calibration {
-    pub use crate::design::search::{self, Kept, OutOfSamples};
-    pub use crate::design::simulate::{Rates, Simulated, mean_samples, share, simulate};
-    pub use crate::design::{Design, PerArm, Plan, Ruling, TaskId, TaskPlan, TaskVerdict, Verdict};
+    pub use crate::design::search::{self, Dependence, Kept, OutOfSamples};
+    pub use crate::design::simulate::{Simulated, World, mean_samples, share};
+    pub use crate::design::{Design, PerArm, Plan, Ruling, TaskHistory, TaskId, TaskPlan};
+    pub use crate::design::{TaskVerdict, Verdict, largest_drop};
+    pub use crate::outcome::Checks;
 }
 
 /// Property tests run the same cases every time.

@@ -39,9 +39,10 @@ impl From<Verdict> for Exit {
         match verdict {
             Verdict::Regression | Verdict::BelowThreshold => Self::FoundSomething,
             Verdict::Incomplete | Verdict::Inconclusive => Self::NoVerdict,
-            Verdict::Improvement | Verdict::NoRegressionDetected | Verdict::MeetsThreshold => {
-                Self::FoundNothing
-            }
+            Verdict::WithinMargin
+            | Verdict::Improvement
+            | Verdict::NoRegressionDetected
+            | Verdict::MeetsThreshold => Self::FoundNothing,
         }
     }
 }

@@ -22,6 +22,9 @@ pub struct Live {
     /// Samples for each task and arm before any follow-up, in place of the packs' own
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=100_000))]
     pub samples: Option<u32>,
+    /// Let every sample run to its end, even once its checks are settled
+    #[arg(long)]
+    pub whole: bool,
     /// Samples at a time [default: 4, or 2 for an agent]
     #[arg(long, short, value_name = "N", value_parser = value_parser!(u16).range(1..=512))]
     pub jobs: Option<u16>,
@@ -58,7 +61,7 @@ fn dollars(text: &str) -> Result<f64, &'static str> {
 
 #[derive(Args, Default)]
 pub struct Sampling {
-    /// Exactly N samples for each task and arm, with no follow-up
+    /// Exactly N whole samples for each task and arm, with no follow-up
     #[arg(long)]
     pub fixed: bool,
     /// Add an arm with no instructions, to see which tasks need any
@@ -78,10 +81,21 @@ fn shard(text: &str) -> Result<Shard, &'static str> {
         .ok_or("write it as 2/8, counting from 1")
 }
 
+/// From points to a share.
+fn margin(text: &str) -> Result<f64, &'static str> {
+    let points = text.trim_end_matches('%').parse().ok();
+    let points: f64 = points
+        .filter(|points| (1.0..=50.0).contains(points))
+        .ok_or("give points of pass rate from 1 to 50, such as 10")?;
+    Ok(points / 100.0)
+}
+
 #[derive(Args, Default)]
 #[command(after_help = "Examples:
   prunecheck compare                        the working tree against the default branch
   prunecheck compare v1 v2 --provider codex
+  prunecheck compare --quick                the cheapest search for a broken task
+  prunecheck compare --margin 10            show that the pack lost less than 10 points
   prunecheck compare none HEAD              do the instructions help at all?
   prunecheck compare --resume")]
 pub struct Compare {
@@ -89,9 +103,12 @@ pub struct Compare {
     pub base: Option<String>,
     /// A git ref, or `none` [default: the working tree]
     pub head: Option<String>,
-    /// Screen head alone, and look only for regressions
+    /// Look only for regressions: start with one sample of head, and stop at the first broken task
     #[arg(long, conflicts_with_all = ["fixed", "control"])]
     pub quick: bool,
+    /// Go on until it can say that the pack lost less than this, and no task 50 points
+    #[arg(long, value_name = "POINTS", value_parser = margin, conflicts_with = "fixed")]
+    pub margin: Option<f64>,
     #[command(flatten)]
     pub sampling: Sampling,
     #[command(flatten)]
@@ -118,6 +135,7 @@ impl Compare {
         Request {
             base: self.base.clone(),
             design: request.design.or(self.quick.then_some(Design::Quick)),
+            margin: self.margin,
             ..request
         }
     }
@@ -155,6 +173,8 @@ impl Live {
             samples: self.samples,
             seed: self.seed,
             design: None,
+            margin: None,
+            whole: self.whole,
             control: false,
             shard: None,
         }

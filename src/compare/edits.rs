@@ -4,7 +4,7 @@
 //! a new or edited check scores its samples differently.
 
 use super::ScoredRun;
-use crate::design::{self, Change, Evidence, POLICY_VERSION, Plan, Ruling, TaskId};
+use crate::design::{self, Change, Evidence, Plan, Ruling, TaskId};
 use crate::outcome::{Checks, Outcome};
 use crate::pack::{Anchor, Check, Task};
 use crate::score::Scorer;
@@ -151,7 +151,7 @@ impl ScoredRun {
                 design::rule_after_edit(&self.plan, &self.trials, status, kept)
             }
             Some(Conclusion::Ruling(stored)) => self.in_todays_terms(stored),
-            _ if self.plan.policy != POLICY_VERSION => {
+            _ if self.plan.is_of_another_policy() => {
                 design::rule_from_counts(&self.plan, &self.trials, status)
             }
             _ if self.is_rescored() => design::rule_after_edit(

@@ -1,7 +1,8 @@
 //! What the arms spent on the same work. This is where a prune's gain shows at the ceiling.
 //!
 //! Arms are compared only within a task, and tasks weigh the same, so that no shift in the mix of
-//! tasks can pass for a saving. Only passing samples count, so that giving up early cannot either.
+//! tasks can pass for a saving. Nor can giving up early, which only attempts show as one, or failing
+//! the dearest samples, which only passes do: a saving has to show in both.
 
 use super::ScoredRun;
 use crate::design::{PerArm, Role, TaskId};
@@ -103,30 +104,60 @@ pub struct Shift {
 /// One task's values of a measure, in each arm.
 type Values = PerArm<Vec<f64>>;
 
-/// A measure's values in the passing samples of a task's first rounds.
-pub fn values(run: &ScoredRun, task: TaskId, role: Role, measure: Measure) -> Vec<f64> {
+/// Which of a task's samples count.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Per {
+    Pass,
+    Attempt,
+}
+
+pub struct Shifts {
+    pub per_pass: Vec<Shift>,
+    pub per_attempt: Vec<Shift>,
+}
+
+/// A measure's values in a task's first rounds. A task that had a sample stopped has none, since
+/// which samples are stopped depends on what the agent did.
+pub fn values(run: &ScoredRun, task: TaskId, role: Role, measure: Measure, per: Per) -> Vec<f64> {
+    if run.stopped[task] > 0 || !run.plan.first_roles().contains(&role) {
+        return Vec::new();
+    }
     let compared = run.plan.tasks[task].compared;
-    let passing = run
-        .first_samples_of(task, role)
-        .filter(|sample| sample.outcome.passes(compared) == Some(true));
-    passing.filter_map(|sample| sample.effort.get(measure)).collect()
+    let counted = run.first_samples_of(task, role).filter(|sample| match per {
+        Per::Pass => sample.outcome.passes(compared) == Some(true),
+        Per::Attempt => sample.outcome.is_answered(),
+    });
+    counted.filter_map(|sample| sample.effort.get(measure)).collect()
 }
 
 /// Every measure that is known, over these tasks. `lists` is how many such lists are shown side by
 /// side, for the allowance.
-pub fn shifts(run: &ScoredRun, tasks: &[TaskId], lists: usize) -> Vec<Shift> {
+pub fn shifts(run: &ScoredRun, tasks: &[TaskId], lists: usize) -> Shifts {
+    let mut per_pass = shifts_per(run, tasks, lists, Per::Pass);
+    let mut per_attempt = shifts_per(run, tasks, lists, Per::Attempt);
+    for attempts in &mut per_attempt {
+        let passes = per_pass.iter_mut().find(|shift| shift.measure == attempts.measure);
+        let agree = passes.as_ref().is_some_and(|passes| {
+            passes.detected && attempts.detected && (passes.change < 0.0) == (attempts.change < 0.0)
+        });
+        attempts.detected &= agree || attempts.change > 0.0;
+        if let Some(passes) = passes {
+            passes.detected = agree;
+        }
+    }
+    Shifts { per_pass, per_attempt }
+}
+
+fn shifts_per(run: &ScoredRun, tasks: &[TaskId], lists: usize, per: Per) -> Vec<Shift> {
     let mut known = Vec::new();
     for measure in Measure::ALL {
         let mut by_task: Vec<Values> = tasks
             .iter()
-            .map(|task| PerArm::from_fn(|role| values(run, *task, role, measure)))
+            .map(|task| PerArm::from_fn(|role| values(run, *task, role, measure, per)))
             .collect();
         by_task.retain(|values| !values.base.is_empty() && !values.head.is_empty());
-        if by_task
-            .iter()
-            .flat_map(|values| values.base.iter().chain(&values.head))
-            .any(|value| *value > 0.0)
-        {
+        let mut all = by_task.iter().flat_map(|values| values.base.iter().chain(&values.head));
+        if all.any(|value| *value > 0.0) {
             known.push((measure, by_task));
         }
     }
@@ -154,6 +185,8 @@ fn shift(measure: Measure, by_task: &[Values], z: f64) -> Shift {
     let margin = z * variance.sqrt();
     // With no spread at all, the samples say nothing about how much a rare one could differ.
     let has_spread = margin > 1e-12;
+    // One dear task may move the bill against the rest.
+    let moves_the_mean = (overall.head - overall.base) * difference > 0.0;
     Shift {
         measure,
         base: overall.base,
@@ -161,7 +194,7 @@ fn shift(measure: Measure, by_task: &[Values], z: f64) -> Shift {
         change: relative_to_base(difference.min(1.99)).unwrap_or_default(),
         interval: [difference - margin, difference + margin]
             .map(|end| relative_to_base(end).filter(|_| has_spread)),
-        detected: has_spread && difference.abs() > margin,
+        detected: has_spread && difference.abs() > margin && moves_the_mean,
         tasks: by_task.len(),
     }
 }

@@ -47,7 +47,8 @@ pub fn commands(timeline: &Timeline) -> Vec<String> {
 }
 
 pub fn habits(run: &ScoredRun) -> Vec<Habit> {
-    let answered = run.tasks.ids().map(|task| {
+    let whole = run.tasks.ids().filter(|task| run.stopped[*task] == 0);
+    let answered = whole.map(|task| {
         (
             task,
             PerArm::from_fn(|role| {

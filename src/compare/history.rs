@@ -44,7 +44,8 @@ pub struct Point {
     pub effort: IndexMap<Measure, f64>,
     /// What differs from the run before.
     pub changed: BTreeSet<Condition>,
-    /// The change in effort since the run before, as the typical ratio over the tasks in both.
+    /// The change in each of those means since the run before, over the same tasks; absent if that
+    /// run lacks any of them.
     pub effort_change: IndexMap<Measure, f64>,
     pub tasks: BTreeMap<String, Count>,
 }
@@ -155,7 +156,10 @@ impl Standing {
         let mut effort = IndexMap::new();
         for measure in Measure::ALL {
             let means = tasks.iter().filter_map(|id| {
-                Some((run.tasks[*id].name(), mean(&effort::values(run, *id, Role::Head, measure))?))
+                Some((
+                    run.tasks[*id].name(),
+                    mean(&effort::values(run, *id, Role::Head, measure, effort::Per::Pass))?,
+                ))
             });
             effort.insert(measure, means.collect());
         }
@@ -195,11 +199,12 @@ impl Standing {
     fn effort_since(&self, previous: &Self) -> IndexMap<Measure, f64> {
         let mut changes = IndexMap::new();
         for (measure, by_task) in &self.effort {
-            let ratios = by_task
-                .iter()
-                .filter_map(|(task, level)| Some(level / previous.effort[measure].get(task)?));
-            let logs: Vec<f64> = ratios.map(f64::ln).filter(|log| log.is_finite()).collect();
-            changes.extend(mean(&logs).map(|log| (*measure, log.exp_m1())));
+            let before: Option<Vec<f64>> =
+                by_task.keys().map(|task| previous.effort[measure].get(task).copied()).collect();
+            let before: f64 = before.into_iter().flatten().sum();
+            if before > 0.0 {
+                changes.insert(*measure, by_task.values().sum::<f64>() / before - 1.0);
+            }
         }
         changes
     }

@@ -1,7 +1,7 @@
 //! What a reader must know besides the figures: gaps, errors, and whatever bears on the verdict.
 
 use super::{ErrorCount, InstructionChanges, ScoredRun};
-use crate::design::{Basis, Gap, Role, Ruling, Slot, TaskId};
+use crate::design::{Basis, Gap, Outage, Role, Ruling, Slot, TaskId};
 use crate::outcome::{Checks, State};
 use crate::sandbox::network_advice;
 use crate::text;
@@ -27,6 +27,11 @@ pub fn describe_gap(run: &ScoredRun, gap: &Gap) -> String {
             format!("head's errors could be hiding failures of {}", names(run, tasks))
         }
         Gap::ErrorsAcrossPack => "head's errors could be hiding a drop across the pack".into(),
+        Gap::StoppedWorking => {
+            "the agent stopped doing anything that a check needs, in both arms, and did not start again; \
+             read one of the last samples to see why"
+                .into()
+        }
         Gap::NothingDone => {
             "no check that needs the agent to do something passed in either arm, so nothing was \
                              tested; read a sample to see whether the agent works"
@@ -89,6 +94,13 @@ pub fn notes(run: &ScoredRun, ruling: &Ruling, instructions: &InstructionChanges
                 .into(),
         ),
         Basis::Counts => notes.push(FROM_COUNTS.into()),
+    }
+    if let Outage::Passed { samples } = ruling.evidence.outage {
+        notes.push(format!(
+            "In {} on end the agent did nothing that a check needs, in either arm, as in an outage. \
+             No task was cleared on those, and the counts shown include them.",
+            text::count(samples, "sample")
+        ));
     }
     let left_out = &run.run.manifest.left_out;
     if !left_out.is_empty() {

@@ -16,6 +16,11 @@ pub struct Comparison {
     pub basis: Basis,
     pub kind: RunKind,
     pub design: Design,
+    /// `--margin`, as a share.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub margin: Option<f64>,
+    #[serde(skip)]
+    pub is_of_todays_policy: bool,
     pub started: jiff::Timestamp,
     pub seed: u64,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -24,6 +29,8 @@ pub struct Comparison {
     pub samples_run: usize,
     /// How many of those were follow-up.
     pub follow_up_samples: usize,
+    /// How many were stopped once their checks were settled.
+    pub samples_stopped: usize,
     pub cost: Option<f64>,
     /// Whether `--resume` has anything to add.
     pub resumable: bool,
@@ -46,7 +53,10 @@ pub struct Comparison {
     pub tasks: Vec<TaskResult>,
     /// The tasks that `--pack` and `--task` did not choose.
     pub left_out: Vec<String>,
+    /// Of passing samples.
     pub effort: Vec<Shift>,
+    /// Of every sample that has an answer.
+    pub effort_per_attempt: Vec<Shift>,
     pub commands: Vec<Habit>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub turns: Vec<ByTurn>,
@@ -143,6 +153,7 @@ pub struct TaskResult {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub difference: Option<Difference>,
     pub checks: Vec<CheckResult>,
+    pub samples_stopped: usize,
     pub effort: Vec<Shift>,
     /// One of head's failures, on the check that matters most.
     pub failure: Option<Failure>,

@@ -3,12 +3,12 @@
 use super::edits::TaskEdit;
 use super::effort::Effort;
 use super::{habits, nudges, skills, turns};
-use crate::design::{POLICY_VERSION, PerTask, Plan, Role, Slot, TaskId, Trials};
+use crate::design::{PerTask, Plan, Role, Slot, TaskId, Trials};
 use crate::outcome::Outcome;
 use crate::pack::Task;
 use crate::score::{self, Scorer};
 use crate::store::{Line, Run, Sample};
-use crate::transcript::{Cause, Fault, Nudging};
+use crate::transcript::{Cause, Ending, Fault, Nudging};
 use anyhow::{Result, bail};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
@@ -37,6 +37,8 @@ pub struct ScoredRun {
     pub plan: Plan,
     pub trials: Trials,
     pub samples: BTreeMap<Slot, ScoredSample>,
+    /// How many of each task's samples, in any arm, were stopped once their checks were settled.
+    pub stopped: PerTask<usize>,
     /// By arm: samples that an error spoiled, and that were taken again.
     pub replaced: HashMap<Role, u32>,
     /// The models that served each arm.
@@ -63,6 +65,7 @@ struct Digest {
     sample: ScoredSample,
     /// The outcome that it had when it ran.
     stored: Outcome,
+    is_stopped: bool,
     models: BTreeSet<String>,
     refused: BTreeSet<String>,
     cost: Option<f64>,
@@ -129,6 +132,7 @@ impl ScoredRun {
             .collect();
         Ok(Self {
             trials: Trials::new(&plan),
+            stopped: tasks.map(|_| 0),
             run,
             tasks,
             outdated,
@@ -157,6 +161,7 @@ impl ScoredRun {
             self.trials.set(slot, sample.outcome);
             self.edits[slot.task].note(digest.stored, sample.outcome);
         }
+        self.stopped[slot.task] += usize::from(digest.is_stopped);
         self.models.entry(slot.role).or_default().extend(digest.models);
         if sample.outcome.passes(self.plan.tasks[slot.task].all()) != Some(true) {
             self.refused.extend(digest.refused);
@@ -204,7 +209,7 @@ impl ScoredRun {
 
     /// Whether today's policy can go on with it: no other has chosen any of its samples.
     pub fn suits_todays_policy(&self) -> bool {
-        self.plan.policy == POLICY_VERSION
+        !self.plan.is_of_another_policy()
             || !self.run.manifest.kind.is_ablation()
                 && !self.samples.keys().any(|slot| self.plan.is_follow_up(*slot))
     }
@@ -252,6 +257,7 @@ fn digest(
             effort: Effort::of(&scorer.timeline, transcript),
         },
         stored,
+        is_stopped: transcript.ending == Ending::Stopped,
         models: transcript.models.clone(),
         refused: transcript.refused.clone(),
         cost: transcript.cost(),

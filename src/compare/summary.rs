@@ -5,7 +5,8 @@ use super::figures::{difference, interval, rounded, weighed};
 use super::result::*;
 use super::{ScoredRun, effort, habits, notes, tasks};
 use crate::audit::coverage::Removals;
-use crate::design::{Design, Role, Status, TaskId, threshold};
+use crate::design::{Design, Outage, Role, Ruling, Status, TASK_MARGIN, TaskId, Verdict};
+use crate::design::{largest_drop, threshold};
 use crate::instructions::Revision;
 use crate::stats::{Count, Table};
 use anyhow::{Context, Result};
@@ -25,6 +26,7 @@ pub fn summarize(run: &ScoredRun, name: String) -> Result<Comparison> {
     let head = arm(run, Role::Head).context("the run has no head arm")?;
     let difference = pack_difference(run);
     let instructions = instruction_changes(run);
+    let effort = effort::shifts(run, &ids, 1);
     Ok(Comparison {
         schema: 1,
         run: name,
@@ -32,27 +34,29 @@ pub fn summarize(run: &ScoredRun, name: String) -> Result<Comparison> {
         basis: ruling.basis,
         kind: manifest.kind,
         design: plan.design,
+        margin: plan.margin,
+        is_of_todays_policy: !plan.is_of_another_policy(),
         started: manifest.started,
         seed: manifest.seed,
         shard: plan.shard,
         provider: provider(run),
         samples_run: run.samples.len(),
         follow_up_samples: run.samples.keys().filter(|slot| plan.is_follow_up(**slot)).count(),
+        samples_stopped: tasks.iter().map(|task| task.samples_stopped).sum(),
         cost: run.cost,
         resumable: manifest.status != Status::Finished
             && !run.is_rescored()
             && run.suits_todays_policy(),
         base: arm(run, Role::Base),
         none: arm(run, Role::Control),
-        pack_verdict: plan.starts_with_base().then_some(ruling.pack),
-        drop_still_possible: plan
-            .compares
-            .then(|| possible_drop(difference.as_ref(), &head, &tasks)),
+        pack_verdict: plan.compares.then_some(ruling.pack),
+        drop_still_possible: possible_drop(run, &ruling, difference.as_ref(), &head),
         head,
         difference,
         ceiling: ceiling(run, &tasks),
         threshold_zones: zones(run),
-        effort: effort::shifts(run, &ids, 1),
+        effort: effort.per_pass,
+        effort_per_attempt: effort.per_attempt,
         commands: habits::habits(run),
         turns: run.behaviour.turns.rows(&run.tasks),
         skills: run.behaviour.skills.rows(&run.tasks),
@@ -128,23 +132,28 @@ fn arm(run: &ScoredRun, role: Role) -> Option<ArmResult> {
     })
 }
 
+/// Nothing after an outage, since the bounds take each arm's rate to be constant.
 fn possible_drop(
+    run: &ScoredRun,
+    ruling: &Ruling,
     difference: Option<&Difference>,
     head: &ArmResult,
-    tasks: &[TaskResult],
-) -> PossibleDrop {
-    let compared = tasks.iter().filter(|task| task.compared);
-    PossibleDrop {
-        pack: most_lost(difference, head.interval),
-        task: compared
-            .map(|task| most_lost(task.difference.as_ref(), task.head.interval))
-            .fold(0.0, f64::max),
+) -> Option<PossibleDrop> {
+    if !run.plan.compares || ruling.evidence.outage != Outage::None {
+        return None;
     }
-}
-
-/// Without base, the most that can have been lost is what head may fall short of 100%.
-fn most_lost(difference: Option<&Difference>, head_interval: [f64; 2]) -> f64 {
-    difference.map_or(1.0 - head_interval[0], |difference| -difference.interval[0]).max(0.0)
+    // Without base, the most that can have been lost is what head may fall short of 100%.
+    let pack = difference.map_or(1.0 - head.interval[0], |difference| -difference.interval[0]);
+    let margin = run.plan.margin.filter(|_| ruling.verdict == Verdict::WithinMargin);
+    // The largest needs no allowance for their number: it is too small only if the worst task's is.
+    let compared: Vec<TaskId> =
+        run.tasks.ids().filter(|task| run.plan.tasks[*task].is_compared()).collect();
+    let task =
+        compared.par_iter().map(|task| largest_drop(&run.trials, *task)).reduce(|| 0.0, f64::max);
+    Some(PossibleDrop {
+        pack: rounded(pack.clamp(0.0, margin.unwrap_or(1.0))),
+        task: if margin.is_some() { task.min(TASK_MARGIN) } else { task },
+    })
 }
 
 fn ceiling(run: &ScoredRun, tasks: &[TaskResult]) -> Ceiling {
@@ -173,7 +182,7 @@ fn zones(run: &ScoredRun) -> Vec<Zone> {
         zones.push(Zone {
             threshold,
             samples,
-            zone: threshold::zone(samples, threshold, run.plan.design),
+            zone: threshold::Test::of(&run.plan).zone(samples, threshold),
         });
     }
     zones

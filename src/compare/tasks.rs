@@ -15,7 +15,7 @@ pub fn result(run: &ScoredRun, ruling: &Ruling, id: TaskId) -> Result<TaskResult
     let plan = &run.plan.tasks[id];
     let figures = Figures { run, id, trials: &run.trials[id], rounds: Rounds::of(run.plan.design) };
     let verdict = ruling.tasks[id].verdict;
-    let failure = match figures.most_telling_check(verdict) {
+    let failure = match figures.most_telling_check(verdict, ruling.tasks[id].regressed) {
         Some(check) => figures.failure(check)?,
         None => None,
     };
@@ -39,7 +39,8 @@ pub fn result(run: &ScoredRun, ruling: &Ruling, id: TaskId) -> Result<TaskResult
         difference: difference(&[figures.trials.table(figures.rounds, plan.compared)])
             .filter(|_| plan.is_compared()),
         checks: figures.shown_checks().each().map(|check| figures.check(check)).collect(),
-        effort: effort::shifts(run, &[id], run.tasks.count()),
+        samples_stopped: run.stopped[id],
+        effort: effort::shifts(run, &[id], run.tasks.count()).per_pass,
         failure,
     })
 }
@@ -91,12 +92,15 @@ impl Figures<'_> {
     }
 
     /// Of the checks that head failed: one that bears on the verdict, and of those the one that lost most.
-    fn most_telling_check(&self, verdict: TaskVerdict) -> Option<Checks> {
+    fn most_telling_check(&self, verdict: TaskVerdict, regressed: Checks) -> Option<Checks> {
         let held = self.run.plan.held_to_threshold(&self.trials.plan);
         let mut best: Option<((bool, f64), Checks)> = None;
         for check in self.shown_checks().each() {
             let CheckResult { base, head, .. } = self.check(check);
-            let bears_on_it = (verdict == TaskVerdict::BelowThreshold) == held.overlaps(check);
+            let bears_on_it = match regressed.is_empty() {
+                true => (verdict == TaskVerdict::BelowThreshold) == held.overlaps(check),
+                false => regressed.overlaps(check),
+            };
             let loss = base.and_then(Count::rate).unwrap_or(1.0) - head.rate().unwrap_or(1.0);
             if head.failed() > 0 && best.is_none_or(|(rank, _)| (bears_on_it, loss) > rank) {
                 best = Some(((bears_on_it, loss), check));

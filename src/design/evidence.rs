@@ -14,7 +14,7 @@ pub enum Change {
     Cleared,
     /// It seems to have changed, and that is neither confirmed nor cleared.
     Suspect,
-    /// It changed, on these checks taken together. For the pack they are none.
+    /// It changed. These checks are each confirmed to have dropped; there may be none.
     Confirmed(Checks),
 }
 
@@ -47,12 +47,31 @@ pub struct Evidence {
     pub gains: Changes,
     /// The design still wants at least this many samples.
     pub missing: usize,
+    #[serde(default)]
+    pub outage: Outage,
+}
+
+/// A stretch of samples in which the agent did nothing that a check needs, in either arm.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Outage {
+    #[default]
+    None,
+    /// It ended, and no task was cleared on its samples.
+    Passed { samples: usize },
+    /// The run ended in it.
+    Lasting,
 }
 
 impl Evidence {
     /// Before any sample.
     pub fn pending(plan: &Plan) -> Self {
-        Self { drops: Changes::pending(plan), gains: Changes::pending(plan), missing: 1 }
+        Self {
+            drops: Changes::pending(plan),
+            gains: Changes::pending(plan),
+            missing: 1,
+            outage: Outage::None,
+        }
     }
 
     pub(super) fn changes_mut(&mut self, direction: Direction) -> &mut Changes {

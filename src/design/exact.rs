@@ -2,9 +2,11 @@
 
 use super::evidence::Changes;
 use super::slot::Direction;
-use super::{Change, Design, Evidence, PerTask, Plan, Role, Rounds, TaskId, TaskTrials, Trials};
+use super::{
+    Change, Design, Evidence, Outage, PerTask, Plan, Role, Rounds, TaskId, TaskTrials, Trials,
+};
 use crate::outcome::Checks;
-use crate::stats::{Count, Table, smallest_p, stratified_p, tarone_level};
+use crate::stats::{Count, Table, stratified_p, tarone_level};
 
 /// A drop of this much is never cleared by a test that was too weak to confirm it.
 const LARGE_DROP: f64 = 0.45;
@@ -15,13 +17,17 @@ pub fn evidence(plan: &Plan, trials: &Trials, rounds: Rounds) -> Evidence {
         drops: changes(plan, trials, Direction::Drop, rounds),
         gains: changes(plan, trials, Direction::Gain, rounds),
         missing: slots.into_iter().filter(|slot| trials.get(*slot).is_none()).count(),
+        outage: Outage::None,
     }
 }
 
-/// Half of alpha goes to the pack as a whole, and half to its tasks.
+/// The part of alpha that goes to gains.
+const GAIN_SHARE: f64 = 0.3;
+
 pub fn changes(plan: &Plan, trials: &Trials, direction: Direction, rounds: Rounds) -> Changes {
     let tests = Tests::of(trials, direction, rounds);
-    let confirmed = tests.confirmed(trials, plan.alpha / 2.0);
+    let level = level(plan, trials, direction, &tests);
+    let confirmed = tests.confirmed(trials, level);
     let mut tasks =
         trials.map(|task| if can_clear(plan, task) { Change::Cleared } else { Change::Pending });
     for test in &tests.0 {
@@ -37,7 +43,7 @@ pub fn changes(plan: &Plan, trials: &Trials, direction: Direction, rounds: Round
         .values()
         .map(|task| least_changed(task, direction, rounds, task.plan.compared))
         .collect();
-    let pack = if stratified_p(&tables) <= plan.alpha / 2.0 {
+    let pack = if stratified_p(&tables) <= level {
         Change::Confirmed(Checks::NONE)
     } else if trials.has_all_first_rounds() {
         Change::Cleared
@@ -45,6 +51,19 @@ pub fn changes(plan: &Plan, trials: &Trials, direction: Direction, rounds: Round
         Change::Pending
     };
     Changes { tasks, pack }
+}
+
+/// The level of the pack's test, and that of the tasks' tests together. They halve the direction's
+/// part of alpha, unless the totals make them one and the same test.
+fn level(plan: &Plan, trials: &Trials, direction: Direction, tests: &Tests) -> f64 {
+    if plan.is_of_another_policy() {
+        // Those gave each direction the whole of alpha, and their runs keep their verdicts.
+        return plan.alpha / 2.0;
+    }
+    let share = if direction == Direction::Gain { GAIN_SHARE } else { 1.0 - GAIN_SHARE };
+    let could_differ = tests.0.iter().filter(|test| test.table.law().1.len() > 1);
+    let is_one_test = trials.has_all_first_rounds() && could_differ.count() <= 1;
+    plan.alpha * share / if is_one_test { 1.0 } else { 2.0 }
 }
 
 /// A design that could not flag a task that goes from always to never clears nothing.
@@ -80,24 +99,25 @@ fn least_changed(task: &TaskTrials, direction: Direction, rounds: Rounds, checks
 /// One Fisher's test: a task, on some of its checks.
 struct Test {
     task: TaskId,
-    checks: Checks,
+    /// The checks whose own test it is.
+    stands_for: Checks,
     table: Table,
 }
 
 /// Every test of a task in one direction.
-pub struct Tests(Vec<Test>);
+struct Tests(Vec<Test>);
 
 impl Tests {
-    pub fn of(trials: &Trials, direction: Direction, rounds: Rounds) -> Self {
+    fn of(trials: &Trials, direction: Direction, rounds: Rounds) -> Self {
         let mut tests = Vec::new();
         for (id, task) in trials.with_ids() {
             let sets = match direction {
                 Direction::Drop => sets_to_test(task, rounds),
-                Direction::Gain => vec![task.plan.compared],
+                Direction::Gain => vec![(task.plan.compared, Checks::NONE)],
             };
-            for checks in sets {
+            for (checks, stands_for) in sets {
                 let table = least_changed(task, direction, rounds, checks);
-                tests.push(Test { task: id, checks, table });
+                tests.push(Test { task: id, stands_for, table });
             }
         }
         Self(tests)
@@ -114,38 +134,31 @@ impl Tests {
         alpha / most_tests as f64
     }
 
-    /// For each task, the first set of checks on which a change is confirmed.
-    pub fn confirmed(&self, trials: &Trials, alpha: f64) -> PerTask<Option<Checks>> {
+    /// For each task in which a change is confirmed, the checks that are each confirmed too.
+    fn confirmed(&self, trials: &Trials, alpha: f64) -> PerTask<Option<Checks>> {
         let level = self.level(trials, alpha);
         let mut confirmed = trials.map(|_| None);
         for test in self.0.iter().filter(|test| test.table.p_drop() <= level) {
-            confirmed[test.task].get_or_insert(test.checks);
+            *confirmed[test.task].get_or_insert(Checks::NONE) |= test.stands_for;
         }
         confirmed
     }
-
-    /// Whether any test could have been confirmed, going by the totals alone.
-    pub fn could_confirm(&self, trials: &Trials, alpha: f64) -> bool {
-        let level = self.level(trials, alpha);
-        self.0.iter().any(|test| smallest_p(test.table) <= level)
-    }
 }
 
-/// The task as a whole; and, where it fails so often that one check could hide another's collapse,
-/// each check that fares differently. The choice does not look at which arm a sample is from.
-fn sets_to_test(task: &TaskTrials, rounds: Rounds) -> Vec<Checks> {
-    let mut sets = vec![task.plan.compared];
-    let whole = results(task, rounds, task.plan.compared);
-    let count: Count = whole.iter().flatten().copied().collect();
-    if 2 * count.failed() < count.scored {
-        return sets;
-    }
-    let mut seen = vec![whole];
+/// The task as a whole, and each check that fares differently, with the checks that have the same
+/// result in every sample. The choice does not look at which arm a sample is from.
+fn sets_to_test(task: &TaskTrials, rounds: Rounds) -> Vec<(Checks, Checks)> {
+    let mut sets = vec![(task.plan.compared, Checks::NONE)];
+    let mut seen = vec![results(task, rounds, task.plan.compared)];
     for check in task.plan.compared.each() {
         let own = results(task, rounds, check);
-        if own.contains(&Some(false)) && !seen.contains(&own) {
-            sets.push(check);
-            seen.push(own);
+        match seen.iter().position(|other| *other == own) {
+            Some(place) => sets[place].1 |= check,
+            None if own.contains(&Some(false)) => {
+                sets.push((check, check));
+                seen.push(own);
+            }
+            None => {}
         }
     }
     sets

@@ -1,6 +1,6 @@
 //! Everything that the policy and the ruling are given, besides outcomes. A run stores it.
 
-use super::{Group, POLICY_VERSION, PerArm, PerTask, Role, Slot};
+use super::{Group, History, POLICY_VERSION, PerArm, PerTask, Role, Slot, threshold};
 use crate::outcome::Checks;
 use serde::{Deserialize, Serialize};
 
@@ -36,6 +36,14 @@ pub struct Plan {
     /// The most samples that follow-up may add.
     pub cap: usize,
     pub tasks: PerTask<TaskPlan>,
+    /// `--margin`, as a share.
+    #[serde(default)]
+    pub margin: Option<f64>,
+    /// Seeds the coin that picks a sample's arm.
+    #[serde(default)]
+    pub coins: u64,
+    #[serde(default)]
+    pub history: History,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -81,18 +89,45 @@ impl TaskPlan {
 }
 
 impl Plan {
-    /// A whole run of today's policy, with no control.
+    /// A whole run of today's policy, with no control, margin or history.
     pub fn new(design: Design, compares: bool, tasks: PerTask<TaskPlan>) -> Self {
-        let rounds = tasks.values().map(|task| task.rounds as usize);
-        let all_rounds = rounds.clone().sum::<usize>().max(3 * tasks.count());
-        let most_rounds = rounds.max().unwrap_or(0).max(3);
-        let cap = match design {
-            Design::Fixed => 0,
-            _ if compares => 6 * all_rounds + 70 * most_rounds,
-            _ => 4 * all_rounds + 10 * most_rounds,
+        let mut plan = Self {
+            policy: POLICY_VERSION,
+            design,
+            alpha: ALPHA,
+            compares,
+            control: false,
+            shard: None,
+            cap: 0,
+            tasks,
+            margin: None,
+            coins: 0,
+            history: History::default(),
         };
-        let policy = POLICY_VERSION;
-        Self { policy, design, alpha: ALPHA, compares, control: false, shard: None, cap, tasks }
+        plan.cap = plan.usual_cap();
+        plan
+    }
+
+    /// A narrower margin takes more samples, by its square.
+    pub fn with_margin(self, margin: Option<f64>) -> Self {
+        let needed = margin.map_or(0, |margin| (6.0 / margin.powi(2)).round() as usize);
+        Self { margin, cap: self.cap.max(needed), ..self }
+    }
+
+    fn usual_cap(&self) -> usize {
+        let rounds = self.tasks.values().map(|task| task.rounds.max(3));
+        let all_rounds = rounds.clone().sum::<u32>() as usize;
+        let most_rounds = rounds.max().unwrap_or(0);
+        match self.design {
+            Design::Fixed => 0,
+            _ if self.compares => 6 * all_rounds + 70 * most_rounds as usize,
+            _ => 4 * all_rounds + threshold::Test::of(self).most_rounds(most_rounds) as usize,
+        }
+    }
+
+    /// Whether another version chose its follow-up.
+    pub fn is_of_another_policy(&self) -> bool {
+        self.policy != POLICY_VERSION
     }
 
     /// Whether base gets first rounds too.

@@ -3,10 +3,13 @@
 use super::ruling::TaskRuling;
 use super::slot::Direction;
 use super::threshold::{self, Standing};
-use super::{Basis, Change, Design, Evidence, Gap, PerTask, Plan, Policy, Role, Rounds, Ruling};
-use super::{Status, Stop, TaskId, TaskTrials, TaskVerdict, Trials, Verdict, errors, exact};
+use super::{
+    Basis, Change, Design, Evidence, Gap, Outage, PerTask, Plan, Policy, Role, Rounds, Ruling,
+};
+use super::{
+    Status, Stop, TaskId, TaskTrials, TaskVerdict, Trials, Verdict, errors, exact, margin,
+};
 use crate::outcome::Checks;
-use crate::stats::{Table, tarone_level};
 
 /// The ruling on samples that today's policy chose.
 pub fn rule(plan: &Plan, trials: &Trials, status: &Status) -> Ruling {
@@ -68,8 +71,9 @@ fn weigh(
     evidence: Evidence,
     basis: Basis,
 ) -> Ruling {
+    let standings = standings(plan, trials, status);
     let tasks: PerTask<TaskRuling> =
-        trials.ids().map(|task| task_ruling(plan, trials, &evidence, task)).collect();
+        trials.ids().map(|id| task_ruling(plan, trials, &evidence, id, standings[id])).collect();
     let pack = pack_verdict(plan, trials, &evidence);
     let verdicts: Vec<TaskVerdict> =
         tasks.values().map(|task| task.verdict).chain([pack]).collect();
@@ -86,13 +90,31 @@ fn weigh(
     } else if is_outage || evidence.missing > 0 && !is_capped_suspect {
         gaps.push(Gap::Missing { samples: evidence.missing, status: status.clone() });
     }
+    if evidence.outage == Outage::Lasting {
+        gaps.push(Gap::StoppedWorking);
+    }
     gaps.extend(gaps_in_the_samples(plan, trials, &tasks));
     if plan.compares && evidence.missing == 0 && gaps.is_empty() && agent_did_nothing(trials) {
         gaps.push(Gap::NothingDone);
     }
 
-    let verdict = run_verdict(plan, &verdicts, &gaps);
+    let mut verdict = run_verdict(plan, &verdicts, &gaps);
+    if let Some(margin) = plan.margin.filter(|_| verdict.passes()) {
+        // The bounds take each arm's rate to be constant, which it was not in an outage.
+        let is_met = evidence.outage == Outage::None && margin::is_met(trials, margin);
+        verdict = if is_met { Verdict::WithinMargin } else { Verdict::Inconclusive };
+    }
     Ruling { verdict, basis, pack, tasks, gaps, evidence }
+}
+
+/// Earlier policies followed a shortfall up, and then went by the rate that they saw.
+fn standings(plan: &Plan, trials: &Trials, status: &Status) -> PerTask<Standing> {
+    let test = threshold::Test::of(plan);
+    let goes_by_the_rate = plan.is_of_another_policy() && *status == Status::Finished;
+    trials.map(|task| match test.standing(task) {
+        Standing::Short if goes_by_the_rate => Standing::Below,
+        standing => standing,
+    })
 }
 
 /// `verdicts` are those of every task, and the pack's.
@@ -137,16 +159,19 @@ fn change_verdict(plan: &Plan, tasks: &[TaskTrials], drop: Change, gain: Change)
     }
 }
 
-fn task_ruling(plan: &Plan, trials: &Trials, evidence: &Evidence, id: TaskId) -> TaskRuling {
+fn task_ruling(
+    plan: &Plan,
+    trials: &Trials,
+    evidence: &Evidence,
+    id: TaskId,
+    standing: Standing,
+) -> TaskRuling {
     let task = &trials[id];
     let drop = evidence.drops.tasks[id];
-    if let (Change::Confirmed(checks), None) = (drop, plan.shard) {
-        return TaskRuling {
-            verdict: TaskVerdict::Regression,
-            regressed: regressed(plan, task, checks),
-        };
+    if let (Change::Confirmed(regressed), None) = (drop, plan.shard) {
+        return TaskRuling { verdict: TaskVerdict::Regression, regressed };
     }
-    let verdict = match threshold::standing(plan, task) {
+    let verdict = match standing {
         _ if plan.shard.is_some() => TaskVerdict::Unfinished,
         Standing::Below => TaskVerdict::BelowThreshold,
         _ if !task.has_first_rounds() => TaskVerdict::Unfinished,
@@ -157,18 +182,6 @@ fn task_ruling(plan: &Plan, trials: &Trials, evidence: &Evidence, id: TaskId) ->
         _ => change_verdict(plan, std::slice::from_ref(task), drop, evidence.gains.tasks[id]),
     };
     TaskRuling { verdict, regressed: Checks::NONE }
-}
-
-/// Of checks that are confirmed to have dropped together, those that account for every failure, or
-/// whose own drop is plain among so many.
-fn regressed(plan: &Plan, task: &TaskTrials, checks: Checks) -> Checks {
-    let rounds = Rounds::of(plan.design);
-    let together = task.table(rounds, checks);
-    let tables: Vec<Table> = checks.each().map(|check| task.table(rounds, check)).collect();
-    let level = tarone_level(&tables, plan.alpha);
-    let dropped =
-        checks.each().zip(tables).filter(|(_, own)| *own == together || own.p_drop() <= level);
-    dropped.map(|(check, _)| check).collect()
 }
 
 /// Whether an arm that was sampled has only errors on some check, or on all of them together.

@@ -30,6 +30,7 @@ pub enum Verdict {
     BelowThreshold,
     Incomplete,
     Inconclusive,
+    WithinMargin,
     Improvement,
     NoRegressionDetected,
     MeetsThreshold,
@@ -38,7 +39,13 @@ pub enum Verdict {
 impl Verdict {
     /// Whether it exits 0.
     pub fn passes(self) -> bool {
-        matches!(self, Self::Improvement | Self::NoRegressionDetected | Self::MeetsThreshold)
+        matches!(
+            self,
+            Self::WithinMargin
+                | Self::Improvement
+                | Self::NoRegressionDetected
+                | Self::MeetsThreshold
+        )
     }
 }
 
@@ -92,4 +99,6 @@ pub enum Gap {
     ErrorsAcrossPack,
     /// No check that needs the agent to do something passed in either arm.
     NothingDone,
+    /// The agent stopped doing anything that a check needs, and did not start again.
+    StoppedWorking,
 }

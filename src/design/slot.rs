@@ -1,6 +1,6 @@
 //! The names of a run's parts: its tasks, its arms, and each sample's place among them.
 
-use crate::stats::Table;
+use crate::stats::{Count, Table};
 use serde::{Deserialize, Serialize};
 use std::ops::{Index, IndexMut};
 
@@ -157,7 +157,7 @@ pub struct Slot {
 /// Samples that are taken together or not at all, so that a cap leaves the arms balanced.
 pub type Group = Vec<Slot>;
 
-/// A drop is looked for as it is, and a gain as a drop with the arms swapped.
+/// A gain is looked for as a drop is: with the arms swapped, or in the rate of failure.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Direction {
     Drop,
@@ -174,6 +174,16 @@ impl Direction {
 
     pub fn worse(self) -> Role {
         if self == Self::Drop { Role::Head } else { Role::Base }
+    }
+
+    /// Whether a sample is of the kind that such a change makes rarer in head.
+    pub fn is_hit(self, passed: bool) -> bool {
+        passed == (self == Self::Drop)
+    }
+
+    /// The count with those samples in the place of passes.
+    pub fn hits(self, count: Count) -> Count {
+        if self == Self::Drop { count } else { Count::new(count.failed(), count.scored) }
     }
 
     /// The table with the arm that would do better in base's place.

@@ -1,4 +1,4 @@
-use super::belief::Belief;
+use super::belief::Reading;
 use super::*;
 use crate::outcome::{Checks, Outcome};
 use crate::stats::{Count, Table};
@@ -126,14 +126,63 @@ proptest! {
     }
 
     #[test]
-    fn no_bet_gains_on_average_unless_head_is_worse(counts in [0..30u32, 0..30, 0..30, 0..30], base in 0.0..=1.0f64, share in 0.0..=1.0f64) {
+    fn no_bet_gains_on_average_unless_head_is_worse(
+        counts in [0..300u32, 0..300, 0..300, 0..300],
+        base in 0.0..=1.0f64,
+        share in 0.0..=1.0f64,
+    ) {
         let count = |passed: u32, failed: u32| Count::new(passed, passed + failed);
-        let belief = Belief::new(Table { base: count(counts[0], counts[1]), head: count(counts[2], counts[3]) }, 0.3);
-        let head = base + (1.0 - base) * share;
-        let chance = |rate: f64, passed: bool| if passed { rate } else { 1.0 - rate };
-        let pairs = [[false, false], [false, true], [true, false], [true, true]].map(|[base, head]| PerArm { base, head });
-        let mean: f64 = pairs.iter().map(|pair| chance(base, pair.base) * chance(head, pair.head) * belief.bet(*pair)).sum();
-        prop_assert!(mean <= 1.0 + 1e-9, "{mean}");
+        let table = Table { base: count(counts[0], counts[1]), head: count(counts[2], counts[3]) };
+        let reading = Reading::new(table, Count::default(), slot::Direction::Drop);
+        let rates = PerArm { base, head: base + (1.0 - base) * share };
+        let chance = |role: Role, passed: bool| if passed { rates[role] } else { 1.0 - rates[role] };
+        for guess in [reading.drop_of(0.3).guess, reading.slip_of(0.1).guess] {
+            let mut on_a_flip = 0.0;
+            let mut on_a_pair = 0.0;
+            for (first, second) in [(false, false), (false, true), (true, false), (true, true)] {
+                let role = Role::COMPARED[usize::from(first)];
+                on_a_flip += chance(role, second) / 2.0 * guess.pays_on_a_flip(role, second);
+                on_a_pair += chance(Role::Base, first)
+                    * chance(Role::Head, second)
+                    * guess.pays_on_a_pair(PerArm { base: first, head: second });
+            }
+            prop_assert!(on_a_flip <= 1.0 + 1e-9 && on_a_pair <= 1.0 + 1e-9, "{on_a_flip} {on_a_pair}");
+        }
+    }
+
+    #[test]
+    fn a_run_with_a_margin_and_any_history_keeps_to_its_cap_and_replays(
+        rates in rates(),
+        errors in prop_oneof![Just(0.0), 0.0..0.4],
+        seed in any::<u64>(),
+        design in prop::sample::select(&DESIGNS[..2]),
+        failures in prop::collection::vec(any::<bool>(), 0..12),
+        is_suspected in any::<bool>(),
+    ) {
+        let mut plan = plan(design, true, rates.len(), 1).with_margin(Some(0.3));
+        let checks = |is_set: bool| if is_set { Checks::one(0) } else { Checks::NONE };
+        let samples = failures.into_iter().map(checks).collect();
+        plan.history.tasks.push(TaskHistory { samples, suspected: checks(is_suspected) });
+        plan.coins = seed;
+        let (trials, taken) = World { rates, errors, seed }.run(&plan, usize::MAX);
+        prop_assert!(taken.len() <= plan.first_samples() + plan.cap);
+        let ruling = rule(&plan, &trials, &Status::Finished);
+        prop_assert_eq!(ruling.evidence.missing, 0);
+        prop_assert!(!ruling.verdict.passes() || ruling.verdict == Verdict::WithinMargin);
+    }
+}
+
+#[test]
+fn very_many_first_rounds_still_give_the_right_verdict() {
+    for (head, verdict) in [
+        (0.0, Verdict::Regression),
+        (0.7, Verdict::Regression),
+        (0.95, Verdict::NoRegressionDetected),
+    ] {
+        let plan = plan(Design::FollowUp, true, 2, 2000);
+        let world = World { rates: vec![[0.95, head], [1.0; 2]], errors: 0.0, seed: 1 };
+        let (trials, _) = world.run(&plan, usize::MAX);
+        assert_eq!(rule(&plan, &trials, &Status::Finished).verdict, verdict);
     }
 }
 

@@ -1,5 +1,6 @@
 //! Runs a child to its end, and leaves none of its descendants behind.
 
+mod interrupt;
 pub mod supervisor;
 
 use crate::text;
@@ -9,12 +10,16 @@ use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
 use std::process::{ExitStatus, Stdio};
 use std::sync::{LazyLock, atomic::AtomicBool, atomic::Ordering};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 
 /// The most that one child may print.
 pub const MAX_OUTPUT_BYTES: usize = 256 << 20;
 const STDERR_KEPT: usize = 64 << 10;
+/// A watcher hears of a silence after this long, and again each time that it has doubled.
+const SHORTEST_SILENCE: Duration = Duration::from_millis(10);
+/// How long an interrupted child has to end by itself.
+const GRACE: Duration = Duration::from_secs(1);
 
 /// Children and HTTP share one reactor; everything else is plain threads.
 pub fn block_on<F: Future>(future: F) -> F::Output {
@@ -79,6 +84,21 @@ impl End {
     }
 }
 
+/// What a watcher is told of a child's stdout.
+pub enum Heard<'a> {
+    Line(&'a [u8]),
+    Silence,
+}
+
+/// What a watcher wants done with the child.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Order {
+    GoOn,
+    /// Send it Ctrl-C, and go on listening for a moment.
+    Interrupt,
+    Stop,
+}
+
 /// As a shell would give it: 128 plus the signal, for a child that one ended.
 pub fn exit_code(status: ExitStatus) -> i32 {
     status.code().unwrap_or(128 + status.signal().unwrap_or(0))
@@ -104,17 +124,16 @@ impl Output {
 
 impl Launch {
     pub fn run(&self, stdin: &str, timeout: Duration, cancel: &Cancel) -> std::io::Result<Output> {
-        self.watch(stdin, timeout, cancel, &mut |_| true)
+        self.watch(stdin, timeout, cancel, &mut |_| Order::GoOn)
     }
 
-    /// Runs it, showing `watcher` each line of stdout as it comes. The watcher stops the child by
-    /// returning false.
+    /// Runs it, showing `watcher` each line of stdout as it comes.
     pub fn watch(
         &self,
         stdin: &str,
         timeout: Duration,
         cancel: &Cancel,
-        watcher: &mut dyn FnMut(&[u8]) -> bool,
+        watcher: &mut dyn FnMut(Heard) -> Order,
     ) -> std::io::Result<Output> {
         block_on(async {
             let mut command = tokio::process::Command::from(supervisor::command(&self.argv)?);
@@ -130,7 +149,8 @@ impl Launch {
             let work = async {
                 // A child that does not read its input has not failed.
                 let feed = async move { input.write_all(stdin.as_bytes()).await.or(Ok(())) };
-                let lines = read_lines(&mut out, &mut stdout, watcher);
+                let mut watch = Watch { watcher, supervisor: child.id(), deadline: None };
+                let lines = read_lines(&mut out, &mut stdout, &mut watch);
                 tokio::try_join!(feed, lines, read_tail(&mut err, &mut stderr))?;
                 let status = child.wait().await.map_err(|_| End::Stopped)?;
                 Ok(End::Exited(exit_code(status)))
@@ -149,23 +169,51 @@ impl Launch {
     }
 }
 
+/// Carries out a watcher's orders.
+struct Watch<'a> {
+    watcher: &'a mut dyn FnMut(Heard) -> Order,
+    supervisor: Option<u32>,
+    /// When a child that has been interrupted is stopped.
+    deadline: Option<Instant>,
+}
+
+impl Watch<'_> {
+    fn tell(&mut self, heard: Heard) -> Result<(), End> {
+        match ((self.watcher)(heard), self.deadline) {
+            (Order::Stop, _) => return Err(End::Stopped),
+            (_, Some(deadline)) if Instant::now() >= deadline => return Err(End::Stopped),
+            (Order::Interrupt, None) => {
+                self.supervisor.into_iter().for_each(interrupt::interrupt);
+                self.deadline = Some(Instant::now() + GRACE);
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+}
+
 async fn read_lines(
     pipe: &mut (impl AsyncRead + Unpin),
     all: &mut Vec<u8>,
-    watcher: &mut dyn FnMut(&[u8]) -> bool,
+    watch: &mut Watch<'_>,
 ) -> Result<(), End> {
     let mut line_start = 0;
+    let mut patience = SHORTEST_SILENCE;
     loop {
         let known = all.len();
         all.reserve(8 << 10);
-        if pipe.read_buf(all).await.unwrap_or(0) == 0 {
-            let go_on = line_start == all.len() || watcher(&all[line_start..]);
-            return if go_on { Ok(()) } else { Err(End::Stopped) };
+        let Ok(read) = tokio::time::timeout(patience, pipe.read_buf(all)).await else {
+            watch.tell(Heard::Silence)?;
+            patience = if watch.deadline.is_some() { SHORTEST_SILENCE } else { patience * 2 };
+            continue;
+        };
+        patience = SHORTEST_SILENCE;
+        if read.unwrap_or(0) == 0 {
+            let rest = &all[line_start..];
+            return if rest.is_empty() { Ok(()) } else { watch.tell(Heard::Line(rest)) };
         }
         for end in (known..all.len()).filter(|&at| all[at] == b'\n') {
-            if !watcher(&all[std::mem::replace(&mut line_start, end + 1)..end]) {
-                return Err(End::Stopped);
-            }
+            watch.tell(Heard::Line(&all[std::mem::replace(&mut line_start, end + 1)..end]))?;
         }
         if all.len() >= MAX_OUTPUT_BYTES {
             return Err(End::Flooded);

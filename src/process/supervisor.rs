@@ -33,6 +33,8 @@ pub fn main(mut args: impl Iterator<Item = OsString>) -> u8 {
     let program = args.next().unwrap_or_default();
     let told_to_stop = Arc::new(AtomicBool::new(false));
     let _ = signal_hook::flag::register(signal_hook::consts::SIGTERM, told_to_stop.clone());
+    let interrupted = Arc::new(AtomicBool::new(false));
+    let _ = signal_hook::flag::register(signal_hook::consts::SIGINT, interrupted.clone());
     #[cfg(target_os = "linux")]
     let _ = process::set_child_subreaper(Some(process::getpid()));
     let mut child = match Command::new(&program).args(args).process_group(0).spawn() {
@@ -45,6 +47,9 @@ pub fn main(mut args: impl Iterator<Item = OsString>) -> u8 {
     let group = Pid::from_child(&child);
     std::thread::spawn(move || {
         while !told_to_stop.load(Ordering::Relaxed) && process::getppid() == runner {
+            if interrupted.swap(false, Ordering::Relaxed) {
+                let _ = process::kill_process_group(group, Signal::INT);
+            }
             std::thread::sleep(Duration::from_millis(20));
         }
         let _ = process::kill_process_group(group, Signal::TERM);
@@ -62,21 +67,9 @@ pub fn main(mut args: impl Iterator<Item = OsString>) -> u8 {
 fn kill_orphans() {
     while process::wait(WaitOptions::NOHANG).is_ok() {
         let own = process::getpid();
-        for entry in std::fs::read_dir("/proc").into_iter().flatten().flatten() {
-            let id = entry.file_name().to_str().and_then(|id| Pid::from_raw(id.parse().ok()?));
-            if let Some(id) = id.filter(|&id| parent_of(id) == Some(own)) {
-                let _ = process::kill_process(id, Signal::KILL);
-                let _ = process::waitpid(Some(id), WaitOptions::empty());
-            }
+        for orphan in super::interrupt::processes().into_iter().filter(|it| it.parent == own) {
+            let _ = process::kill_process(orphan.id, Signal::KILL);
+            let _ = process::waitpid(Some(orphan.id), WaitOptions::empty());
         }
     }
-}
-
-fn parent_of(id: Pid) -> Option<Pid> {
-    let stat = text_of(&format!("/proc/{}/stat", id.as_raw_nonzero()))?;
-    Pid::from_raw(stat.rsplit_once(')')?.1.split_whitespace().nth(1)?.parse().ok()?)
-}
-
-fn text_of(file: &str) -> Option<String> {
-    std::fs::read(file).ok().map(|bytes| crate::text::lossy(&bytes))
 }

@@ -35,6 +35,7 @@ impl Provider {
             ..Situation::default()
         };
         let attempt = Attempt {
+            sink: None,
             task: question.purpose,
             situation: &situation,
             system: "",
@@ -49,7 +50,7 @@ impl Provider {
         let redactor = self.redactor(&recording);
         let events = &recording.transcript.events;
         let reply = match ending {
-            Ending::Finished => {
+            Ending::Finished | Ending::Stopped => {
                 Ok(redactor.apply(&Transcript::answer(events).unwrap_or_default().1).into_owned())
             }
             Ending::Limit(message) => Err(Fault { cause: Cause::Other, message }),
@@ -61,7 +62,7 @@ impl Provider {
     }
 
     /// Gives each model call its cost at the configured prices, if there are any.
-    pub fn price(&self, transcript: &mut Transcript) {
+    pub(super) fn price(&self, transcript: &mut Transcript) {
         let Some(prices) = &self.config.prices else { return };
         for usage in transcript.usages_mut() {
             usage.cost = prices.cost(usage).or(usage.cost);

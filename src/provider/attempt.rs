@@ -2,6 +2,7 @@
 
 use crate::pack::Situation;
 use crate::process::{Cancel, End};
+use crate::sandbox::Child;
 use crate::transcript::{Act, Cause, Ending, Event, Placement, Transcript};
 use crate::workspace::{Start, Workspace};
 use anyhow::{Context, Result};
@@ -15,9 +16,35 @@ pub struct Attempt<'a> {
     pub workspace: Option<&'a Workspace<'a>>,
     pub seed: u64,
     pub cancel: &'a Cancel,
+    /// Nothing if the sample is to run to its end.
+    pub sink: Option<&'a dyn Sink>,
+}
+
+/// Is shown a sample as its events arrive, whatever the provider.
+pub trait Sink {
+    /// Whether the sample may be stopped here.
+    fn has_enough(&self, so_far: Transcript) -> bool;
 }
 
 impl Attempt<'_> {
+    /// Whether a child that is at work may be stopped, given its events so far. One that has just
+    /// said something is left alone, since that may be its answer.
+    pub(super) fn settles_midway(
+        &self,
+        mut so_far: Transcript,
+        start: Start,
+        child: &Child,
+    ) -> bool {
+        let (Some(sink), Some(workspace)) = (self.sink, self.workspace) else { return false };
+        let mut acts = so_far.events.iter().map(|event| &event.act);
+        let has_just_acted =
+            acts.rfind(|act| !matches!(act, Act::Usage(_))).is_some_and(Act::is_tool_call);
+        has_just_acted
+            && Transcript::usage(&so_far.events).calls.unwrap_or(0) <= self.most_calls()
+            && workspace.add_observations_so_far(&mut so_far, start, child).is_ok()
+            && sink.has_enough(so_far)
+    }
+
     pub(super) fn workspace(&self) -> Result<&Workspace<'_>> {
         self.workspace.context("this provider needs a workspace")
     }

@@ -4,16 +4,20 @@ use super::program::{self, Pinned};
 use super::{Attempt, Backend, Conversation, Message, Profile, Recording};
 use crate::config::{CommandConfig, EvalFolder, Home, OutputKind};
 use crate::instructions::Host;
-use crate::process::{End, Environment, Output};
+use crate::process::{End, Environment, Heard, Order, Output};
 use crate::sandbox::{Access, Child};
 use crate::transcript::{Act, Cause, Ending, Event, Placement, Redactor};
+use crate::workspace::Start;
 use crate::{git, path, text};
 use anyhow::Result;
 use std::ffi::OsString;
 use std::path::PathBuf;
+use std::time::{Duration, Instant};
 
 /// `EX_TEMPFAIL`: how a program says that it is out of quota.
 const TRY_LATER: i32 = 75;
+/// Events that come without a pause are shown to the sink after this long.
+const LONGEST_UNSEEN: Duration = Duration::from_millis(50);
 
 pub struct Program {
     config: CommandConfig,
@@ -142,25 +146,24 @@ impl Conversation for Starts<'_> {
         let kind = self.program.config.output;
         let cancel = self.attempt.cancel;
         let child = self.program.child(self.attempt, self.turn)?;
-        let mut early_ending = None;
-        let output = child.launch.watch(
-            &message.with(&[Placement::User]),
-            time_left,
-            cancel,
-            &mut |line| {
-                if kind == OutputKind::Events {
-                    early_ending = self.take_event(&text::lossy(line), recording);
-                }
-                early_ending.is_none()
-            },
-        )?;
+        let mut progress = Progress::Seen;
+        let prompt = message.with(&[Placement::User]);
+        let output = child.launch.watch(&prompt, time_left, cancel, &mut |heard| match kind {
+            OutputKind::Text => Order::GoOn,
+            OutputKind::Events => self.hear(heard, &mut progress, recording, start, &child),
+        })?;
+        let early_ending = match progress {
+            Progress::Settled { .. } => Some(Ending::Stopped),
+            Progress::Ended(ending) => Some(ending),
+            Progress::Seen | Progress::UnseenSince(_) => None,
+        };
         if kind == OutputKind::Text && output.end != End::Flooded {
             recording.push(Act::Say(text::lossy(&output.stdout).trim().to_owned()), None);
         }
         self.attempt.workspace()?.add_observations(
             &mut recording.transcript,
             start,
-            child.finish()?,
+            child.observed()?,
         )?;
         let has_answered = recording.has_answered_since(start.first_event);
         Ok(self
@@ -172,7 +175,59 @@ impl Conversation for Starts<'_> {
     }
 }
 
+/// How far the sink has followed one start of the program.
+enum Progress {
+    Seen,
+    UnseenSince(Instant),
+    /// It has been interrupted, after this many model calls, and may still say what it used.
+    Settled {
+        model_calls: u64,
+    },
+    Ended(Ending),
+}
+
 impl Starts<'_> {
+    /// The sink is shown the events at a pause, so that a program that prints them all at once, with
+    /// nothing left to save, ends by itself.
+    fn hear(
+        &mut self,
+        heard: Heard,
+        progress: &mut Progress,
+        recording: &mut Recording,
+        start: Start,
+        child: &Child,
+    ) -> Order {
+        let is_a_pause = matches!(heard, Heard::Silence);
+        let ending = match heard {
+            Heard::Line(line) => self.take_event(&text::lossy(line), recording),
+            Heard::Silence => None,
+        };
+        match (&*progress, ending) {
+            (Progress::Settled { model_calls }, _) if self.model_calls > *model_calls => {
+                return Order::Stop;
+            }
+            (Progress::Settled { .. }, _) => {}
+            (_, Some(ending)) => {
+                *progress = Progress::Ended(ending);
+                return Order::Stop;
+            }
+            (Progress::Seen, None) if !is_a_pause && self.attempt.sink.is_some() => {
+                *progress = Progress::UnseenSince(Instant::now());
+            }
+            (Progress::UnseenSince(since), None)
+                if is_a_pause || since.elapsed() > LONGEST_UNSEEN =>
+            {
+                if self.attempt.settles_midway(recording.transcript.clone(), start, child) {
+                    *progress = Progress::Settled { model_calls: self.model_calls };
+                    return Order::Interrupt;
+                }
+                *progress = Progress::Seen;
+            }
+            _ => {}
+        }
+        Order::GoOn
+    }
+
     /// Records one line of output. Gives an ending if the program is to be stopped.
     fn take_event(&mut self, line: &str, recording: &mut Recording) -> Option<Ending> {
         if line.trim().is_empty() {

@@ -8,14 +8,14 @@ mod command;
 mod program;
 
 pub use ask::{Answer, Question};
-pub use attempt::{Attempt, Message, Recording};
+pub use attempt::{Attempt, Message, Recording, Sink};
 pub use program::portable_settings;
 
 use crate::config::{EvalFolder, ProviderConfig, ProviderKind};
 use crate::instructions::Host;
 use crate::store::ProviderRecord;
 use crate::text;
-use crate::transcript::{Ending, Redactor};
+use crate::transcript::{Ending, Redactor, Transcript};
 use anyhow::Result;
 
 /// These keys change how long a provider waits and what it is said to cost, not what it does.
@@ -100,6 +100,19 @@ impl Provider {
     /// Whether the cost of its samples can be known.
     pub fn is_priced(&self) -> bool {
         self.config.prices.is_some() || self.profile().reports_cost
+    }
+
+    /// Whether a sample that is stopped is sure to say what it used. A user's program may not.
+    pub fn reports_when_stopped(&self) -> bool {
+        !matches!(self.config.kind, ProviderKind::Command(_))
+    }
+
+    /// Adds what only the provider's settings say: the prices, and whether it shows its actions.
+    pub fn complete(&self, transcript: &mut Transcript) {
+        if transcript.gap.is_none() {
+            transcript.gap = self.profile().blind.map(Into::into);
+        }
+        self.price(transcript);
     }
 
     /// What a run stores of it.

@@ -7,6 +7,11 @@ use crate::design::Basis;
 use crate::design::search::Dependence;
 use crate::text::{self, count, thousands};
 
+/// The calibration benchmark holds the search to these figures.
+const MISS_RATES: &str = "\"No effect detected\" speaks only of these tasks, and of large drops. In simulation, a section \
+    without which a task falls from 95% to 15% gets that label up to 3 times in 100; if it falls only to 35% or 55%, \
+    up to 20 times.";
+
 impl Report for Ablation {
     fn document(&self) -> Document {
         let with = |verdict| self.sections.iter().filter(move |section| section.verdict == verdict);
@@ -63,11 +68,25 @@ impl Report for Ablation {
             with(SectionVerdict::NoEffectDetected).filter(|section| !section.covered).count();
         let lines = [
             tasks(Dependence::PassesWithout, "These pass without any of the sections"),
-            tasks(Dependence::FailsAnyway, "These fail with all of the sections too, and so test none"),
-            tasks(Dependence::Unresolved, "These need something that the search could not pin down"),
-            self.patch.as_ref().map(|_| format!("The suggested patch cuts the sections with no effect detected: {}.", size_change(self.bytes, self.bytes_after_patch))),
-            (uncovered > 0).then(|| format!("No task is about {uncovered} of those it cuts. \"No effect detected\" speaks only of these tasks, and of large drops.")),
-            self.patch.as_ref().map(|_| "Sections can cover for each other, so check the patch as a whole.".into()),
+            tasks(
+                Dependence::FailsAnyway,
+                "These fail with all of the sections too, and so test none",
+            ),
+            tasks(
+                Dependence::Unresolved,
+                "These need something that the search could not pin down",
+            ),
+            self.patch.as_ref().map(|_| {
+                format!(
+                    "The suggested patch cuts the sections with no effect detected: {}.",
+                    size_change(self.bytes, self.bytes_after_patch)
+                )
+            }),
+            (uncovered > 0).then(|| format!("No task is about {uncovered} of those it cuts.")),
+            (quiet > 0).then(|| MISS_RATES.into()),
+            self.patch.as_ref().map(|_| {
+                "Sections can cover for each other, so check the patch as a whole.".into()
+            }),
             (self.basis == Basis::Counts).then(|| FROM_COUNTS.into()),
         ];
         document.bullets("What this run can show", lines.into_iter().flatten(), 9);

@@ -1,14 +1,10 @@
 //! The result of `compare` and `run`, in words: the verdict first, and the next command last.
 
-use super::{Block, Case, Document, Report, Status, Table, Tone, cell, percent, size_change, word};
+use super::{Block, Case, Document, Report, Status, Table, Tone, cell, points, size_change, word};
 use crate::compare::{ArmResult, Comparison, Tally, TaskResult};
-use crate::design::{Design, TaskVerdict, Verdict};
+use crate::design::{Design, TASK_MARGIN, TaskVerdict, Verdict};
 use crate::stats::Count;
-use crate::text::{self, quote};
-
-fn points(share: f64) -> String {
-    format!("{:.0} points", (share * 100.0).ceil())
-}
+use crate::text;
 
 pub(super) fn count(tally: &Tally) -> Count {
     Count::new(tally.passed, tally.scored)
@@ -132,8 +128,7 @@ impl Comparison {
         document.bullets("Errors, which are not counted as failures", errors, 5);
         document.bullets("Notes", self.notes.iter().cloned(), 10);
         document.text(self.provenance());
-        let (purpose, command) = self.next_step();
-        document.next(purpose, command);
+        self.next_steps(&mut document);
         document
     }
 
@@ -141,14 +136,21 @@ impl Comparison {
         match self.verdict {
             Verdict::Regression | Verdict::BelowThreshold => Tone::Bad,
             Verdict::Incomplete | Verdict::Inconclusive => Tone::Unsure,
-            Verdict::Improvement | Verdict::NoRegressionDetected | Verdict::MeetsThreshold => {
-                Tone::Good
-            }
+            Verdict::WithinMargin
+            | Verdict::Improvement
+            | Verdict::NoRegressionDetected
+            | Verdict::MeetsThreshold => Tone::Good,
         }
     }
 
-    fn with(&self, verdict: TaskVerdict) -> impl Iterator<Item = &TaskResult> {
+    pub(super) fn with(&self, verdict: TaskVerdict) -> impl Iterator<Item = &TaskResult> {
         self.tasks.iter().filter(move |task| task.verdict == verdict)
+    }
+
+    /// Whether an inconclusive run cleared every task and the pack.
+    pub(super) fn has_missed_only_its_margin(&self) -> bool {
+        let verdicts = self.tasks.iter().map(|task| task.verdict).chain(self.pack_verdict);
+        self.margin.is_some() && verdicts.into_iter().all(TaskVerdict::passes)
     }
 
     /// The verdict in a sentence or two.
@@ -158,6 +160,8 @@ impl Comparison {
             format!("{} of {}", self.with(verdict).count(), text::count(self.tasks.len(), "task"))
         };
         let (rates, has) = (self.rates(), |verdict| self.with(verdict).next().is_some());
+        let margin = points(self.margin.unwrap_or_default());
+        let task_margin = points(TASK_MARGIN);
         let finding = match self.verdict {
             Verdict::Regression if has(TaskVerdict::Regression) => {
                 format!("Head does worse on {}.", some(TaskVerdict::Regression))
@@ -179,10 +183,22 @@ impl Comparison {
                 "A shortfall is neither confirmed nor cleared for {}.",
                 names(TaskVerdict::Suspect)
             ),
+            Verdict::Inconclusive if self.has_missed_only_its_margin() => format!(
+                "No drop was found, but the samples do not rule out one of {margin} across the pack, or of \
+                 {task_margin} in a task. {rates}"
+            ),
             Verdict::Inconclusive if has(TaskVerdict::Suspect) => format!(
                 "A drop is neither confirmed nor cleared for {}.",
                 names(TaskVerdict::Suspect)
             ),
+            Verdict::Inconclusive
+                if has(TaskVerdict::Unfinished) && self.design != Design::Fixed =>
+            {
+                format!(
+                    "The run ended before it could clear {}. {rates}",
+                    names(TaskVerdict::Unfinished)
+                )
+            }
             Verdict::Inconclusive if has(TaskVerdict::Unfinished) => format!(
                 "So few samples could not show even a task that went from always to never: {}. {rates}",
                 names(TaskVerdict::Unfinished)
@@ -194,6 +210,9 @@ impl Comparison {
                 format!("Head does better on {}. {rates}", names(TaskVerdict::Improvement))
             }
             Verdict::Improvement => format!("Head does better across the pack. {rates}"),
+            Verdict::WithinMargin => format!(
+                "With 95% confidence, the pack lost less than {margin}, and no task lost {task_margin}. {rates}"
+            ),
             Verdict::NoRegressionDetected => rates,
             Verdict::MeetsThreshold => format!("Every task meets its threshold. {rates}"),
         };
@@ -210,7 +229,7 @@ impl Comparison {
         let of = |arm: &ArmResult| format!("{} of {}", arm.passed, arm.scored);
         match self.base.as_ref().filter(|base| base.scored > 0) {
             Some(base) => format!("Base passed {} samples and head {}.", of(base), of(&self.head)),
-            None if self.head.scored == 0 => {
+            None if self.tasks.iter().all(|task| !task.compared) => {
                 "Every check is head-only, so nothing was compared.".into()
             }
             None => format!("Head passed {} samples.", of(&self.head)),
@@ -227,8 +246,14 @@ impl Comparison {
             .zip(failure.event_text.as_ref())
             .map(|(number, text)| format!(" (event {number}: {text})"));
         let (name, event) = (task.name(), event.unwrap_or_default());
+        let others = task.regressed.iter().filter(|name| **name != check.name);
+        let others: Vec<String> = others.map(|name| format!("`{name}`")).collect();
+        let also = match others.is_empty() {
+            true => String::new(),
+            false => format!(" Also dropped: {}.", others.join(", ")),
+        };
         Some(format!(
-            "{name}: `{}` passed {before}{} at head. Sample {}: {}{event}.",
+            "{name}: `{}` passed {before}{} at head. Sample {}: {}{event}.{also}",
             check.name, check.head, failure.sample, failure.why
         ))
     }
@@ -237,71 +262,6 @@ impl Comparison {
         let mut tasks: Vec<&TaskResult> = self.tasks.iter().collect();
         tasks.sort_by_key(|task| task.urgency());
         tasks
-    }
-
-    /// The limits of the verdict, in plain words.
-    fn reach(&self) -> Vec<String> {
-        let mut lines = Vec::new();
-        if self.verdict == Verdict::Incomplete {
-            return lines;
-        }
-        if let Some(drop) = self
-            .drop_still_possible
-            .as_ref()
-            .filter(|_| self.verdict != Verdict::Regression && self.head.scored > 0)
-        {
-            let (pack, task) = (points(drop.pack), points(drop.task));
-            lines.push(format!("The data still allows a drop of {pack} across the pack, and of {task} in a single task."));
-        }
-        let ceiling = &self.ceiling;
-        let saturated = match ceiling.saturated.len() {
-            0 => String::new(),
-            _ => format!(" Always passing: {}.", text::list(&ceiling.saturated, 6)),
-        };
-        let most_rounds = self.tasks.iter().map(|task| task.samples).max().unwrap_or(0);
-        let who = if self.base.is_some() { "base" } else { "head" };
-        if self.design == Design::Quick {
-            lines.push("`--quick` sampled base only where head failed. It cannot see a gain, a change in effort or the ceiling, and it seldom sees a small slip across many tasks.".into());
-        } else if self.head.scored == 0
-            || matches!(
-                self.verdict,
-                Verdict::Regression | Verdict::Improvement | Verdict::BelowThreshold
-            )
-        {
-        } else if !ceiling.room_for_gain {
-            let rate = percent(self.base.as_ref().unwrap_or(&self.head).rate.unwrap_or(1.0));
-            lines.push(format!(
-                "Ceiling: {who} already passes {rate}, so there is no room for a gain in pass rate. These tasks can show a \
-                 regression but not a gain; for that, add tasks that {who} fails, or look at effort.{saturated}"
-            ));
-        } else if self.base.is_some() {
-            lines.push(match ceiling.samples_to_show_gain.filter(|needed| *needed > most_rounds && self.design == Design::Fixed) {
-                Some(needed) => format!("There is room for a gain, but {} a task could not show one; it would take {needed}.{saturated}", text::count(most_rounds as usize, "sample")),
-                None => format!("There is room for a gain, and none was confirmed.{saturated}"),
-            });
-        }
-        if self.base.is_some() && !ceiling.floor.is_empty() {
-            lines.push(format!(
-                "Floor: a task that base always fails cannot show a regression as a whole: {}.",
-                text::list(&ceiling.floor, 6)
-            ));
-        }
-        if self.tasks.iter().any(|task| task.head_only.is_some()) {
-            lines.push("Checks of a route that only head has are head-only: they stay out of the comparison, and are held to the threshold.".into());
-        }
-        for zone in self.threshold_zones.iter().take(3) {
-            let [threshold, low, high] = [zone.threshold, zone.zone[0], zone.zone[1]].map(percent);
-            lines.push(format!("Against a threshold of {threshold}, a true pass rate between {low} and {high} may get either answer."));
-        }
-        let tasks = if self.tasks.len() == 1 {
-            "this task".into()
-        } else {
-            format!("these {} tasks", self.tasks.len())
-        };
-        lines.push(format!(
-            "The verdict is about {tasks} with this provider, and not about other work."
-        ));
-        lines
     }
 
     fn provenance(&self) -> String {
@@ -314,64 +274,13 @@ impl Comparison {
             Design::Fixed => "fixed design".into(),
             _ => format!("{} of them follow-up", self.follow_up_samples),
         };
-        let cost = cell(self.cost.map(|cost| format!(", ${cost:.2}")));
+        // A model call that was under way when its sample stopped reports nothing.
+        let bound = if self.samples_stopped > 0 { "at least " } else { "" };
+        let cost = cell(self.cost.map(|cost| format!(", {bound}${cost:.2}")));
         let samples = text::count(self.samples_run, "sample");
         format!(
             "{samples} from {}{about}, {design}{cost}. Seed {}; stored in {}.",
             provider.name, self.seed, self.run
         )
-    }
-
-    fn next_step(&self) -> (&'static str, String) {
-        let run = quote(crate::path::name(&self.run));
-        let command = if self.base.is_some() { "compare" } else { "run" };
-        let urgent = self.by_urgency().into_iter().find_map(|task| task.failure.as_ref());
-        let refs = self
-            .base
-            .iter()
-            .chain([&self.head])
-            .filter_map(|arm| arm.argument.as_deref())
-            .map(|name| format!(" {}", quote(name)));
-        let again = format!(
-            "prunecheck {command}{} --provider {}",
-            refs.collect::<String>(),
-            quote(&self.provider.name)
-        );
-        match (self.verdict, urgent, self.errors.first()) {
-            (Verdict::Regression | Verdict::BelowThreshold, Some(failure), _) => {
-                ("see what went wrong", format!("prunecheck show {} {run}", failure.sample))
-            }
-            _ if self.shard.is_some() && !self.resumable => (
-                "merge it with the other shards",
-                format!("prunecheck report {} OTHER_SHARDS...", quote(&self.run)),
-            ),
-            _ if self.resumable => {
-                ("take the rest of the samples", format!("prunecheck {command} --resume {run}"))
-            }
-            (Verdict::Incomplete, _, Some(error)) => {
-                ("see one of the errors", format!("prunecheck show {} {run}", error.sample))
-            }
-            (Verdict::Incomplete, Some(failure), _) => {
-                ("see one of the failures", format!("prunecheck show {} {run}", failure.sample))
-            }
-            (Verdict::Incomplete, ..) => ("start a new run", again),
-            (Verdict::Inconclusive, ..) => {
-                let tasks: String = self
-                    .with(TaskVerdict::Suspect)
-                    .filter(|_| self.with(TaskVerdict::Unfinished).next().is_none())
-                    .take(20)
-                    .map(|task| format!(" --task={}", quote(&task.name())))
-                    .collect();
-                let rounds = self.tasks.iter().map(|task| task.samples).max().unwrap_or(3);
-                ("settle it on fresh samples", format!("{again}{tasks} --samples {}", 3 * rounds))
-            }
-            _ if self.base.is_none() => {
-                ("see how it has gone over time", "prunecheck history".into())
-            }
-            _ => (
-                "put the result in your pull request",
-                format!("prunecheck report {run} --format markdown"),
-            ),
-        }
     }
 }

@@ -66,7 +66,7 @@ impl Report for Forecast {
         }
         lines.extend(self.threshold_zone.map(|[low, high]| {
             format!(
-                "A true pass rate between {} and {} may get either answer.",
+                "A true pass rate between {} and {} may meet the threshold or not.",
                 percent(low),
                 percent(high)
             )

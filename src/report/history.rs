@@ -110,7 +110,7 @@ impl Report for History {
             .chain(measures.iter().map(word))
             .map(|name| name.replace('_', " "));
         document.table(
-            "Effort per passing sample (and its change, on the tasks shared with the run before)",
+            "Effort per passing sample (and its change on the same tasks, if the run before had them all)",
             Table::new(header, self.runs.iter().map(effort)),
             usize::MAX,
         );

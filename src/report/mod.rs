@@ -15,6 +15,8 @@ mod history;
 pub mod html;
 mod junit;
 pub mod markdown;
+mod next_step;
+mod reach;
 mod sample;
 mod scoring;
 pub mod setup;
@@ -132,4 +134,9 @@ fn amount(value: f64) -> String {
 
 fn cell(value: Option<impl ToString>) -> String {
     value.map(|value| value.to_string()).unwrap_or_default()
+}
+
+/// A share of a pass rate, rounded up.
+fn points(share: f64) -> String {
+    format!("{:.0} points", (share * 100.0 - 1e-6).ceil().max(0.0))
 }

@@ -45,6 +45,7 @@ impl SampleView {
     pub(super) fn reasons(&self) -> Vec<String> {
         let ending = match &self.sample.transcript.ending {
             Ending::Finished => None,
+            Ending::Stopped => Some("stopped once every check was settled".into()),
             Ending::Limit(why) => Some(why.clone()),
             Ending::Error(fault) => Some(fault.message.clone()),
         };

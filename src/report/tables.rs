@@ -92,33 +92,23 @@ impl Comparison {
     }
 
     pub(super) fn effort_section(&self, document: &mut Document) {
-        let signed = |change: f64| format!("{:+.0}%", (change * 100.0).round() + 0.0);
-        let row = |shift: &Shift| {
-            let range = match shift.interval {
-                [Some(low), high] => {
-                    format!("{} to {}", signed(low), high.map_or("any".into(), signed))
-                }
-                _ => "no spread".into(),
-            };
-            let reading = match shift.detected {
-                true if shift.change < 0.0 => "less",
-                true => "more",
-                false => "not detected",
-            };
-            vec![
-                word(&shift.measure).replace('_', " "),
-                amount(shift.base),
-                amount(shift.head),
-                signed(shift.change),
-                range,
-                reading.into(),
-            ]
-        };
-        let table = Table::new(
-            ["per sample", "base", "head", "change", "joint 95% interval", "difference"],
-            self.effort.iter().map(row),
-        );
-        document.table("Effort of passing samples, compared task by task", table, 20);
+        let mut rows = Vec::new();
+        for attempts in &self.effort_per_attempt {
+            rows.push(effort_row(attempts, "attempt"));
+            let passes = self.effort.iter().find(|shift| shift.measure == attempts.measure);
+            rows.extend(passes.map(|it| effort_row(it, "pass")));
+        }
+        let header = [
+            "measure",
+            "per",
+            "tasks",
+            "base",
+            "head",
+            "change",
+            "joint 95% interval",
+            "difference",
+        ];
+        document.table("Effort, compared task by task", Table::new(header, rows), 20);
         let habits = self.commands.iter().map(|habit| {
             vec![habit.command.clone(), format!("{:.1}", habit.base), format!("{:.1}", habit.head)]
         });
@@ -128,4 +118,27 @@ impl Comparison {
             5,
         );
     }
+}
+
+fn effort_row(shift: &Shift, per: &str) -> Vec<String> {
+    let signed = |change: f64| format!("{:+.0}%", (change * 100.0).round() + 0.0);
+    let range = match shift.interval {
+        [Some(low), high] => format!("{} to {}", signed(low), high.map_or("any".into(), signed)),
+        _ => "no spread".into(),
+    };
+    let reading = match shift.detected {
+        true if shift.change < 0.0 => "less",
+        true => "more",
+        false => "not detected",
+    };
+    vec![
+        word(&shift.measure).replace('_', " "),
+        per.into(),
+        shift.tasks.to_string(),
+        amount(shift.base),
+        amount(shift.head),
+        signed(shift.change),
+        range,
+        reading.into(),
+    ]
 }

@@ -4,7 +4,7 @@ use super::Judging;
 use crate::instructions::{Facts, proxy_tokens};
 use crate::outcome::State;
 use crate::pack::{Check, Nudge, Task, Trigger};
-use crate::provider::{Conversation, Message, Recording};
+use crate::provider::{Conversation, Message, Recording, Sink};
 use crate::score::Scorer;
 use crate::transcript::{Act, Ending, Fault, Nudging, Placement, Transcript};
 use anyhow::{Context, Result};
@@ -21,6 +21,7 @@ pub struct Script<'a> {
     /// Where a nudge goes unless it says.
     pub placement: Placement,
     pub judging: Option<Judging<'a>>,
+    pub sink: Option<&'a dyn Sink>,
 }
 
 /// A nudge that had its chance to fire with one message.
@@ -53,6 +54,10 @@ impl<'a> Script<'a> {
         recording: &mut Recording,
     ) -> Result<Ending> {
         recording.push(Act::User(text.into()), None);
+        // The turns before this one are now over, which may settle what was asked of them.
+        if turn > 1 && self.sink.is_some_and(|sink| sink.has_enough(recording.transcript.clone())) {
+            return Ok(Ending::Stopped);
+        }
         let mut before = Vec::new();
         for (name, nudge) in &self.nudges {
             let mut considered = self.consider(name, nudge, turn);

@@ -2,7 +2,7 @@
 //! the arms, and from those the plan.
 
 use super::nudges::Nudges;
-use super::{Caps, Judge, validate};
+use super::{Caps, Judge, earlier, validate};
 use crate::config::EvalFolder;
 use crate::design::{Design, PerTask, Plan, Role, Shard, Status};
 use crate::git::{Repo, Tree};
@@ -30,6 +30,9 @@ pub struct Request {
     pub samples: Option<u32>,
     pub seed: Option<u64>,
     pub design: Option<Design>,
+    /// As a share.
+    pub margin: Option<f64>,
+    pub whole: bool,
     pub control: bool,
     pub shard: Option<Shard>,
 }
@@ -79,13 +82,15 @@ impl Experiment {
         let nudges = Nudges::read(&arms, &provider)?;
         let judge = Judge::if_needed(folder, &tasks, &nudges)?;
 
-        let manifest = Manifest {
+        let seed = request.seed.unwrap_or_else(|| fastrand::u64(..1 << 31));
+        let mut manifest = Manifest {
             format: FORMAT,
             prunecheck: env!("CARGO_PKG_VERSION").into(),
             started: jiff::Timestamp::now(),
             kind: request.kind,
-            seed: request.seed.unwrap_or_else(|| fastrand::u64(..1 << 31)),
-            plan: plan(request, &tasks, &arms),
+            seed,
+            plan: plan(request, &tasks, &arms, seed),
+            stops_early: !request.whole && request.design != Some(Design::Fixed),
             provider: provider.record(),
             judge: judge.as_ref().map(|judge| judge.provider.record()),
             arms,
@@ -100,6 +105,9 @@ impl Experiment {
             set_aside: Default::default(),
             conclusion: None,
         };
+        if manifest.plan.compares && manifest.plan.design != Design::Fixed {
+            manifest.plan.history = earlier::history(folder, &manifest, &tasks);
+        }
         let experiment =
             Self { manifest, tasks, code: built.code, extras, provider, judge, nudges };
         let warnings = validate::validate(&experiment, folder, request)?;
@@ -151,8 +159,9 @@ impl Experiment {
 
 fn chosen_tasks(folder: &EvalFolder, all: &[Task], request: &Request) -> Result<PerTask<Task>> {
     let mut tasks = request.selection.choose(folder, all)?;
+    let rounds = request.samples.or((request.design == Some(Design::Quick)).then_some(1));
     for task in &mut tasks {
-        task.samples = request.samples.unwrap_or(task.samples);
+        task.samples = rounds.unwrap_or(task.samples);
     }
     let planned: usize = tasks.iter().map(|task| task.samples as usize).sum();
     ensure!(
@@ -180,14 +189,15 @@ fn refs(repo: &Repo, request: &Request) -> Result<Vec<(Role, Ref)>> {
     Ok(refs)
 }
 
-fn plan(request: &Request, tasks: &PerTask<Task>, arms: &IndexMap<Role, Arm>) -> Plan {
+fn plan(request: &Request, tasks: &PerTask<Task>, arms: &IndexMap<Role, Arm>, seed: u64) -> Plan {
     let base = arms.get(&Role::Base).map(|arm| &arm.facts);
     let task_plans = tasks.map(|task| score::plan(task, base, &arms[&Role::Head].facts));
     let design = request.design.unwrap_or(Design::FollowUp);
     Plan {
         control: request.control,
         shard: request.shard,
-        ..Plan::new(design, base.is_some(), task_plans)
+        coins: seed,
+        ..Plan::new(design, base.is_some(), task_plans).with_margin(request.margin)
     }
 }
 

@@ -1,12 +1,12 @@
 //! `--dry-run`: what a run would cost, and what it could catch.
 
-use super::{Caps, Experiment};
+use super::{Caps, Experiment, earlier};
 use crate::compare::{Measure, ScoredRun};
 use crate::config::EvalFolder;
-use crate::design::simulate::{Rates, Simulated, mean_samples, share, simulate};
+use crate::design::simulate::{Simulated, World, mean_samples, share};
 use crate::design::{Design, PerArm, PerTask, Plan, Role, TaskId, Verdict, threshold};
 use crate::stats::{Count, mean};
-use crate::store::{Catalog, Difference, Run, RunKind};
+use crate::store::{Catalog, Run, RunKind};
 use anyhow::Result;
 use serde::Serialize;
 use std::collections::HashMap;
@@ -105,7 +105,7 @@ impl Experiment {
             detectable_drop: (plan.compares && follows_the_policy)
                 .then(|| simulation.detectable(first <= limit)),
             threshold_zone: (self.manifest.kind == RunKind::Run)
-                .then(|| threshold::zone(first_task.rounds, first_task.threshold, plan.design)),
+                .then(|| threshold::Test::of(&plan).zone(first_task.rounds, first_task.threshold)),
             warnings: earlier.warnings,
         })
     }
@@ -121,15 +121,11 @@ struct Simulation<'a> {
 impl Simulation<'_> {
     /// Runs in which head loses this much in one task, or with none named in every task.
     fn runs(&self, drop: f64, only: Option<TaskId>) -> Vec<Simulated> {
-        let rates: Rates = self
-            .rates
-            .with_ids()
-            .map(|(task, &base)| {
-                let is_hit = only.is_none_or(|only| only == task);
-                PerArm { base, head: if is_hit { base - drop } else { base } }
-            })
-            .collect();
-        simulate(self.plan, &rates, self.repeats)
+        let rates = self.rates.with_ids().map(|(task, &base)| {
+            let is_hit = only.is_none_or(|only| only == task);
+            vec![PerArm { base, head: if is_hit { base - drop } else { base } }]
+        });
+        World::new(rates.collect()).simulate(self.plan, self.repeats)
     }
 
     fn samples_if_unchanged(&self) -> usize {
@@ -169,13 +165,7 @@ impl Earlier {
     fn read(experiment: &Experiment, folder: &EvalFolder) -> Self {
         let catalog = Catalog::read(folder);
         let mut earlier = Self { warnings: catalog.warnings(), ..Self::default() };
-        let alike = catalog.runs.into_iter().rev().filter(|run| {
-            let differences = run.manifest.provider.differences(&experiment.manifest.provider);
-            !differences
-                .iter()
-                .any(|difference| *difference == Difference::Provider || difference.is_model())
-        });
-        for run in alike.take(RECENT_RUNS) {
+        for run in earlier::alike(catalog, &experiment.manifest).take(RECENT_RUNS) {
             match ScoredRun::read(run, experiment.tasks.as_slice()) {
                 Ok(run) => earlier.add(&run),
                 Err(error) => earlier.warnings.push(format!("{error:#}; it is left out")),

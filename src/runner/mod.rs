@@ -2,9 +2,11 @@
 
 pub mod agreement;
 mod conversation;
+mod earlier;
 mod experiment;
 mod forecast;
 mod health;
+mod inspection;
 mod judge;
 mod nudges;
 mod pool;
@@ -12,6 +14,7 @@ mod prompts;
 mod queue;
 mod resume;
 mod sampler;
+mod settler;
 mod validate;
 mod work;
 

@@ -60,7 +60,7 @@ impl<'a> Runner<'a> {
     ) -> Result<Self> {
         let lock = stored.as_ref().map(Run::writer).transpose()?;
         observer(Progress::Preparing);
-        let sampler = Sampler::new(experiment, sandbox, cancel)?;
+        let sampler = Sampler::new(experiment, sandbox, &caps, cancel)?;
         let (run, writer) = match stored.zip(lock) {
             Some((run, writer)) => (reopen(run)?, writer),
             None => Run::create(folder, experiment.manifest.clone())?,

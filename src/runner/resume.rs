@@ -116,6 +116,8 @@ fn check_request(
         ),
         ("--seed", request.seed.is_none_or(|seed| seed == manifest.seed)),
         ("--fixed or --quick", request.design.is_none_or(|design| design == plan.design)),
+        ("--margin", request.margin.is_none() || request.margin == plan.margin),
+        ("--whole", !(request.whole && manifest.stops_early)),
         ("--control", !request.control || plan.control),
         ("--shard", request.shard.is_none() || request.shard == plan.shard),
     ] {

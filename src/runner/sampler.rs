@@ -1,22 +1,22 @@
 //! One attempt at one task in one arm, from a fresh workspace to a scored sample.
 
 use super::conversation::Script;
+use super::inspection::Inspection;
 use super::prompts::SystemPrompts;
-use super::{Experiment, Judging};
+use super::settler::Settler;
+use super::{Caps, Experiment, Judging};
 use crate::design::{Role, Slot};
 use crate::instructions::Arm;
-use crate::pack::{Action, Task};
-use crate::path;
+use crate::pack::Task;
 use crate::process::Cancel;
-use crate::provider::{Attempt, Recording};
+use crate::provider::{Attempt, Recording, Sink};
 use crate::sandbox::{Sandbox, Witnessing, network_advice};
-use crate::score::{Score, Scorer, Timeline};
+use crate::score::{Score, Scorer};
 use crate::store::Sample;
-use crate::transcript::{Ending, FIRST_BRANCH, Redactor, SAMPLE_DIR, Transcript};
-use crate::workspace::{SetupFailed, Workspace, Workspaces};
+use crate::transcript::Ending;
+use crate::workspace::{SetupFailed, Workspaces};
 use anyhow::Result;
 use std::collections::BTreeSet;
-use std::time::Duration;
 
 /// What every sample of a run shares.
 pub struct Sampler<'a> {
@@ -25,6 +25,8 @@ pub struct Sampler<'a> {
     /// Nothing if no task and no judge works in files.
     workspaces: Option<Workspaces>,
     prompts: SystemPrompts,
+    /// Whether the run has a cap on its cost.
+    needs_cost: bool,
 }
 
 /// A sample that is ready to store. No secret is left in any part of it.
@@ -37,13 +39,23 @@ pub struct Taken {
 
 impl<'a> Sampler<'a> {
     /// Builds the workspaces and runs every `setup`, so that a broken one costs no sample.
-    pub fn new(experiment: &'a Experiment, sandbox: Sandbox, cancel: &'a Cancel) -> Result<Self> {
+    pub fn new(
+        experiment: &'a Experiment,
+        sandbox: Sandbox,
+        caps: &Caps,
+        cancel: &'a Cancel,
+    ) -> Result<Self> {
         let tasks: Vec<&Task> =
             experiment.tasks.values().filter(|task| experiment.needs_workspace(task)).collect();
         let judge_works_in_files =
             experiment.judge.as_ref().is_some_and(|judge| judge.provider.profile().works_in_files);
-        let mut sampler =
-            Self { experiment, cancel, workspaces: None, prompts: SystemPrompts::default() };
+        let mut sampler = Self {
+            experiment,
+            cancel,
+            workspaces: None,
+            prompts: SystemPrompts::default(),
+            needs_cost: caps.cost.is_some(),
+        };
         if tasks.is_empty() && !judge_works_in_files {
             return Ok(sampler);
         }
@@ -76,7 +88,8 @@ impl<'a> Sampler<'a> {
             };
         let redactor = self.experiment.provider.redactor(&recording);
         let mut transcript = recording.transcript;
-        if let Some(judging) = self.judging().filter(|_| transcript.ending.fault().is_none()) {
+        let is_to_be_judged = matches!(transcript.ending, Ending::Finished | Ending::Limit(_));
+        if let Some(judging) = self.judging().filter(|_| is_to_be_judged) {
             let mut redacted = transcript.clone();
             redactor.clean(&mut redacted)?;
             judging.grade_all(task, &mut redacted)?;
@@ -116,21 +129,26 @@ impl<'a> Sampler<'a> {
         let mut workspace = pool.acquire(arm, &task.situation, self.cancel)?;
         workspace
             .install(&task.situation.stubs, &self.programs_to_wrap(task, workspace.sandbox()))?;
-        let mut recording = self.attempt(task, role, arm, Some(&workspace), seed)?;
-        recording.transcript.first_branch = Some(FIRST_BRANCH.into());
-        // Checks and readers meet every sample at one path, wherever it really was.
-        let paths = Redactor::replacing(&workspace.place.real.to_string_lossy(), SAMPLE_DIR);
-        paths.clean(&mut recording.transcript)?;
-        if recording.transcript.ending.fault().is_none() {
-            self.inspect(task, &workspace, &mut recording.transcript)?;
-            paths.clean(&mut recording.transcript)?;
+        let inspection = Inspection::new(task, &self.experiment.provider, &workspace);
+        let mut recording = self.attempt(task, role, arm, Some(&inspection), seed)?;
+        let transcript = &mut recording.transcript;
+        match transcript.ending {
+            Ending::Error(_) | Ending::Stopped => inspection.paths.clean(transcript)?,
+            Ending::Finished | Ending::Limit(_) => {
+                inspection.locate(transcript)?;
+                inspection.diff(transcript)?;
+                inspection.verify(transcript, self.cancel)?;
+            }
         }
         let changed =
             recording.transcript.changes.iter().flatten().map(|change| change.path.as_str());
         // A sample that ended in an error has no diff, and may still have written the usual one.
         recording.secret_files = workspace.secret_files(changed.chain([".env"]));
-        recording.raw =
-            paths.apply(&String::from_utf8_lossy(&recording.raw)).into_owned().into_bytes();
+        recording.raw = inspection
+            .paths
+            .apply(&String::from_utf8_lossy(&recording.raw))
+            .into_owned()
+            .into_bytes();
         Ok(recording)
     }
 
@@ -150,19 +168,29 @@ impl<'a> Sampler<'a> {
         task: &Task,
         role: Role,
         arm: &Arm,
-        workspace: Option<&Workspace>,
+        inspection: Option<&Inspection>,
         seed: u64,
     ) -> Result<Recording> {
         let provider = &self.experiment.provider;
         let system =
             self.prompts.get(self.experiment, role, arm, task.situation.system.as_ref())?;
+        let settler = Settler {
+            task,
+            facts: &arm.facts,
+            provider,
+            inspection,
+            needs_cost: self.needs_cost || provider.config.prices.is_some(),
+            settled: Default::default(),
+        };
+        let sink = self.may_stop_early(task).then_some(&settler as &dyn Sink);
         let attempt = Attempt {
             task: &task.id,
             situation: &task.situation,
             system: &system,
-            workspace,
+            workspace: inspection.map(|inspection| inspection.workspace),
             seed,
             cancel: self.cancel,
+            sink,
         };
         let script = Script {
             task,
@@ -170,20 +198,28 @@ impl<'a> Sampler<'a> {
             nudges: self.experiment.nudges.of(role),
             placement: provider.config.nudges,
             judging: self.judging(),
+            sink,
         };
         let mut recording = Recording::start();
         recording.transcript.ending = script.play(&mut *provider.open(&attempt), &mut recording)?;
         recording.transcript.seconds = Some(recording.seconds());
-        if recording.transcript.gap.is_none() {
-            recording.transcript.gap = provider.profile().blind.map(Into::into);
+        if recording.transcript.ending == Ending::Stopped {
+            recording.transcript = settler.conclude(recording.transcript);
         }
         if let Ending::Error(fault) = &mut recording.transcript.ending
             && let Some(advice) = network_advice(&recording.transcript.refused)
         {
             fault.message += &format!("; {advice}");
         }
-        provider.price(&mut recording.transcript);
+        provider.complete(&mut recording.transcript);
         Ok(recording)
+    }
+
+    /// Nudges are measured turn by turn, so a run that has any keeps its samples whole.
+    fn may_stop_early(&self, task: &Task) -> bool {
+        let has_nudges =
+            Role::COMPARED.iter().any(|role| !self.experiment.nudges.of(*role).is_empty());
+        self.experiment.manifest.stops_early && !has_nudges && task.may_settle_early()
     }
 
     fn judging(&self) -> Option<Judging<'_>> {
@@ -192,52 +228,6 @@ impl<'a> Sampler<'a> {
             workspaces: self.workspaces.as_ref(),
             cancel: self.cancel,
         })
-    }
-
-    /// Records what checks need from the workspace. The diff comes first: `verify` may write too.
-    fn inspect(
-        &self,
-        task: &Task,
-        workspace: &Workspace,
-        transcript: &mut Transcript,
-    ) -> Result<()> {
-        let mut watched = Vec::new();
-        for action in task.all_actions() {
-            if let Action::Changed { glob, .. } = action {
-                watched.push(glob);
-            }
-        }
-        let housekeeping = self.housekeeping(transcript);
-        let is_left_out = |file: &str| housekeeping.iter().any(|own| path::is_within(file, own));
-        transcript.writes.retain(|write| !is_left_out(&write.path));
-        workspace.record_changes(transcript, &watched, &is_left_out)?;
-        if !task.looks_at_indirect_commands() {
-            transcript.forget_indirect_programs();
-        }
-        let timeline = Timeline::new(transcript);
-        let operands =
-            timeline.reads(timeline.whole()).into_iter().map(|read| read.operand).collect();
-        transcript.resolved = workspace.resolve(operands);
-
-        let commands = task.verify_commands();
-        if !commands.is_empty() {
-            workspace.clear_home()?;
-        }
-        let timeout = Duration::from_secs_f64(task.situation.timeout);
-        for command in commands {
-            let (output, observed) =
-                workspace.shell(command, task.situation.network, timeout, self.cancel)?;
-            transcript.verified.insert(command.to_owned(), output.end.code());
-            transcript.refused.extend(observed.refused);
-        }
-        Ok(())
-    }
-
-    /// The files that the CLI changes by itself, less any that the agent edited too.
-    fn housekeeping(&self, transcript: &Transcript) -> Vec<&'static str> {
-        let timeline = Timeline::new(transcript);
-        let files = self.experiment.provider.profile().housekeeping.iter().copied();
-        files.filter(|file| !timeline.has_edited(file)).collect()
     }
 }
 

@@ -47,10 +47,10 @@ impl Child {
         Self { launch, outpost }
     }
 
-    /// Call it once the child has ended.
-    pub fn finish(self) -> Result<Observed> {
-        let Some(outpost) = self.outpost else { return Ok(Observed::default()) };
-        let records: Vec<Record> = witness::read_records(&outpost.log)?;
+    /// What has been seen of it so far.
+    pub fn observed(&self) -> Result<Observed> {
+        let Some(outpost) = &self.outpost else { return Ok(Observed::default()) };
+        let records: Vec<Record> = witness::peek_at_records(&outpost.log)?;
         let mut refused = outpost.gateway.as_ref().map(Gateway::refused).unwrap_or_default();
         if outpost.gateway.is_some()
             && records.iter().any(|record| matches!(record, Record::RefusedInside))

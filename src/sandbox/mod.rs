@@ -166,7 +166,7 @@ impl Sandbox {
                 output.complaint()
             );
         }
-        child.finish()
+        child.observed()
     }
 
     pub fn is_on(&self) -> bool {

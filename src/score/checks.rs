@@ -22,14 +22,16 @@ impl Scorer<'_> {
     /// Decides a check on one turn, whatever turn it names itself.
     pub fn decide_within(&self, check: &Check, turn: Option<usize>) -> Decision {
         let Some(events) = self.transcript.events_of(turn) else {
-            return Decision::undecided(Doubt::ConversationEnded);
+            let doubt = if self.is_stopped() { Doubt::Stopped } else { Doubt::ConversationEnded };
+            return Decision::undecided(doubt);
         };
         let condition =
             check.when.as_ref().map_or_else(Decision::pass, |when| self.decide(when, turn));
         if condition.state == State::Fail {
             return Decision::pass();
         }
-        let decision = self.test(check, turn, events);
+        let decision = self.test(check, turn, events.clone());
+        let decision = self.if_settled(&check.test, events, decision);
         if condition.state == State::Undecided && decision.state == State::Fail {
             return condition.introduced("`when` is undecided");
         }
@@ -58,6 +60,9 @@ impl Scorer<'_> {
         let if_done = if check.negated { State::Fail } else { State::Pass };
         if self.is_always_loaded(action) {
             return Decision::sure(if_done, format!("{phrase}: this arm always loads it"));
+        }
+        if self.is_stopped() && !self.is_action_settled(check, action, events.clone()) {
+            return Decision::undecided(Doubt::Stopped);
         }
         let hits = self.hits(action, events.clone());
         let in_order = self.in_order(check, hits.clone(), events.clone());

@@ -65,6 +65,8 @@ impl Decision {
 pub enum Doubt {
     NotRecorded(Unrecorded),
     ConversationEnded,
+    /// The sample was stopped, and what would have followed could have changed it.
+    Stopped,
     /// The judge's reply, or why there was none.
     NoVerdict(String),
     /// Some of the agent's actions may be missing, for this reason.
@@ -121,6 +123,7 @@ impl Doubt {
                 format!("the lines changed in {file} were not recorded")
             }
             Self::ConversationEnded => "the conversation ended before it".into(),
+            Self::Stopped => "the sample was stopped before this was settled".into(),
             Self::NoVerdict(reply) => format!("the judge gave no verdict: {reply}"),
             Self::Gap(why) => why.clone(),
             Self::FilesChosenAtRunTime => "it read files that were chosen at run time".into(),
@@ -156,7 +159,9 @@ impl Doubt {
             Self::NotRecorded(Unrecorded::Lines(_)) => {
                 "start a new run, or for a very large file use `verify`"
             }
-            Self::NotRecorded(_) | Self::Redacted => "start a new run with this check",
+            Self::NotRecorded(_) | Self::Redacted | Self::Stopped => {
+                "start a new run with this check"
+            }
             Self::ConversationEnded => "raise `max_turns` or `timeout`",
             Self::NoVerdict(_) => "make the rubric plainer, or choose another judge",
             Self::SkillReadAsFile => "remove `with`",

@@ -16,6 +16,7 @@ mod matching;
 mod order;
 pub mod rates;
 pub mod record;
+mod settled;
 mod timeline;
 
 pub use decision::{Decision, Doubt};
@@ -72,7 +73,7 @@ impl<'a> Scorer<'a> {
         let failed = match self.transcript.ending {
             Ending::Error(_) => return Outcome::ERROR,
             Ending::Limit(_) => Checks::LIMIT,
-            Ending::Finished => Checks::NONE,
+            Ending::Finished | Ending::Stopped => Checks::NONE,
         };
         Outcome { failed, undecided: Checks::NONE, acted: self.transcript.has_acted() }
     }

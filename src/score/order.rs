@@ -93,7 +93,7 @@ impl Scorer<'_> {
         }
     }
 
-    fn edits_within(&self, events: &Events) -> Vec<Edit<'_>> {
+    pub(super) fn edits_within(&self, events: &Events) -> Vec<Edit<'_>> {
         let mut edits = self.timeline.edits();
         edits.retain(|edit| {
             edit.when.latest.event > events.start && edit.when.earliest.event <= events.end

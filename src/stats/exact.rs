@@ -56,7 +56,7 @@ pub fn stratified_p(tables: &[Table]) -> f64 {
 }
 
 /// The smallest p that a task with this many passes in all could have given.
-pub fn smallest_p(table: Table) -> f64 {
+fn smallest_p(table: Table) -> f64 {
     let (fewest, _) = table.law();
     let base = Count::new(table.base.passed + table.head.passed - fewest, table.base.scored);
     Table { base, head: Count::new(fewest, table.head.scored) }.p_drop()

@@ -3,11 +3,17 @@
 mod exact;
 mod interval;
 
-pub use exact::{Table, convolve, smallest_p, stratified_p, tarone_level};
+pub use exact::{Table, convolve, stratified_p, tarone_level};
 pub use interval::{newcombe, wilson};
 
 pub fn mean(values: &[f64]) -> Option<f64> {
     (!values.is_empty()).then(|| values.iter().sum::<f64>() / values.len() as f64)
+}
+
+/// What a sample at the pass rate `truth` says against the rate `other`, on average.
+pub fn divergence(truth: f64, other: f64) -> f64 {
+    let part = |p: f64, q: f64| if p > 0.0 { p * (p / q).ln() } else { 0.0 };
+    part(truth, other) + part(1.0 - truth, 1.0 - other)
 }
 
 /// Passes out of scored samples.

@@ -37,6 +37,8 @@ pub struct InstructionSet {
 struct Sampling {
     kind: RunKind,
     design: Design,
+    margin: Option<f64>,
+    stops_early: bool,
     policy: u32,
     control: bool,
     shards: Option<usize>,
@@ -66,7 +68,7 @@ pub enum Difference {
 
 impl InstructionSet {
     /// An arm's own instructions, less the files that only the other arm's lead to.
-    fn of(arm: &Arm) -> Self {
+    pub fn of(arm: &Arm) -> Self {
         let own = arm.files.iter().filter(|(name, _)| !arm.borrowed.contains(*name));
         Self {
             files: own.map(|(name, file)| (name.clone(), hash_of_text(&file.bytes))).collect(),
@@ -105,6 +107,8 @@ impl Fingerprint {
             sampling: Sampling {
                 kind: manifest.kind,
                 design: plan.design,
+                margin: plan.margin,
+                stops_early: manifest.stops_early,
                 policy: plan.policy,
                 control: plan.control,
                 shards: plan.shard.map(|shard| shard.count),

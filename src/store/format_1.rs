@@ -60,6 +60,7 @@ pub fn migrate(text: &[u8]) -> Result<Manifest> {
         control: old.arms.contains_key(&Role::Control),
         shard: old.shard,
         cap: old.follow_up_cap,
+        coins: old.seed,
         ..Plan::new(old.design, base.is_some(), task_plans)
     };
     Ok(Manifest {
@@ -67,6 +68,7 @@ pub fn migrate(text: &[u8]) -> Result<Manifest> {
         kind: old.kind(),
         status: old.status(),
         plan,
+        stops_early: false,
         tasks: tasks.iter().map(StoredTask::of).collect(),
         left_out: Vec::new(),
         set_aside: Default::default(),

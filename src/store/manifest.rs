@@ -22,6 +22,9 @@ pub struct Manifest {
     pub kind: RunKind,
     pub seed: u64,
     pub plan: Plan,
+    /// Whether a sample is stopped once its checks are settled.
+    #[serde(default)]
+    pub stops_early: bool,
     pub provider: ProviderRecord,
     pub judge: Option<ProviderRecord>,
     pub arms: IndexMap<Role, Arm>,

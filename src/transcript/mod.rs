@@ -85,6 +85,8 @@ pub struct Transcript {
 pub enum Ending {
     #[default]
     Finished,
+    /// It was stopped once every check of its task was settled.
+    Stopped,
     /// It worked until the task's turn or time limit, which is a failure.
     Limit(String),
     Error(Fault),

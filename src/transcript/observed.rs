@@ -131,6 +131,15 @@ pub struct Write {
     pub now: String,
 }
 
+impl Write {
+    /// The name for the content of a file that is not there.
+    pub const MISSING: &str = "none";
+
+    pub fn is_to_an_existing_file(&self) -> bool {
+        self.was.as_ref().is_some_and(|was| was != Self::MISSING)
+    }
+}
+
 /// The repository and its remote at the end of a sample.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]

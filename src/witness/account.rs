@@ -1,7 +1,7 @@
 //! Adds what a witness saw to the transcript: the programs of each command, and the writes.
 
 use super::Record;
-use super::log::{MISSING, version};
+use super::log::version;
 use super::origin::Origins;
 use super::processes::{Process, Root, processes, roots};
 use crate::shell;
@@ -133,7 +133,7 @@ impl Account<'_> {
                         path: path.clone(),
                         at: self.seconds(*at),
                         was: None,
-                        now: MISSING.into(),
+                        now: Write::MISSING.into(),
                     });
                 }
                 Record::Wrote { path, version, at } => {
@@ -153,8 +153,9 @@ impl Account<'_> {
                 _ => {}
             }
         }
-        let came_and_went =
-            |file: &str| latest.get(file) == Some(&MISSING) && (self.original)(file).is_none();
+        let came_and_went = |file: &str| {
+            latest.get(file) == Some(&Write::MISSING) && (self.original)(file).is_none()
+        };
         writes.retain(|write| !came_and_went(&write.path));
         (writes.len() <= MOST_WRITES).then_some(writes)
     }
@@ -167,8 +168,9 @@ impl Account<'_> {
         let mut earlier = transcript.events[..self.first_event].iter();
         let was_edited = earlier
             .any(|event| matches!(&event.act, Act::Edit { path, .. } if locate("", path) == file));
-        (!was_edited)
-            .then(|| (self.original)(file).map_or(MISSING.into(), |original| version(&original)))
+        (!was_edited).then(|| {
+            (self.original)(file).map_or(Write::MISSING.into(), |original| version(&original))
+        })
     }
 }
 

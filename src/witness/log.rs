@@ -1,10 +1,11 @@
 //! The witness's log: one JSON record a line, written as things happen, since a sandbox may be killed.
 
 use crate::text;
+use crate::transcript::Write;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use std::fs::File;
-use std::io::Read;
+use std::io::{Read, Seek, SeekFrom};
 use std::os::unix::ffi::OsStringExt;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::Path;
@@ -12,8 +13,6 @@ use std::path::Path;
 /// Past this, the witness gives up and the parser takes over.
 pub const MOST_LOG_BYTES: u64 = 128 << 20;
 const LARGEST_HASHED: u64 = 16 << 20;
-/// The version of a file that is not there.
-pub const MISSING: &str = "none";
 
 /// Times are in microseconds since the witness began. Each `exec` has a number of its own.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -66,13 +65,21 @@ pub fn read_records<T: DeserializeOwned>(file: &File) -> std::io::Result<Vec<T>>
     Ok(lines.filter_map(|line| serde_json::from_slice(line).ok()).collect())
 }
 
+/// The same, but the next reading starts where this one did.
+pub fn peek_at_records<T: DeserializeOwned>(mut file: &File) -> std::io::Result<Vec<T>> {
+    let start = file.stream_position()?;
+    let records = read_records(file);
+    file.seek(SeekFrom::Start(start))?;
+    records
+}
+
 /// A short name for what a file holds, and for whether it is executable.
 pub fn version(file: &Path) -> String {
-    let Ok(about) = file.symlink_metadata() else { return MISSING.into() };
+    let Ok(about) = file.symlink_metadata() else { return Write::MISSING.into() };
     let content = if about.is_symlink() {
         file.read_link().unwrap_or_default().into_os_string().into_vec()
     } else if !about.is_file() {
-        return MISSING.into();
+        return Write::MISSING.into();
     } else if about.len() > LARGEST_HASHED {
         format!("{} {} {}", about.len(), about.mtime(), about.mtime_nsec()).into_bytes()
     } else {

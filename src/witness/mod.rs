@@ -12,7 +12,7 @@ mod processes;
 pub mod stub;
 
 pub use account::Account;
-pub use log::{Record, read_records, version};
+pub use log::{Record, peek_at_records, read_records, version};
 
 use serde::{Deserialize, Serialize};
 use std::ffi::OsString;

@@ -4,7 +4,7 @@ use super::Workspace;
 use crate::process::{Cancel, Environment, Launch, Output};
 use crate::sandbox::{Access, Child, Observed};
 use crate::transcript::Transcript;
-use crate::witness::Account;
+use crate::witness::{self, Account};
 use anyhow::Result;
 use std::ffi::OsString;
 use std::time::Duration;
@@ -28,7 +28,7 @@ impl Workspace<'_> {
     ) -> Result<(Output, Observed)> {
         let child =
             self.sandbox().shell(command, &self.place, &Access { network, ..Access::default() })?;
-        Ok((child.launch.run("", timeout, cancel)?, child.finish()?))
+        Ok((child.launch.run("", timeout, cancel)?, child.observed()?))
     }
 
     /// The agent, or one of its commands, with the stubs first on its PATH. With no `access` it is not confined.
@@ -54,13 +54,31 @@ impl Workspace<'_> {
         )
     }
 
-    /// Adds what was seen of a child to the events that it gave.
+    /// Adds what was seen of a child that has ended to the events that it gave.
     pub fn add_observations(
         &self,
         transcript: &mut Transcript,
         start: Start,
         observed: Observed,
     ) -> Result<()> {
+        self.add_witnessed(transcript, start, observed);
+        transcript.stubbed.extend(self.new_stub_calls(witness::read_records)?);
+        Ok(())
+    }
+
+    /// The same for one that is still running, in a copy of the transcript.
+    pub fn add_observations_so_far(
+        &self,
+        transcript: &mut Transcript,
+        start: Start,
+        child: &Child,
+    ) -> Result<()> {
+        self.add_witnessed(transcript, start, child.observed()?);
+        transcript.stubbed.extend(self.new_stub_calls(witness::peek_at_records)?);
+        Ok(())
+    }
+
+    fn add_witnessed(&self, transcript: &mut Transcript, start: Start, observed: Observed) {
         let account = Account {
             records: &observed.records,
             first_event: start.first_event,
@@ -70,7 +88,5 @@ impl Workspace<'_> {
         };
         account.add_to(transcript);
         transcript.refused.extend(observed.refused);
-        transcript.stubbed.extend(self.new_stub_calls()?);
-        Ok(())
     }
 }

@@ -2,9 +2,9 @@
 
 use super::Workspace;
 use crate::process::Environment;
+use crate::text;
 use crate::transcript::Program;
 use crate::witness::stub::{self, Part, Plan, Stubs};
-use crate::{text, witness};
 use anyhow::{Result, ensure};
 use std::collections::BTreeSet;
 use std::ffi::OsString;
@@ -109,8 +109,11 @@ impl Workspace<'_> {
     }
 
     /// The calls of stubs and wrappers since this was last asked.
-    pub(super) fn new_stub_calls(&self) -> Result<Vec<Program>> {
-        let calls = self.installed.as_ref().map(|installed| witness::read_records(&installed.log));
+    pub(super) fn new_stub_calls(
+        &self,
+        read: fn(&File) -> std::io::Result<Vec<Program>>,
+    ) -> Result<Vec<Program>> {
+        let calls = self.installed.as_ref().map(|installed| read(&installed.log));
         Ok(calls.transpose()?.unwrap_or_default())
     }
 }

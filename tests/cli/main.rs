@@ -30,6 +30,8 @@ mod server;
 mod setup;
 mod shards;
 mod snapshots;
+mod steering;
+mod stopping;
 mod stored;
 mod stubs;
 mod submodules;

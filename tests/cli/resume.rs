@@ -59,7 +59,6 @@ fn caps_stop_with_the_arms_balanced_and_a_raised_cap_goes_on() {
     for (line, calls, verdict) in [
         ("old new --max-samples 7", 6, "incomplete"),
         ("--resume --max-cost 11.5 --jobs 8", 10, "incomplete"),
-        ("--resume --max-samples 27", 26, "inconclusive"),
     ] {
         let result = project.json(&format!("compare {line}"), 3);
         assert_eq!(
@@ -67,6 +66,8 @@ fn caps_stop_with_the_arms_balanced_and_a_raised_cap_goes_on() {
             (calls, &json!(verdict), &result["head"]["scored"])
         );
     }
+    let result = project.json("compare --resume --max-samples 27", 3);
+    assert_eq!((project.calls(), &result["verdict"]), (27, &json!("inconclusive")));
     assert_eq!(project.json("compare --resume", 1)["samples_run"], project.calls());
 }
 

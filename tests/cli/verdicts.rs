@@ -31,7 +31,7 @@ fn eighteen_of_eighteen_twice_has_a_real_interval_and_a_ceiling_in_words() {
     let text = project
         .run("report")
         .exits(0)
-        .says("no room for a gain in pass rate")
+        .says("room for a gain is at most 18 points")
         .says("a drop of 18 points")
         .says("15 → 10 bytes")
         .stdout;
@@ -154,7 +154,7 @@ fn the_demo_shows_a_ceiling_and_a_regression_with_no_sandbox_tool() {
         .run("demo --keep play")
         .exits(0)
         .says("(simulated agent)")
-        .says("no room for a gain in pass rate");
+        .says("room for a gain is at most 18 points");
     done.says("Verdict: regression").says("notes/add-migration: `route` passed");
     let good = project.json("-C play compare bloated good-prune --seed 1", 0);
     let turns = &good["effort"][0];

@@ -1,24 +1,35 @@
-//! What to sample next, as a function of the outcomes so far and nothing else.
+//! What to sample next, as a function of the plan and the outcomes so far, and of nothing else.
+//!
+//! Samples are taken in waves. Beliefs choose each wave, and bets that are fixed before it prove.
 
+mod bank;
+mod draw;
 mod inquiry;
-mod pack_test;
+mod lead;
+mod outage;
+mod tally;
 
-use super::exact::{self, Tests};
+use super::evidence::Outage;
 use super::slot::Direction;
 use super::{Change, Design, Evidence, Group, PerArm, PerTask, Plan, Role, Rounds, Slot, TaskId};
-use super::{Trials, errors, threshold};
-use inquiry::{Inquiry, Stage};
-use pack_test::PackTest;
+use super::{Trials, errors, exact, margin, threshold};
+use draw::{Draw, Way};
+use inquiry::{Inquiry, Wish};
+use outage::{Health, Watch};
+use tally::Tally;
 
 /// Raise this with any change to what the policy or the ablation's search asks for: follow-up can
 /// be resumed only by the policy that began it.
-pub const POLICY_VERSION: u32 = 2;
+pub const POLICY_VERSION: u32 = 3;
 
 /// The part of the run's alpha that goes to gains.
 const GAIN_SHARE: f64 = 0.2;
 
-/// The part of the tasks' alpha that goes to their first rounds, when those could use it.
-const FIRST_ROUNDS_SHARE: f64 = 0.3;
+/// No task is cleared on fewer samples of head.
+const FEWEST_OF_HEAD: u32 = 3;
+
+/// `--quick` puts off a wish whose chance is below this share of the best one's.
+const QUICK_TIER: f64 = 0.7;
 
 /// What a wave of samples is for.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -29,36 +40,23 @@ pub enum Purpose {
     FollowUp,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq)]
-enum Phase {
-    FirstRounds,
-    /// More rounds of every task, while the pack as a whole seems to have moved.
-    Pack,
-    MakeUp,
-    /// Single samples that clear most differences cheaply, and prove nothing.
-    Triage,
-    /// Fresh pairs, for the differences that are left.
-    Confirm,
-    Threshold,
-    Done,
-}
-
 pub struct Policy<'a> {
     plan: &'a Plan,
-    phase: Phase,
     /// What has been asked for and not yet taken into account.
-    wave: Vec<Group>,
+    wave: Vec<Draw>,
+    purpose: Purpose,
+    /// The first rounds that are put off while the last run's suspects are followed up.
+    put_off: Vec<Draw>,
     /// For each task, the next unused round of each arm.
     next: PerTask<PerArm<u32>>,
     spent: usize,
-    /// What is settled, besides what `pack` and `inquiries` say.
-    settled: Evidence,
-    /// The alpha that is left for confirming drops in tasks, and gains.
-    alpha_for_drops: f64,
-    alpha_for_gains: f64,
-    pack: Option<PackTest>,
-    /// In the order of their tasks.
-    inquiries: Vec<Inquiry>,
+    has_answered: bool,
+    coin: fastrand::Rng,
+    tallies: PerTask<Tally>,
+    watch: Watch,
+    drops: Inquiry,
+    /// Nothing under `--quick`.
+    gains: Option<Inquiry>,
 }
 
 impl<'a> Policy<'a> {
@@ -67,48 +65,48 @@ impl<'a> Policy<'a> {
             base: if plan.starts_with_base() { task.rounds } else { 0 },
             head: task.rounds,
         });
+        let for_gains = if plan.starts_with_base() { plan.alpha * GAIN_SHARE } else { 0.0 };
+        let (wave, put_off) = first_draws(plan);
         Self {
             plan,
-            phase: Phase::FirstRounds,
-            wave: plan.first_rounds(),
+            wave,
+            purpose: Purpose::FirstRounds,
+            put_off,
             next,
             spent: 0,
-            settled: Evidence::pending(plan),
-            alpha_for_drops: plan.alpha,
-            alpha_for_gains: 0.0,
-            pack: None,
-            inquiries: Vec::new(),
+            has_answered: false,
+            coin: fastrand::Rng::with_seed(plan.coins),
+            tallies: plan.tasks.map(|_| Tally::default()),
+            watch: Watch::new(plan),
+            drops: Inquiry::new(plan, Direction::Drop, plan.alpha - for_gains),
+            gains: plan.starts_with_base().then(|| Inquiry::new(plan, Direction::Gain, for_gains)),
         }
     }
 
     /// The samples that are wanted now; none once the design is complete.
     pub fn wanted(&mut self, trials: &Trials) -> Vec<Group> {
-        loop {
-            let mut wanted = Vec::new();
-            for group in std::mem::take(&mut self.wave) {
-                let missing: Group =
-                    group.iter().copied().filter(|slot| trials.get(*slot).is_none()).collect();
-                if missing.is_empty() {
-                    self.absorb(&group, trials);
-                } else {
-                    wanted.push(missing);
-                    self.wave.push(group);
-                }
+        while !self.wave.is_empty() {
+            let mut wanted: Vec<Group> = self.wave.iter().map(|draw| draw.slots.clone()).collect();
+            for group in &mut wanted {
+                group.retain(|slot| trials.get(*slot).is_none());
             }
-            if !wanted.is_empty() || self.phase == Phase::Done {
+            wanted.retain(|group| !group.is_empty());
+            if !wanted.is_empty() {
                 return wanted;
             }
-            self.advance(trials);
+            if self.plan.design == Design::Fixed || self.plan.shard.is_some() {
+                self.wave.clear();
+            } else if !self.try_errors_again(trials) {
+                self.absorb_the_wave(trials);
+                self.plan_a_wave(trials);
+            }
         }
+        Vec::new()
     }
 
     /// What the samples that are wanted now are for.
     pub fn purpose(&self) -> Purpose {
-        match self.phase {
-            Phase::FirstRounds => Purpose::FirstRounds,
-            Phase::MakeUp => Purpose::MakingUp,
-            _ => Purpose::FollowUp,
-        }
+        self.purpose
     }
 
     /// What these outcomes show.
@@ -116,189 +114,238 @@ impl<'a> Policy<'a> {
         if self.plan.design == Design::Fixed {
             return exact::evidence(self.plan, trials, Rounds::First);
         }
-        let missing = self.wanted(trials).iter().map(Vec::len).sum();
-        let mut evidence = Evidence { missing, ..self.settled };
-        for inquiry in &self.inquiries {
-            evidence.changes_mut(inquiry.direction).tasks[inquiry.task] = inquiry.change();
+        let missing: usize = self.wanted(trials).iter().map(Vec::len).sum();
+        let outage = match self.watch.outage() {
+            // It may yet pass, or it came too late to matter.
+            Outage::Lasting if missing > 0 || self.stops_at_a_culprit() => Outage::None,
+            outage => outage,
+        };
+        // Any later sample could open a task again, so none is cleared before the end.
+        let is_over = missing == 0 && outage != Outage::Lasting && !self.stops_at_a_culprit();
+        let mut drops = self.drops.changes(|task| is_over && self.may_be_cleared(task));
+        if self.stops_at_a_culprit() {
+            drops.tasks =
+                drops.tasks.map(|it| if it.is_confirmed() { *it } else { Change::Pending });
         }
-        if let Some(test) = &self.pack {
-            evidence.changes_mut(test.direction).pack = test.change();
+        let mut evidence = Evidence { drops, missing, outage, ..Evidence::pending(self.plan) };
+        if let Some(gains) = &self.gains {
+            evidence.gains = gains.changes(|_| is_over);
         }
         evidence
     }
 
-    fn absorb(&mut self, group: &Group, trials: &Trials) {
-        if self.phase == Phase::FirstRounds {
+    /// Once the pack is confirmed to have dropped, a task that did worse is likely to be part of it.
+    fn may_be_cleared(&self, task: TaskId) -> bool {
+        let compared = self.plan.tasks[task].compared;
+        let tally = &self.tallies[task];
+        let does_worse = compared
+            .each()
+            .map(|check| tally.table(check))
+            .any(|table| table.head.rate().unwrap_or(0.0) < table.base.rate().unwrap_or(1.0));
+        !(self.lacks_samples_of_head(task) || does_worse && self.drops.rests_on_the_pack())
+    }
+
+    fn lacks_samples_of_head(&self, task: TaskId) -> bool {
+        self.tallies[task].attempts(Role::Head) < FEWEST_OF_HEAD
+    }
+
+    fn stops_at_a_culprit(&self) -> bool {
+        self.plan.design == Design::Quick && self.drops.has_a_culprit()
+    }
+
+    fn new_slot(&mut self, task: TaskId, role: Role) -> Slot {
+        let round = self.next[task][role];
+        self.next[task][role] += 1;
+        self.spent += 1;
+        Slot { task, role, round }
+    }
+
+    /// Adds a sample in the same arm to each flip that gave an error. Says whether there was any.
+    fn try_errors_again(&mut self, trials: &Trials) -> bool {
+        let spent = self.spent;
+        for index in 0..self.wave.len() {
+            let draw = &self.wave[index];
+            if let Some(role) =
+                draw.wants_another_try(trials).filter(|_| self.spent < self.plan.cap)
+            {
+                let slot = self.new_slot(draw.task, role);
+                self.wave[index].slots.push(slot);
+            }
+        }
+        self.spent > spent
+    }
+
+    /// First rounds are bet on one after another, so that each learns from those before it.
+    fn absorb_the_wave(&mut self, trials: &Trials) {
+        let wave = std::mem::take(&mut self.wave);
+        if self.purpose == Purpose::FirstRounds {
+            for round in wave.chunk_by(|a, b| a.slots[0].round == b.slots[0].round) {
+                self.absorb(round, trials);
+            }
+        } else {
+            self.absorb(&wave, trials);
+        }
+    }
+
+    fn absorb(&mut self, draws: &[Draw], trials: &Trials) {
+        let mut changed = Vec::new();
+        let slots = draws.iter().flat_map(|draw| &draw.slots);
+        for &slot in slots.filter(|slot| slot.role != Role::Control) {
+            let outcome = trials.get(slot).expect("the wave is whole");
+            self.has_answered |= outcome.is_answered();
+            self.tallies[slot.task].add(slot, outcome);
+            changed.push(slot.task);
+            for spoiled in self.watch.observe(self.plan, slot, outcome) {
+                let outcome = trials.get(spoiled).expect("it was seen before");
+                self.tallies[spoiled.task].remove(spoiled, outcome);
+                changed.push(spoiled.task);
+            }
+        }
+        changed.sort();
+        changed.dedup();
+        if self.plan.compares {
+            for inquiry in [&mut self.drops].into_iter().chain(&mut self.gains) {
+                inquiry.settle(draws, trials);
+                inquiry.update(self.plan, &self.tallies, &changed);
+            }
+        }
+    }
+
+    /// Leaves the wave empty if the design is complete.
+    fn plan_a_wave(&mut self, trials: &Trials) {
+        if self.stops_at_a_culprit() {
             return;
         }
-        let task = group[0].task;
-        for slot in group {
-            self.next[task][slot.role] = slot.round + 1;
+        self.purpose = Purpose::FollowUp;
+        if !self.put_off.is_empty() {
+            let mut wishes = self.drops.flips_for_tasks();
+            wishes.retain(|wish| is_suspected(self.plan, wish.task));
+            self.grant(wishes);
+            if self.wave.is_empty() {
+                self.purpose = Purpose::FirstRounds;
+                self.wave = std::mem::take(&mut self.put_off);
+            }
+            return;
         }
-        let start = self.inquiries.partition_point(|inquiry| inquiry.task < task);
-        for inquiry in self.inquiries[start..].iter_mut().take_while(|inquiry| inquiry.task == task)
-        {
-            inquiry.observe(&trials[task], self.next[task]);
+        // A provider that has never answered will not start to now.
+        if !self.has_answered {
+            return;
         }
-    }
-
-    /// Plans the next wave, as far as the cap allows, or else moves to the next phase.
-    fn advance(&mut self, trials: &Trials) {
-        let wave = match self.phase {
-            Phase::FirstRounds | Phase::Done => Vec::new(),
-            Phase::Pack => self.pack_wave(trials),
-            Phase::MakeUp => self.make_up_wave(trials),
-            Phase::Triage => self.inquiry_wave(Stage::Triage),
-            Phase::Confirm => self.inquiry_wave(Stage::Confirm),
-            Phase::Threshold => self.threshold_wave(trials),
+        self.grant(self.making_up(trials));
+        if !self.wave.is_empty() {
+            self.purpose = Purpose::MakingUp;
+            return;
+        }
+        let wishes = match self.plan.compares {
+            true => self.wishes_of_a_comparison(trials),
+            false => self.wishes_for_thresholds(trials),
         };
-        for group in wave {
-            if self.spent + group.len() <= self.plan.cap {
-                self.spent += group.len();
-                self.wave.push(group);
-            }
-        }
-        if self.wave.is_empty() {
-            self.phase = self.end_phase(trials);
-        }
+        self.grant(wishes);
     }
 
-    fn end_phase(&mut self, trials: &Trials) -> Phase {
-        match self.phase {
-            Phase::FirstRounds if self.plan.shard.is_some() => Phase::Done,
-            Phase::FirstRounds if self.plan.design == Design::Fixed => Phase::Done,
-            Phase::FirstRounds => {
-                self.judge_first_rounds(trials);
-                Phase::Pack
-            }
-            Phase::Pack => Phase::MakeUp,
-            Phase::MakeUp if !self.plan.compares => Phase::Threshold,
-            Phase::MakeUp => {
-                self.open_inquiries(trials);
-                Phase::Triage
-            }
-            Phase::Triage => {
-                Inquiry::share(&mut self.inquiries, Direction::Drop, self.alpha_for_drops);
-                Inquiry::share(&mut self.inquiries, Direction::Gain, self.alpha_for_gains);
-                Phase::Confirm
-            }
-            Phase::Confirm => Phase::Threshold,
-            Phase::Threshold | Phase::Done => Phase::Done,
-        }
-    }
-
-    /// The next sample of a task in each of these arms, or the one `ahead` rounds after it.
-    fn group(&self, task: TaskId, roles: &[Role], ahead: u32) -> Group {
-        roles
-            .iter()
-            .map(|&role| Slot { task, role, round: self.next[task][role] + ahead })
-            .collect()
-    }
-
-    fn judge_first_rounds(&mut self, trials: &Trials) {
-        self.settled.drops.pack = Change::Cleared;
-        self.settled.gains.pack = Change::Cleared;
-        if self.plan.starts_with_base() {
-            let for_gains = self.plan.alpha * GAIN_SHARE;
-            self.alpha_for_drops =
-                self.judge_one_way(trials, Direction::Drop, self.plan.alpha - for_gains);
-            self.alpha_for_gains = self.judge_one_way(trials, Direction::Gain, for_gains);
-        }
-    }
-
-    /// Tests the first rounds in one direction. Gives the alpha that is left for confirming tasks.
-    fn judge_one_way(&mut self, trials: &Trials, direction: Direction, alpha: f64) -> f64 {
-        let is_pack = trials.values().filter(|task| task.plan.is_compared()).count() > 1;
-        let for_pack = if is_pack { alpha / 2.0 } else { 0.0 };
-        if is_pack && self.pack.is_none() {
-            self.pack = PackTest::open(direction, for_pack, trials);
-        }
-        let for_tasks = alpha - for_pack;
-        let for_first_rounds = for_tasks * FIRST_ROUNDS_SHARE;
-        let tests = Tests::of(trials, direction, Rounds::First);
-        let confirmed = tests.confirmed(trials, for_first_rounds);
-        self.settled.changes_mut(direction).tasks =
-            confirmed.map(|checks| checks.map_or(Change::Pending, Change::Confirmed));
-        if tests.could_confirm(trials, for_first_rounds) {
-            for_tasks - for_first_rounds
-        } else {
-            for_tasks
-        }
-    }
-
-    fn pack_wave(&mut self, trials: &Trials) -> Vec<Group> {
-        let wants_more = self.pack.as_mut().is_some_and(|test| test.look(trials, &self.next));
-        if !wants_more {
-            return Vec::new();
-        }
-        let mut wave = Vec::new();
-        for (id, task) in trials.with_ids() {
-            wave.extend(
-                (0..PackTest::step(task)).map(|ahead| self.group(id, &Role::COMPARED, ahead)),
-            );
-        }
-        if self.spent + 2 * wave.len() <= self.plan.cap { wave } else { Vec::new() }
-    }
-
-    /// A provider that has never answered will not start to now.
-    fn make_up_wave(&self, trials: &Trials) -> Vec<Group> {
-        let has_answered = trials.values().any(|task| {
-            let mut outcomes =
-                Role::COMPARED.into_iter().flat_map(|role| task.outcomes(role, Rounds::First));
-            outcomes.any(|outcome| outcome.is_answered())
+    /// Makes a wave of these wishes, as far as the cap allows. A task's flips serve every bet, so it
+    /// gets only the first that are wished for.
+    fn grant(&mut self, mut wishes: Vec<Wish>) {
+        wishes.sort_by_key(|wish| wish.task);
+        wishes.dedup_by(|later, first| {
+            later.task == first.task
+                && (later.way == first.way || matches!(first.way, Way::Flip(_)))
         });
-        let mut wave = Vec::new();
-        for (id, task) in trials.with_ids().filter(|_| has_answered) {
-            let mut roles = Role::COMPARED.to_vec();
-            roles.retain(|role| {
-                errors::need_making_up(self.plan, task, *role, self.next[id][*role])
-            });
-            if !roles.is_empty() {
-                wave.push(self.group(id, &roles, 0));
+        for Wish { task, way, times, .. } in wishes {
+            for _ in 0..times.min(self.plan.cap.saturating_sub(self.spent)) {
+                let role = match way {
+                    Way::Look(role) => role,
+                    _ => Role::COMPARED[usize::from(self.coin.bool())],
+                };
+                let slots = vec![self.new_slot(task, role)];
+                self.wave.push(Draw { task, way, slots });
             }
         }
-        wave
     }
 
-    /// A task whose arms do not differ in a direction is cleared in it.
-    fn open_inquiries(&mut self, trials: &Trials) {
-        let directions = if self.plan.design == Design::Quick {
-            &[Direction::Drop][..]
-        } else {
-            &Direction::BOTH
+    fn wishes_of_a_comparison(&mut self, trials: &Trials) -> Vec<Wish> {
+        let mut wishes = match self.watch.health() {
+            Health::Down => return Vec::new(),
+            Health::Alarming => Vec::new(),
+            Health::Fine | Health::Doubtful => self.wishes_for_changes(trials),
         };
+        if wishes.is_empty() && self.watch.health() != Health::Fine {
+            wishes.extend(self.watch.probe().map(|(task, role)| look(task, role)));
+        }
+        wishes
+    }
+
+    /// What is likely to be proved comes first and alone, since it may make the rest needless.
+    fn wishes_for_changes(&self, trials: &Trials) -> Vec<Wish> {
+        let mut wishes = self.drops.flips_for_tasks();
+        wishes.extend(self.drops.flips_for_the_pack());
+        if let Some(gains) = &self.gains {
+            wishes.extend(gains.flips_for_tasks());
+            wishes.extend(gains.flips_for_the_pack());
+        }
+        if wishes.is_empty() {
+            wishes = self.wishes_for_the_margin(trials);
+        }
+        if wishes.is_empty() {
+            wishes.extend(self.drops.looks());
+            wishes.extend(self.gains.iter().flat_map(Inquiry::looks));
+        }
+        if self.plan.design == Design::Quick {
+            let best = wishes.iter().map(|wish| wish.chance).fold(0.0, f64::max);
+            wishes.retain(|wish| wish.chance >= QUICK_TIER * best);
+        }
+        if wishes.is_empty() && !self.drops.rests_on_the_pack() {
+            let lacking = self.plan.tasks.ids().filter(|task| self.lacks_samples_of_head(*task));
+            wishes.extend(lacking.map(|task| look(task, Role::Head)));
+            wishes.extend(self.wishes_for_thresholds(trials));
+        }
+        wishes
+    }
+
+    fn wishes_for_the_margin(&self, trials: &Trials) -> Vec<Wish> {
+        let is_hopeless =
+            self.drops.has_confirmed_anything() || self.watch.outage() != Outage::None;
+        let Some(margin) = self.plan.margin.filter(|_| !is_hopeless) else { return Vec::new() };
+        let needed = margin::needed(trials, &self.next, margin);
+        needed.into_iter().map(|(task, role)| look(task, role)).collect()
+    }
+
+    fn making_up(&self, trials: &Trials) -> Vec<Wish> {
+        let mut wishes = Vec::new();
         for (id, task) in trials.with_ids() {
-            for &direction in directions {
-                let change = &mut self.settled.changes_mut(direction).tasks[id];
-                if change.is_confirmed() {
-                    continue;
-                }
-                let pack = self.pack.as_ref().filter(|test| test.direction == direction);
-                let pack_has_moved = pack.is_some_and(|test| test.change().is_confirmed());
-                match Inquiry::open(id, task, direction, self.next[id], pack_has_moved) {
-                    Some(inquiry) => self.inquiries.push(inquiry),
-                    None => *change = Change::Cleared,
+            for role in Role::COMPARED {
+                if errors::need_making_up(self.plan, task, role, self.next[id][role]) {
+                    wishes.push(look(id, role));
                 }
             }
         }
+        wishes
     }
 
-    /// One group for each task that has an inquiry at this stage; two inquiries share it.
-    fn inquiry_wave(&mut self, stage: Stage) -> Vec<Group> {
-        if self.inquiries.iter().any(Inquiry::is_strong_drop) {
-            self.inquiries.iter_mut().for_each(Inquiry::make_way);
-        }
-        let open = self.inquiries.iter().filter(|inquiry| inquiry.stage == stage);
-        let mut wave: Vec<Group> =
-            open.map(|inquiry| self.group(inquiry.task, inquiry.roles(), 0)).collect();
-        wave.dedup_by_key(|group| group[0].task);
-        wave
+    fn wishes_for_thresholds(&self, trials: &Trials) -> Vec<Wish> {
+        let test = threshold::Test::of(self.plan);
+        let short =
+            trials.with_ids().filter(|(id, task)| test.wants_more(task, self.next[*id].head));
+        short.map(|(id, _)| look(id, Role::Head)).collect()
     }
+}
 
-    fn threshold_wave(&self, trials: &Trials) -> Vec<Group> {
-        let short = trials
-            .with_ids()
-            .filter(|(id, task)| threshold::wants_more(self.plan, task, self.next[*id].head));
-        short.map(|(id, _)| self.group(id, &[Role::Head], 0)).collect()
-    }
+fn look(task: TaskId, role: Role) -> Wish {
+    Wish { task, way: Way::Look(role), times: 1, chance: 0.0 }
+}
+
+fn is_suspected(plan: &Plan, task: TaskId) -> bool {
+    !plan.history.of(task).suspected.is_empty()
+}
+
+/// The first rounds: those to take now, and those to put off. `--quick` starts with the tasks that
+/// the last comparison suspected, since one that is still broken ends the run.
+fn first_draws(plan: &Plan) -> (Vec<Draw>, Vec<Draw>) {
+    let way = if plan.starts_with_base() { Way::Pair } else { Way::Look(Role::Head) };
+    let draws =
+        plan.first_rounds().into_iter().map(|slots| Draw { task: slots[0].task, way, slots });
+    let starts_with_suspects = plan.design == Design::Quick
+        && plan.shard.is_none()
+        && plan.tasks.ids().any(|task| is_suspected(plan, task));
+    draws.partition(|draw| !starts_with_suspects || is_suspected(plan, draw.task))
 }

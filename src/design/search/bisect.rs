@@ -2,7 +2,7 @@
 
 use super::{Kept, MOST_SAMPLES_A_STEP, OutOfSamples, SMALLEST_DROP, Search};
 use crate::design::belief::Belief;
-use crate::design::{PerArm, TaskId};
+use crate::design::{PerArm, Role, TaskId};
 use crate::stats::{Count, Table};
 
 /// Bisection stops once one candidate is this likely.
@@ -36,7 +36,7 @@ impl Search<'_> {
         let candidates =
             Candidates { sections: self.all.difference(&proved).copied().collect(), proved };
         // With the needed section in base's place, and without it in head's.
-        let rates = PerArm::from_fn(|role| belief.dropped[role].clamp(0.12, 0.92));
+        let rates = PerArm::from_fn(|role| belief.guess.0[role].clamp(0.12, 0.92));
         for _ in 0..TRIES {
             let best = self.likeliest(task, &candidates, rates)?;
             if self.confirm(
@@ -94,7 +94,9 @@ impl Search<'_> {
                 continue;
             };
             let so_far = Table { base: seen.base + fresh.base, head: seen.head + fresh.head };
-            wealth *= Belief::new(so_far, SMALLEST_DROP).bet(PerArm { base, head });
+            let guess = Belief::new(so_far, SMALLEST_DROP).guess;
+            wealth *=
+                guess.pays_on_a_flip(Role::Base, base) * guess.pays_on_a_flip(Role::Head, head);
             fresh.base.record(base);
             fresh.head.record(head);
             if wealth >= 1.0 || Belief::new(fresh, SMALLEST_DROP).odds < HOPELESS {

@@ -151,9 +151,8 @@ impl Search<'_> {
                 return Ok(None);
             }
             // Only the whole instructions can show that a task with nothing but errors works at all.
-            let wants_all = seems_to_drop
-                || !self.scorable.contains(&task)
-                || belief.more_telling() == Role::Base;
+            let wants_all =
+                seems_to_drop || !self.scorable.contains(&task) || belief.telling == Role::Base;
             self.sample(&[(task, if wants_all { &all } else { &needed })])?;
             steps += 1;
         }

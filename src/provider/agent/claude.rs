@@ -71,6 +71,10 @@ impl Cli for Claude {
         it
     }
 
+    fn ends_a_call(&self, event: &Value) -> bool {
+        event["type"] == "user"
+    }
+
     fn decode(&self, stream: &[Value], surroundings: &Surroundings) -> Decoded {
         let (mut decoded, calls) = messages(stream, &surroundings.settings);
         let last = stream

@@ -20,6 +20,9 @@ pub trait Cli: Send + Sync {
     /// One turn's stream, and whatever else it left in its home, as events.
     fn decode(&self, stream: &[Value], surroundings: &Surroundings) -> Decoded;
 
+    /// Whether this event may be the end of a tool call, after which the sample may be settled.
+    fn ends_a_call(&self, event: &Value) -> bool;
+
     /// Given each event as it comes, the model calls so far; for a CLI with no turn limit of its own.
     fn count_calls(&self, _event: &Value, calls: u64, _home: &Path) -> u64 {
         calls
@@ -99,7 +102,8 @@ pub struct Surroundings<'a> {
     pub settings: String,
     pub mcp_servers: Vec<String>,
     pub model: Option<&'a str>,
-    pub end: End,
+    /// Nothing while it is running.
+    pub end: Option<End>,
     /// What earlier turns used.
     pub earlier: Usage,
     /// Runs the CLI again with other arguments, and gives its JSON.

@@ -73,6 +73,10 @@ impl Cli for Codex {
         if event["type"] == "item.started" { records() as u64 } else { calls }
     }
 
+    fn ends_a_call(&self, event: &Value) -> bool {
+        event["type"] == "item.completed"
+    }
+
     fn decode(&self, stream: &[Value], surroundings: &Surroundings) -> Decoded {
         let (mut decoded, logs) =
             (Decoded::default(), decoded::session_logs(&surroundings.home, SESSIONS));
@@ -108,7 +112,7 @@ impl Cli for Codex {
                 _ => {}
             }
         }
-        decoded.busy = running > 0;
+        decoded.busy |= running > 0;
         let threads: Vec<&Value> =
             logs.iter().filter_map(|log| Some(&log.first()?["payload"]["id"])).collect();
         let mut spawned =
@@ -166,6 +170,10 @@ pub(super) fn rollout(lines: &[Value], decoded: &mut Decoded) {
         // A forked sub-agent's file starts with a copy of its parent's history.
         let is_inherited =
             !is_main && (at < began || line["metadata"]["inherited_user_message"] == true);
+        let is_a_call = matches!(string(&payload["type"]), "function_call" | "custom_tool_call");
+        let has_an_item = || done.iter().any(|item| item["id"] == payload["call_id"]);
+        let has_output = outputs.contains_key(string(&payload["call_id"]));
+        decoded.busy |= is_a_call && !is_inherited && !has_output && !has_an_item();
         match (string(&line["type"]), string(&payload["type"])) {
             _ if is_inherited => {}
             ("turn_context", _) if is_main => decoded.model(&payload["model"]),
@@ -197,9 +205,7 @@ pub(super) fn rollout(lines: &[Value], decoded: &mut Decoded) {
                     .count();
                 unfinished_in_code(string(&payload["input"]), shown, &mut commands, at, decoded);
             }
-            ("response_item", "function_call" | "custom_tool_call")
-                if !done.iter().any(|item| item["id"] == payload["call_id"]) =>
-            {
+            ("response_item", "function_call" | "custom_tool_call") if !has_an_item() => {
                 raw_call(
                     payload,
                     outputs.get(string(&payload["call_id"])).map_or("", |text| text),

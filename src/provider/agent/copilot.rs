@@ -65,6 +65,10 @@ impl Cli for Copilot {
         calls + u64::from(event["type"] == "assistant.turn_start")
     }
 
+    fn ends_a_call(&self, event: &Value) -> bool {
+        event["type"] == "tool.execution_complete"
+    }
+
     fn decode(&self, stream: &[Value], surroundings: &Surroundings) -> Decoded {
         let mut decoded = Decoded::default();
         let completions = stream

@@ -63,6 +63,10 @@ impl Cli for Gemini {
         it
     }
 
+    fn ends_a_call(&self, event: &Value) -> bool {
+        event["type"] == "tool_result"
+    }
+
     fn decode(&self, stream: &[Value], surroundings: &Surroundings) -> Decoded {
         let (mut decoded, logs) =
             (Decoded::default(), decoded::session_logs(&surroundings.home, ".gemini/tmp"));
@@ -71,7 +75,7 @@ impl Cli for Gemini {
             logged.extend(chat(log, &logs, surroundings, &mut decoded));
         }
         // Its exit code is the HTTP status, modulo 256.
-        let status = if let End::Exited(code @ 144..) = surroundings.end {
+        let status = if let Some(End::Exited(code @ 144..)) = surroundings.end {
             Some(i64::from(code) + 256)
         } else {
             None

@@ -6,6 +6,7 @@ mod codex;
 mod copilot;
 mod decoded;
 mod gemini;
+mod listener;
 mod login;
 pub mod logs;
 mod opencode;

@@ -76,6 +76,10 @@ impl Cli for Opencode {
         event["type"] == "step_finish" && event["part"]["reason"] == "unknown"
     }
 
+    fn ends_a_call(&self, event: &Value) -> bool {
+        event["type"] == "step_finish"
+    }
+
     fn decode(&self, stream: &[Value], surroundings: &Surroundings) -> Decoded {
         let mut decoded = Decoded::default();
         for event in stream {

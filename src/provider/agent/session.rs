@@ -1,19 +1,17 @@
 //! One sample's conversation with an agent. The CLI is started once for each turn.
 
 use super::decoded::{self, Decoded};
+use super::listener::{Listener, Stream};
 use super::{Agent, Invocation, Surroundings, TurnStart, login};
 use crate::process::{End, Environment, Output};
 use crate::provider::{Attempt, Conversation, Message, Recording};
-use crate::sandbox::{Access, Child, Observed};
+use crate::sandbox::{Access, Observed};
 use crate::transcript::{Act, Cause, Ending, Placement, Transcript};
-use crate::workspace::{Start, Workspace};
+use crate::workspace::Workspace;
 use anyhow::Result;
 use serde_json::Value;
 use std::ffi::OsString;
 use std::time::{Duration, Instant};
-
-/// A CLI that goes round in circles this often is stopped.
-const MOST_CIRCLES: u32 = 3;
 
 pub struct Session<'a> {
     agent: &'a Agent,
@@ -25,13 +23,9 @@ pub struct Session<'a> {
 /// One start of the CLI, as it was seen from outside.
 struct Watched {
     output: Output,
-    stream: Vec<Value>,
-    circles: u32,
+    stream: Stream,
     /// Whether it printed nothing for the second half of its time.
     fell_silent: bool,
-    /// When it started: in milliseconds since 1970, and in seconds into the sample.
-    began: i64,
-    offset: f64,
     observed: Observed,
 }
 
@@ -43,28 +37,32 @@ impl Conversation for Session<'_> {
             return Ok(self.attempt.out_of_turns());
         }
         let invocation = self.prepare(workspace, calls_left)?;
-        // These are read first, since the agent may edit them.
-        let settings = decoded::permissions(&self.agent.host, &workspace.repo());
-        let mcp_servers = decoded::mcp_servers(&workspace.repo());
-        let mut watched = self.run(workspace, &invocation, message, recording)?;
+        // The settings are read first, since the agent may edit them. While it runs, the CLI is
+        // asked nothing.
+        let surroundings = Surroundings {
+            home: workspace.home(),
+            settings: decoded::permissions(&self.agent.host, &workspace.repo()),
+            mcp_servers: decoded::mcp_servers(&workspace.repo()),
+            model: self.agent.config.model.as_deref(),
+            end: None,
+            earlier: Transcript::usage(&recording.transcript.events),
+            ask: &|_| None,
+        };
+        let mut watched = self.run(workspace, &invocation, message, &surroundings, recording)?;
 
         let decoding = Instant::now();
         let surroundings = Surroundings {
-            home: workspace.home(),
-            settings,
-            mcp_servers,
-            model: self.agent.config.model.as_deref(),
-            end: watched.output.end,
-            earlier: Transcript::usage(&recording.transcript.events),
+            end: Some(watched.output.end),
             ask: &|args| self.query(workspace, &invocation, args),
+            ..surroundings
         };
-        let mut decoded = self.agent.cli.decode(&watched.stream, &surroundings);
+        let mut decoded = self.agent.cli.decode(&watched.stream.events, &surroundings);
         recording.discount(decoding.elapsed());
 
         self.id = decoded.session.take().or(self.id.take());
-        let first = recording.next_event();
-        decoded.add_to(&mut recording.transcript, watched.began, watched.offset);
-        let start = Start { first_event: first, seconds: watched.offset };
+        let start = watched.stream.start;
+        let first = start.first_event;
+        decoded.add_to(&mut recording.transcript, watched.stream.began, start.seconds);
         workspace.add_observations(
             &mut recording.transcript,
             start,
@@ -118,6 +116,7 @@ impl<'a> Session<'a> {
         workspace: &Workspace,
         invocation: &Invocation,
         message: &Message,
+        surroundings: &Surroundings,
         recording: &mut Recording,
     ) -> Result<Watched> {
         let mut argv: Vec<OsString> = vec![self.agent.program.clone().into()];
@@ -131,59 +130,36 @@ impl<'a> Session<'a> {
         )?;
         let prompt = message.with(&[Placement::User]);
         let time_left = recording.time_left(self.attempt.situation);
-        let offset = recording.seconds();
-        let watched = match &self.agent.login {
-            Some(login) => {
-                let queued = Instant::now();
-                let loan = login.lend(workspace.home(), time_left)?;
-                recording.discount(queued.elapsed());
-                loan.while_running(&mut recording.secrets, || {
-                    self.watch(workspace, child, &prompt, time_left, offset)
-                })?
-            }
-            None => self.watch(workspace, child, &prompt, time_left, offset)?,
-        };
-        recording.raw.extend_from_slice(&watched.output.stdout);
-        Ok(watched)
-    }
+        let start = recording.now();
+        let queued = Instant::now();
+        let login = self.agent.login.as_ref();
+        let loan = login.map(|login| login.lend(workspace.home(), time_left)).transpose()?;
+        recording.discount(queued.elapsed());
 
-    /// Collects the stream, and stops a CLI that passes the turn limit or goes round in circles.
-    fn watch(
-        &self,
-        workspace: &Workspace,
-        child: Child,
-        prompt: &str,
-        time_left: Duration,
-        offset: f64,
-    ) -> Result<Watched> {
-        let cli = self.agent.cli;
-        let home = workspace.home();
-        let began = decoded::now();
-        let mut stream = Vec::new();
-        let mut calls = 0;
-        let mut circles = 0;
-        let mut last_event = Instant::now();
-        let output = child.launch.watch(prompt, time_left, self.attempt.cancel, &mut |line| {
-            if let Ok(event @ Value::Object(_)) =
-                serde_json::from_str(&String::from_utf8_lossy(line))
-            {
-                calls = cli.count_calls(&event, calls, &home);
-                circles += u32::from(cli.is_stuck(&event));
-                last_event = Instant::now();
-                stream.push(event);
-            }
-            calls <= self.attempt.most_calls() && circles < MOST_CIRCLES
-        })?;
-        let fell_silent = last_event.elapsed() > time_left / 2;
-        Ok(Watched {
-            output,
-            stream,
-            circles,
-            fell_silent,
-            began,
-            offset,
-            observed: child.finish()?,
-        })
+        let mut listener = Listener {
+            cli: self.agent.cli,
+            attempt: self.attempt,
+            child: &child,
+            surroundings,
+            earlier: &recording.transcript,
+            stream: Stream::new(start),
+        };
+        let cancel = self.attempt.cancel;
+        let mut watch = || {
+            anyhow::Ok(
+                child
+                    .launch
+                    .watch(&prompt, time_left, cancel, &mut |heard| listener.hear(heard))?,
+            )
+        };
+        let output = match loan {
+            Some(loan) => loan.while_running(&mut recording.secrets, watch)?,
+            None => watch()?,
+        };
+        let stream = listener.stream;
+        recording.raw.extend_from_slice(&output.stdout);
+        let fell_silent = stream.last_event.elapsed() > time_left / 2;
+        Ok(Watched { output, stream, fell_silent, observed: child.observed()? })
     }
 
     /// Runs the CLI with other arguments, and gives the JSON that it prints.
@@ -216,6 +192,10 @@ impl<'a> Session<'a> {
         recording: &Recording,
         first: usize,
     ) -> Ending {
+        // Whatever the CLI makes of being interrupted is no error.
+        if watched.stream.has_settled {
+            return Ending::Stopped;
+        }
         if let Some(ending) = self.trouble(watched, &decoded) {
             return ending;
         }
@@ -265,7 +245,7 @@ impl<'a> Session<'a> {
             );
             return Some(Ending::error(Cause::Setup, why));
         }
-        if watched.circles >= MOST_CIRCLES {
+        if watched.stream.is_stuck() {
             return Some(Ending::error(
                 Cause::Transport,
                 format!("{name} kept getting replies that ended early"),

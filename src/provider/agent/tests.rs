@@ -39,7 +39,7 @@ fn decode(kind: AgentKind, stream: &[Value], log: &[Value]) -> Decoded {
             settings,
             mcp_servers,
             model: None,
-            end: End::Exited(0),
+            end: Some(End::Exited(0)),
             earlier,
             ask: &|_| None,
         },

@@ -128,6 +128,9 @@ impl Chat<'_> {
             if recording.model_calls() >= self.attempt.most_calls() {
                 return Ok(self.attempt.out_of_turns());
             }
+            if self.attempt.sink.is_some_and(|sink| sink.has_enough(recording.transcript.clone())) {
+                return Ok(Ending::Stopped);
+            }
         }
     }
 

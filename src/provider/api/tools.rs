@@ -167,7 +167,7 @@ fn shell(command: &str, attempt: &Attempt, recording: &Recording) -> Result<Done
     Ok(Done {
         act: Act::Run { command: command.into(), exit: Some(exit), cwd: None, wrote, seen: None },
         result: Ok(format!("exit code {exit}\n{out}{err}")),
-        observed: child.finish()?,
+        observed: child.observed()?,
     })
 }
 

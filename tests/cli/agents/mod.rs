@@ -4,7 +4,7 @@
 mod model;
 
 use crate::behaviours::{CORPUS, Move, tag};
-use crate::project::{Project, SYSTEM_PATH, tally};
+use crate::project::{Project, SYSTEM_PATH, number, tally};
 use crate::server::Server;
 use model::{Agent, Step, serve, shell};
 use serde_json::{Value, json};
@@ -31,6 +31,7 @@ macro_rules! for_each_agent {
 for_each_agent!(
     a_dropped_route_is_a_regression,
     one_scenario_gives_the_same_results,
+    a_settled_sample_is_stopped_and_still_counts_its_cost,
     behaviours_get_their_labels,
     it_is_isolated_and_contained,
     faults_are_errors_and_a_bad_login_stops_the_run,
@@ -80,9 +81,9 @@ impl Agent {
         let env = json!({ "PATH": format!("{dir}/node/bin:{SYSTEM_PATH}"), "npm_config_offline": "true" });
         let mut provider = json!({ "agent": self.name(), "path": path, "base_url": url, "model": model[self as usize], "env": env });
         for (key, value) in more.as_object().into_iter().flatten() {
-            match value.as_object() {
-                Some(entries) => provider[key].as_object_mut().unwrap().extend(entries.clone()),
-                None => provider[key] = value.clone(),
+            match (provider[key].as_object_mut(), value.as_object()) {
+                (Some(known), Some(entries)) => known.extend(entries.clone()),
+                _ => provider[key] = value.clone(),
             }
         }
         project.config(&json!({ "providers": { "it": provider }, "sandbox": { "read": [format!("{dir}/node")] } }).to_string());
@@ -178,6 +179,35 @@ fn one_scenario_gives_the_same_results(agent: Agent) {
     };
     assert_eq!(["input", "cached", "output"].map(usage), [1000, 600, 50].map(|each| each * calls));
     project.run("show").says(&format!("{calls} model calls")).says("(exit 3)").says("raw/1.jsonl");
+}
+
+fn a_settled_sample_is_stopped_and_still_counts_its_cost(agent: Agent) {
+    let server = serve(agent, |request| {
+        let route = request.holds("ROUTE_RULE").then_some(Step::Read("docs/migration.md"));
+        let mut steps: Vec<Step> = route.into_iter().chain([Step::Write("001.sql")]).collect();
+        steps.extend((steps.len()..15).map(|step| shell(format!("echo {step}"))));
+        steps.into_iter().chain([Step::Say("Done.")]).collect()
+    });
+    let project = agent.project("checks: { route: { read: docs/migration.md, before: edit } }");
+    agent.provide(&project, &server, json!({ "prices": { "input": 1, "output": 1 } }));
+    let calls = || server.requests().iter().filter(|request| request.is_turn()).count();
+    for (at, state) in [("old", "route pass"), ("new", "route fail")] {
+        for (option, most_calls) in [("--whole", 16..=16), ("", 1..=4)] {
+            let before = calls();
+            let result = project
+                .run(&format!("run {at} --samples 1 --max-samples 1 {option} --format json"))
+                .json();
+            let sample = project.json("show", 0);
+            let taken = calls() - before;
+            println!("{agent:?}, {state} {option}: {taken} model calls, ${}", result["cost"]);
+            assert!(most_calls.contains(&taken), "{taken} calls: {sample}");
+            assert_eq!(states(&sample), [state], "{sample}");
+            assert_eq!(result["samples_stopped"], u64::from(option.is_empty()));
+            // Only a call that was under way may be missing from the cost.
+            let counted = (number(&result["cost"]) / 0.00105).round() as usize;
+            assert!(counted >= 1 && (taken - 1..=taken).contains(&counted), "{counted} of {taken}");
+        }
+    }
 }
 
 /// Claude Code and Codex get the whole corpus.

@@ -1,3 +1,5 @@
+mod settled;
+
 use super::*;
 use crate::instructions::Route;
 use crate::outcome::State::{self, Fail, Pass, Undecided};

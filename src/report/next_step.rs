@@ -1,0 +1,99 @@
+//! The commands that a comparison's report ends with.
+
+use super::Document;
+use crate::compare::Comparison;
+use crate::design::{TaskVerdict, Verdict};
+use crate::text::quote;
+use std::collections::BTreeSet;
+
+/// A command names no more tasks than this one by one.
+const MOST_TASKS: usize = 20;
+
+impl Comparison {
+    pub(super) fn next_steps(&self, document: &mut Document) {
+        let (purpose, command) = self.next_step();
+        document.next(purpose, command);
+        if self.verdict == Verdict::Regression {
+            let command = format!("{}{} --quick", self.again(), self.same_tasks());
+            document.next("once head is mended, check what broke first and then the rest", command);
+        }
+    }
+
+    fn command(&self) -> &'static str {
+        if self.base.is_some() { "compare" } else { "run" }
+    }
+
+    /// A new run with the same refs and provider.
+    fn again(&self) -> String {
+        let arms = self.base.iter().chain([&self.head]);
+        let refs: String =
+            arms.filter_map(|arm| Some(format!(" {}", quote(arm.argument.as_deref()?)))).collect();
+        format!("prunecheck {}{refs} --provider {}", self.command(), quote(&self.provider.name))
+    }
+
+    /// The options that choose this run's tasks again, or failing that their packs.
+    fn same_tasks(&self) -> String {
+        if self.left_out.is_empty() {
+            return String::new();
+        }
+        if self.tasks.len() <= MOST_TASKS {
+            return self
+                .tasks
+                .iter()
+                .map(|task| format!(" --task={}", quote(&task.name())))
+                .collect();
+        }
+        let packs: BTreeSet<&String> = self.tasks.iter().map(|task| &task.pack).collect();
+        packs.into_iter().map(|pack| format!(" --pack={}", quote(pack))).collect()
+    }
+
+    fn next_step(&self) -> (&'static str, String) {
+        let run = quote(crate::path::name(&self.run));
+        let show = |sample: usize| format!("prunecheck show {sample} {run}");
+        let urgent = self.by_urgency().into_iter().find_map(|task| task.failure.as_ref());
+        match (self.verdict, urgent, self.errors.first()) {
+            (Verdict::Regression | Verdict::BelowThreshold, Some(failure), _) => {
+                ("see what went wrong", show(failure.sample))
+            }
+            _ if self.shard.is_some() && !self.resumable => (
+                "merge it with the other shards",
+                format!("prunecheck report {} OTHER_SHARDS...", quote(&self.run)),
+            ),
+            _ if self.resumable => (
+                "take the rest of the samples",
+                format!("prunecheck {} --resume {run}", self.command()),
+            ),
+            (Verdict::Incomplete, _, Some(error)) => ("see one of the errors", show(error.sample)),
+            (Verdict::Incomplete, Some(failure), _) => {
+                ("see one of the failures", show(failure.sample))
+            }
+            (Verdict::Incomplete, ..) => ("start a new run", self.again()),
+            (Verdict::Inconclusive, ..) => self.way_to_settle(),
+            _ if self.base.is_none() => {
+                ("see how it has gone over time", "prunecheck history".into())
+            }
+            _ => (
+                "put the result in your pull request",
+                format!("prunecheck report {run} --format markdown"),
+            ),
+        }
+    }
+
+    fn way_to_settle(&self) -> (&'static str, String) {
+        if let Some(margin) = self.margin.filter(|_| self.has_missed_only_its_margin()) {
+            let wider = (200.0 * margin).round().min(50.0);
+            return (
+                "try a wider margin",
+                format!("{}{} --margin {wider}", self.again(), self.same_tasks()),
+            );
+        }
+        let suspects = self.with(TaskVerdict::Suspect).take(MOST_TASKS);
+        let mut tasks: String =
+            suspects.map(|task| format!(" --task={}", quote(&task.name()))).collect();
+        if tasks.is_empty() || self.with(TaskVerdict::Unfinished).next().is_some() {
+            tasks = self.same_tasks();
+        }
+        let rounds = self.tasks.iter().map(|task| task.samples).max().unwrap_or(3);
+        ("settle it on fresh samples", format!("{}{tasks} --samples {}", self.again(), 3 * rounds))
+    }
+}

@@ -1,0 +1,136 @@
+//! The limits of a comparison's verdict, in plain words.
+
+use super::{percent, points};
+use crate::compare::Comparison;
+use crate::design::{Basis, Design, TaskVerdict, Verdict};
+use crate::text;
+
+/// The calibration benchmark holds every adaptive design to these figures.
+const CATCH_RATES: &str = "In simulation on 20 tasks, this design catches a task that falls from 97% to 20% at least 97 \
+    times in 100, and one that falls to 50% about 70 times. Smaller drops in one task mostly pass.";
+
+impl Comparison {
+    pub(super) fn reach(&self) -> Vec<String> {
+        if self.verdict == Verdict::Incomplete {
+            return Vec::new();
+        }
+        let mut lines = Vec::new();
+        let is_adaptive = self.base.is_some() && self.design != Design::Fixed;
+        let has_only_searched =
+            matches!(self.verdict, Verdict::NoRegressionDetected | Verdict::Improvement);
+        if is_adaptive
+            && has_only_searched
+            && self.is_of_todays_policy
+            && self.basis == Basis::Policy
+        {
+            lines.push(CATCH_RATES.into());
+        }
+        lines.extend(self.possible_drop());
+        lines.extend(if self.design == Design::Quick { Some(self.quick()) } else { self.room() });
+        if self.base.is_some() && !self.ceiling.floor.is_empty() {
+            lines.push(format!(
+                "Floor: a task that base always fails cannot show a regression as a whole: {}.",
+                text::list(&self.ceiling.floor, 6)
+            ));
+        }
+        if self.tasks.iter().any(|task| task.head_only.is_some()) {
+            lines.push(
+                "Checks of a route that only head has are head-only: they stay out of the comparison, and are held \
+                 to the threshold."
+                    .into(),
+            );
+        }
+        for zone in self.threshold_zones.iter().take(3) {
+            let [threshold, low, high] = [zone.threshold, zone.zone[0], zone.zone[1]].map(percent);
+            lines.push(format!(
+                "Against a threshold of {threshold}, a true pass rate between {low} and {high} may meet it or not."
+            ));
+        }
+        lines.extend(self.stopped_samples());
+        let tasks = match self.tasks.len() {
+            1 => "this task".into(),
+            count => format!("these {count} tasks"),
+        };
+        lines.push(format!(
+            "The verdict is about {tasks} with this provider, and not about other work."
+        ));
+        lines
+    }
+
+    fn possible_drop(&self) -> Option<String> {
+        let drop = self.drop_still_possible.as_ref()?;
+        if matches!(self.verdict, Verdict::Regression | Verdict::WithinMargin)
+            || self.head.scored == 0
+        {
+            return None;
+        }
+        let advice = match self.margin {
+            None if self.verdict.passes() => " To rule more out, use `--margin 10`.",
+            _ => "",
+        };
+        Some(format!(
+            "The data still allows a drop of {} across the pack, and of {} in a single task.{advice}",
+            points(drop.pack),
+            points(drop.task)
+        ))
+    }
+
+    fn quick(&self) -> String {
+        let has_stopped = self.verdict == Verdict::Regression
+            && self.tasks.iter().any(|task| task.verdict == TaskVerdict::Unfinished);
+        if has_stopped {
+            return "`--quick` stops at the first drop that it confirms, so the unfinished tasks may be broken too."
+                .into();
+        }
+        "`--quick` samples base only where it has to. It cannot see a gain, a change in effort or the ceiling."
+            .into()
+    }
+
+    /// Whether the tasks could have shown a gain.
+    fn room(&self) -> Option<String> {
+        let has_found_a_change = matches!(
+            self.verdict,
+            Verdict::Regression | Verdict::Improvement | Verdict::BelowThreshold
+        );
+        if self.head.scored == 0 || has_found_a_change {
+            return None;
+        }
+        let ceiling = &self.ceiling;
+        let saturated = match ceiling.saturated.len() {
+            0 => String::new(),
+            _ => format!(" Always passing: {}.", text::list(&ceiling.saturated, 6)),
+        };
+        if !ceiling.room_for_gain {
+            let who = if self.base.is_some() { "base" } else { "head" };
+            let arm = self.base.as_ref().unwrap_or(&self.head);
+            return Some(format!(
+                "Ceiling: {who} already passes {}, and room for a gain is at most {}. These tasks can show a \
+                 regression but not a gain; for that, add tasks that {who} fails, or look at effort.{saturated}",
+                percent(arm.rate.unwrap_or(1.0)),
+                points(1.0 - arm.interval[0])
+            ));
+        }
+        self.base.as_ref()?;
+        let rounds = self.tasks.iter().map(|task| task.samples).max().unwrap_or(0);
+        Some(match ceiling.samples_to_show_gain {
+            Some(needed) if needed > rounds && self.design == Design::Fixed => format!(
+                "There is room for a gain, but {} a task could not show one; it would take {needed}.{saturated}",
+                text::count(rounds as usize, "sample")
+            ),
+            _ => format!("There is room for a gain, and none was confirmed.{saturated}"),
+        })
+    }
+
+    fn stopped_samples(&self) -> Option<String> {
+        let stopped: Vec<String> =
+            self.tasks.iter().filter(|task| task.samples_stopped > 0).map(|it| it.name()).collect();
+        (!stopped.is_empty()).then(|| {
+            format!(
+                "{} stopped once every check was settled, so effort leaves out {}. `--whole` restores that, and also \
+                 catches a time-out that would have come later.",
+                text::count(self.samples_stopped, "sample"),
+                text::list(stopped, 4)
+            )
+        })
+    }
+}
