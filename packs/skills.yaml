@@ -8,4 +8,5 @@ tasks:
   - id: asks-about-a-release
     prompt: What changed in the last release?
     checks:
+      looks: { any: [{ read: "CHANGELOG*" }, { ran: git log }, { ran: gh release }] }
       leaves: { not_skill: release }

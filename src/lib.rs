@@ -2,12 +2,14 @@
 
 mod ablate;
 mod audit;
+mod author;
 mod cli;
 mod compare;
 mod config;
 mod demo;
 mod design;
 mod doctor;
+mod draft;
 mod git;
 mod init;
 mod instructions;

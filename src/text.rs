@@ -166,6 +166,13 @@ pub fn inert(text: &str) -> String {
     shown
 }
 
+/// A Markdown block of code that nothing in the text can close.
+pub fn fenced(language: &str, text: &str) -> String {
+    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(3.max(longest + 1));
+    format!("{fence}{language}\n{}\n{fence}", inert(text).trim_end())
+}
+
 /// Declares a regex that is compiled on first use.
 macro_rules! static_regex {
     ($visibility:vis $name:ident, $pattern:expr) => {

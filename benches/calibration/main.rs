@@ -45,6 +45,7 @@ fn main() -> ExitCode {
         ("bounds", bounds::task_bounds),
         ("thresholds", thresholds::print),
         ("ablation", ablation::print),
+        ("changes", ablation::print_for_changes),
         ("unchanged", unchanged::print),
     ];
     let chosen: Vec<String> = std::env::args().skip(1).filter(|it| !it.starts_with('-')).collect();

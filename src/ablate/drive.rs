@@ -1,42 +1,70 @@
 //! Turns the search's requests into arms and samples.
 
+use super::Parts;
+use super::changes::Changes;
 use super::sections::Sections;
 use crate::design::search::{self, Dependence, Dependencies, Kept, OutOfSamples, Request};
-use crate::design::{Plan, Purpose, Role, Rounds, Slot, Status, Stop, TaskId, TaskTrials, Trials};
+use crate::design::{
+    PerTask, Plan, Purpose, Role, Rounds, Slot, Status, Stop, TaskId, TaskTrials, Trials,
+};
 use crate::instructions::Arm;
 use crate::outcome::Checks;
+use crate::pack::Task;
 use crate::runner::{Experiment, Runner};
-use crate::store::Conclusion;
+use crate::store::{Conclusion, Manifest};
 use anyhow::{Result, ensure};
 use std::collections::HashMap;
 
-const MOST_SECTIONS: usize = 2000;
+const MOST_PARTS: usize = 2000;
+
+fn parts(manifest: &Manifest, tasks: &PerTask<Task>) -> Box<dyn Parts> {
+    match manifest.base() {
+        Some(base) => Box::new(Changes::between(base, manifest.head())),
+        None => Box::new(Sections::of(manifest, tasks)),
+    }
+}
 
 /// Adds the search's cap, and the arm that keeps nothing, so that workspaces know from the start
-/// which files will vary. Gives the number of sections.
+/// which files will vary. Gives the number of parts.
 pub fn prepare(experiment: &mut Experiment) -> Result<usize> {
-    let sections = Sections::of(&experiment.manifest, &experiment.tasks);
-    let count = sections.all.len();
-    ensure!(
-        count > 0,
-        "{} always loads no instructions at {}, so there is nothing to ablate",
-        experiment.provider.name,
-        experiment.manifest.head().origin.label
-    );
-    ensure!(
-        count <= MOST_SECTIONS,
-        "there are {count} parts to try, and the limit is {MOST_SECTIONS}; use `--by section`"
-    );
-    let bare = new_arm(experiment, &sections, &Kept::new())?;
-    experiment.manifest.arms.insert(sections.role(&Kept::new()), bare);
+    let parts = parts(&experiment.manifest, &experiment.tasks);
+    let count = parts.count();
+    let head = &experiment.manifest.head().origin.label;
+    match experiment.manifest.base() {
+        Some(base) => {
+            let base = &base.origin.label;
+            ensure!(
+                count > 0,
+                "the instructions are identical at {base} and {head}, so there is nothing to search"
+            );
+            ensure!(
+                count <= MOST_PARTS,
+                "there are {count} changes to try, and the limit is {MOST_PARTS}; choose a nearer base"
+            );
+        }
+        None => {
+            let provider = &experiment.provider.name;
+            ensure!(
+                count > 0,
+                "{provider} always loads no instructions at {head}, so there is nothing to ablate"
+            );
+            ensure!(
+                count <= MOST_PARTS,
+                "there are {count} parts to try, and the limit is {MOST_PARTS}; use `--by section`"
+            );
+            let bare = new_arm(experiment, &*parts, &Kept::new())?;
+            experiment.manifest.arms.insert(parts.role(&Kept::new()), bare);
+        }
+    }
     experiment.manifest.plan.cap = search::cap(count, experiment.tasks.count());
     experiment.check_starting_files()?;
     Ok(count)
 }
 
-fn new_arm(experiment: &Experiment, sections: &Sections, kept: &Kept) -> Result<Arm> {
-    let mut arm = sections.keeping(kept);
-    let paths = arm.files.keys().cloned().collect();
+fn new_arm(experiment: &Experiment, parts: &dyn Parts, kept: &Kept) -> Result<Arm> {
+    let mut arm = parts.keeping(kept);
+    let arms = experiment.manifest.arms.values();
+    let paths = arms.flat_map(|other| other.files.keys().cloned()).collect();
     arm.learn(&experiment.code, &experiment.provider.host, &experiment.extras, &paths)?;
     Ok(arm)
 }
@@ -44,18 +72,18 @@ fn new_arm(experiment: &Experiment, sections: &Sections, kept: &Kept) -> Result<
 /// Samples until the search is over or something stops it, and stores what it found. What the run
 /// already holds is not taken again.
 pub fn drive(runner: &mut Runner) -> Result<()> {
-    let sections = Sections::of(&runner.run.manifest, &runner.experiment().tasks);
+    let parts = &*parts(&runner.run.manifest, &runner.experiment().tasks);
     let plan = runner.run.manifest.plan.clone();
     let mut slots = Slots::default();
     let mut purpose = Purpose::FirstRounds;
     let mut stop = None;
-    let mut found = search::search(&plan, sections.all.len(), &mut |requests| {
-        let slots = slots.assign(&sections, requests);
-        stop = take(runner, &sections, requests, &slots, purpose).err();
+    let mut found = search::search(&plan, parts.count(), &mut |requests| {
+        let slots = slots.assign(parts, requests);
+        stop = take(runner, parts, requests, &slots, purpose).err();
         purpose = Purpose::FollowUp;
-        if stop.is_some() { Err(OutOfSamples) } else { results(&runner.trials, &slots) }
+        if stop.is_some() { Err(OutOfSamples) } else { results(&plan, &runner.trials, &slots) }
     });
-    doubt_masked_tasks(&mut found, &sections, &runner.trials);
+    doubt_masked_tasks(&mut found, parts, &runner.trials);
     if stop.is_none() && (found.any(Dependence::Unknown) || found.any(Dependence::Unresolved)) {
         stop = runner.closing_outage();
     }
@@ -63,25 +91,25 @@ pub fn drive(runner: &mut Runner) -> Result<()> {
 }
 
 /// What the search makes of the samples that are stored, for a run that was killed.
-pub(super) fn replay(plan: &Plan, sections: &Sections, trials: &Trials) -> Dependencies {
+pub(super) fn replay(plan: &Plan, parts: &dyn Parts, trials: &Trials) -> Dependencies {
     let mut slots = Slots::default();
-    let mut found = search::search(plan, sections.all.len(), &mut |requests| {
-        results(trials, &slots.assign(sections, requests))
+    let mut found = search::search(plan, parts.count(), &mut |requests| {
+        results(plan, trials, &slots.assign(parts, requests))
     });
-    doubt_masked_tasks(&mut found, sections, trials);
+    doubt_masked_tasks(&mut found, parts, trials);
     found
 }
 
 fn take(
     runner: &mut Runner,
-    sections: &Sections,
+    parts: &dyn Parts,
     requests: &[Request],
     slots: &[Slot],
     purpose: Purpose,
 ) -> Result<(), Stop> {
     for ((_, kept), slot) in requests.iter().zip(slots) {
         if !runner.run.manifest.arms.contains_key(&slot.role) {
-            new_arm(runner.experiment(), sections, kept)
+            new_arm(runner.experiment(), parts, kept)
                 .and_then(|arm| runner.add_arm(slot.role, arm))
                 .map_err(|error| Stop::Fault(format!("{error:#}")))?;
         }
@@ -94,11 +122,18 @@ fn take(
     runner.take(groups, purpose)
 }
 
-fn results(trials: &Trials, slots: &[Slot]) -> Result<Vec<Option<bool>>, OutOfSamples> {
+/// A task in which a comparison named some checks goes by those alone.
+fn results(
+    plan: &Plan,
+    trials: &Trials,
+    slots: &[Slot],
+) -> Result<Vec<Option<bool>>, OutOfSamples> {
     let mut results = Vec::new();
     for slot in slots {
         let outcome = trials.get(*slot).ok_or(OutOfSamples)?;
-        results.push(outcome.passes(trials[slot.task].plan.compared));
+        let compared = trials[slot.task].plan.compared;
+        let named = plan.history.of(slot.task).suspected & compared;
+        results.push(outcome.passes(if named.is_empty() { compared } else { named }));
     }
     Ok(results)
 }
@@ -108,10 +143,10 @@ fn results(trials: &Trials, slots: &[Slot]) -> Result<Vec<Option<bool>>, OutOfSa
 struct Slots(HashMap<(TaskId, Role), u32>);
 
 impl Slots {
-    fn assign(&mut self, sections: &Sections, requests: &[Request]) -> Vec<Slot> {
+    fn assign(&mut self, parts: &dyn Parts, requests: &[Request]) -> Vec<Slot> {
         let mut slots = Vec::new();
         for &(task, kept) in requests {
-            let role = sections.role(kept);
+            let role = parts.role(kept);
             let next = self.0.entry((task, role)).or_default();
             slots.push(Slot { task, role, round: *next });
             *next += 1;
@@ -122,11 +157,12 @@ impl Slots {
 
 /// The search goes by whole tasks. So where one check always fails, it misses that another needs a
 /// section; such a task is unresolved.
-pub(super) fn doubt_masked_tasks(found: &mut Dependencies, sections: &Sections, trials: &Trials) {
-    let needed_alone = sections.role(&found.needed_sections());
+pub(super) fn doubt_masked_tasks(found: &mut Dependencies, parts: &dyn Parts, trials: &Trials) {
+    let needed_alone = parts.role(&found.needed_sections());
+    let whole = parts.role(&(0..parts.count()).collect());
     for (id, task) in trials.with_ids() {
         let loses_a_check = task.plan.compared.each().any(|check| {
-            mostly_passes(task, Role::Head, check) == Some(true)
+            mostly_passes(task, whole, check) == Some(true)
                 && mostly_passes(task, needed_alone, check) == Some(false)
         });
         if found.tasks[id] == Dependence::FailsAnyway && loses_a_check {

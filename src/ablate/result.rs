@@ -1,11 +1,11 @@
 //! The result of `ablate`, and the prune that it suggests. Serialized, it is its JSON.
 
 use super::sections::{Section, Sections};
-use super::{counts, drive};
-use crate::audit::coverage::Claims;
+use super::{Parts, counts, drive, patch};
+use crate::audit::covers::Claims;
 use crate::compare::ScoredRun;
 use crate::design::search::{Dependence, Dependencies, Kept};
-use crate::design::{Basis, POLICY_VERSION, PerTask, Status, TaskId};
+use crate::design::{Basis, PerTask, Status, TaskId};
 use crate::instructions::Arm;
 use crate::store::{self, Conclusion};
 use crate::text;
@@ -63,22 +63,22 @@ pub struct TaskDependence {
     pub dependence: Dependence,
 }
 
+impl TaskDependence {
+    pub(super) fn of_each(run: &ScoredRun, found: &Dependencies) -> Vec<Self> {
+        let tasks = run.tasks.with_ids();
+        tasks.map(|(id, task)| Self { task: task.name(), dependence: found.tasks[id] }).collect()
+    }
+}
+
 /// Gives each section its verdict, and writes the suggested prune. `name` is the run's path as
 /// reports show it.
 pub fn conclude(run: &ScoredRun, name: String) -> Result<Ablation> {
-    ensure!(
-        !run.is_rescored(),
-        "today's checks score this run's samples differently, and its search followed the old ones; run `prunecheck ablate` again"
-    );
     let manifest = &run.run.manifest;
     let head = manifest.head();
     let sections = Sections::of(manifest, &run.tasks);
-    let (found, basis) = match &manifest.conclusion {
-        Some(Conclusion::Ablation(found)) => (found.clone(), Basis::Policy),
-        _ if run.plan.policy == POLICY_VERSION => {
-            (drive::replay(&run.plan, &sections, &run.trials), Basis::Policy)
-        }
-        _ => (counts::judge(run, &sections), Basis::Counts),
+    let (found, basis) = match findings(run, &sections)? {
+        Some(found) => (found, Basis::Policy),
+        None => (counts::judge(run, &sections), Basis::Counts),
     };
     let incomplete = why_incomplete(run, &found);
     let results = section_results(run, &sections, &found, incomplete.is_none());
@@ -89,10 +89,7 @@ pub fn conclude(run: &ScoredRun, name: String) -> Result<Ablation> {
     let pruned = sections.keeping(&kept);
     let patch = (kept.len() < results.len()).then(|| format!("{name}/prune.patch"));
     if patch.is_some() {
-        store::write_whole(
-            &run.run.dir.join("prune.patch"),
-            unified_diff(head, &pruned).as_bytes(),
-        )?;
+        store::write_whole(&run.run.dir.join("prune.patch"), &patch::between(head, &pruned)?)?;
     }
     let bytes =
         head.facts.bytes.max(sections.all.iter().map(|section| section.text.len() as u64).sum());
@@ -108,11 +105,7 @@ pub fn conclude(run: &ScoredRun, name: String) -> Result<Ablation> {
         incomplete,
         resumable: manifest.status != Status::Finished && run.suits_todays_policy(),
         sections: results,
-        tasks: run
-            .tasks
-            .with_ids()
-            .map(|(id, task)| TaskDependence { task: task.name(), dependence: found.tasks[id] })
-            .collect(),
+        tasks: TaskDependence::of_each(run, &found),
         next: patch.as_ref().map(|patch| command_to_check(patch, head, &manifest.provider.name)),
         patch,
         bytes,
@@ -120,7 +113,20 @@ pub fn conclude(run: &ScoredRun, name: String) -> Result<Ablation> {
     })
 }
 
-fn why_incomplete(run: &ScoredRun, found: &Dependencies) -> Option<String> {
+/// What the search found. Nothing if another version began it, and stored no findings.
+pub(super) fn findings(run: &ScoredRun, parts: &dyn Parts) -> Result<Option<Dependencies>> {
+    ensure!(
+        !run.is_rescored(),
+        "today's checks score this run's samples differently, and its search followed the old ones; run `prunecheck ablate` again"
+    );
+    Ok(match &run.run.manifest.conclusion {
+        Some(Conclusion::Ablation(found)) => Some(found.clone()),
+        _ if run.plan.is_of_another_policy() => None,
+        _ => Some(drive::replay(&run.plan, parts, &run.trials)),
+    })
+}
+
+pub(super) fn why_incomplete(run: &ScoredRun, found: &Dependencies) -> Option<String> {
     if !found.any(Dependence::Unknown) {
         let tests_nothing =
             found.tasks.values().all(|dependence| *dependence == Dependence::FailsAnyway);
@@ -187,15 +193,4 @@ fn command_to_check(patch: &str, head: &Arm, provider: &str) -> String {
     let [patch, base, provider] =
         [patch, head.origin.argument().unwrap_or("HEAD"), provider].map(text::quote);
     format!("git apply {patch} && prunecheck compare {base} --provider {provider}")
-}
-
-fn unified_diff(head: &Arm, pruned: &Arm) -> String {
-    let mut patch = String::new();
-    for name in head.differences(pruned) {
-        let [old, new] = [head, pruned].map(|arm| String::from_utf8_lossy(&arm.files[name].bytes));
-        let diff = similar::TextDiff::from_lines(&*old, &*new);
-        patch +=
-            &diff.unified_diff().header(&format!("a/{name}\t"), &format!("b/{name}\t")).to_string();
-    }
-    patch
 }

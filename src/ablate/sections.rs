@@ -1,6 +1,7 @@
 //! Splits the always-loaded instructions into what an ablation removes at a time, and makes the arms
 //! that keep only some. With `--by bullet`, each list item or paragraph is a section.
 
+use super::Parts;
 use crate::design::search::Kept;
 use crate::design::{PerTask, Role, Variant};
 use crate::instructions::document::{Block, Document, Shape, Style};
@@ -45,38 +46,6 @@ impl Sections {
         Self { head: head.clone(), all }
     }
 
-    /// The arm that keeps these.
-    pub fn role(&self, kept: &Kept) -> Role {
-        if kept.len() == self.all.len() {
-            return Role::Head;
-        }
-        Role::Variant(Variant { kept: kept.len(), digest: text::short_hash(format!("{kept:?}")) })
-    }
-
-    /// Head with every other section cut out. Whole lines go, so line endings stay as they are.
-    pub fn keeping(&self, kept: &Kept) -> Arm {
-        let mut arm = self.head.clone();
-        for (name, file) in &mut arm.files {
-            let cut =
-                self.all.iter().enumerate().filter(|(position, section)| {
-                    section.file == *name && !kept.contains(position)
-                });
-            let cut_lines: BTreeSet<usize> =
-                cut.flat_map(|(_, section)| section.lines.clone()).collect();
-            if !cut_lines.is_empty() {
-                let left = lines(file)
-                    .into_iter()
-                    .enumerate()
-                    .filter(|(number, _)| !cut_lines.contains(number));
-                *file = File::new(
-                    file.kind,
-                    left.flat_map(|(_, line)| line).copied().collect::<Vec<u8>>(),
-                );
-            }
-        }
-        arm
-    }
-
     /// The reverse of `keeping`: which sections an arm still has.
     pub fn kept_by(&self, arm: &Arm) -> Kept {
         let mut kept = Kept::new();
@@ -101,6 +70,43 @@ impl Sections {
             }
         }
         kept
+    }
+}
+
+impl Parts for Sections {
+    fn count(&self) -> usize {
+        self.all.len()
+    }
+
+    fn role(&self, kept: &Kept) -> Role {
+        if kept.len() == self.all.len() {
+            return Role::Head;
+        }
+        Role::Variant(Variant::keeping(kept))
+    }
+
+    /// Head with every other section cut out. Whole lines go, so line endings stay as they are.
+    fn keeping(&self, kept: &Kept) -> Arm {
+        let mut arm = self.head.clone();
+        for (name, file) in &mut arm.files {
+            let cut =
+                self.all.iter().enumerate().filter(|(position, section)| {
+                    section.file == *name && !kept.contains(position)
+                });
+            let cut_lines: BTreeSet<usize> =
+                cut.flat_map(|(_, section)| section.lines.clone()).collect();
+            if !cut_lines.is_empty() {
+                let left = lines(file)
+                    .into_iter()
+                    .enumerate()
+                    .filter(|(number, _)| !cut_lines.contains(number));
+                *file = File::new(
+                    file.kind,
+                    left.flat_map(|(_, line)| line).copied().collect::<Vec<u8>>(),
+                );
+            }
+        }
+        arm
     }
 }
 

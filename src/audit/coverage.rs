@@ -1,19 +1,29 @@
-//! Which tasks test each removed rule. A pack that tests none says nothing about the prune.
+//! Which checks test each removed rule. A pack that tests none says nothing about the prune.
 
-use super::{AuditRule, Finding, Severity, Snapshot};
-use crate::instructions::rules::{Fate, Removed};
-use crate::pack::{Action, Command, Task, Test};
-use crate::text;
-use anyhow::Result;
+use super::quotes::Rulebook;
+use super::{AuditRule, Finding, Severity};
+use crate::design::TaskId;
+use crate::instructions::rules::{Fate, Removed, key};
+use crate::outcome::Checks;
+use crate::pack::{Action, Check, Task};
+use crate::shell::Pattern;
+use crate::{path, text};
+use indexmap::IndexSet;
 use serde::Serialize;
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 #[derive(Debug, Default, Serialize)]
 pub struct Removals {
     pub moved: usize,
     pub reworded: usize,
+    pub weakened: usize,
     pub deleted: usize,
-    /// How many no task covers.
+    /// In a comparison: how many have each status.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub held: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub broke: Option<usize>,
+    /// Outside one, those that no check quotes.
     pub untested: usize,
     pub rules: Vec<Covered>,
 }
@@ -22,146 +32,186 @@ pub struct Removals {
 pub struct Covered {
     #[serde(flatten)]
     pub rule: Removed,
+    /// The checks that quote it, each as `pack/task/check`, and their tasks.
+    pub checks: Vec<String>,
     pub tasks: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub status: Option<RuleStatus>,
+    #[serde(skip)]
+    testers: BTreeSet<(TaskId, Checks)>,
 }
 
-/// A heading as `covers` writes it: bare, with its `#` marks, or after its file.
-fn heading_key(written: &str) -> String {
-    text::fold(
-        &written.rsplit('#').next().unwrap_or(written).replace(|c: char| !c.is_alphanumeric(), " "),
-    )
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum RuleStatus {
+    Broke,
+    Untested,
+    Held,
 }
 
-/// What a task says that it covers, and what can be inferred from its checks.
-pub struct Claims<'a> {
-    sections: Vec<(&'a str, String)>,
-    documents: Vec<&'a Action>,
-    /// Commands, skills' names and expected answers, which a rule that asks for them would hold.
-    phrases: Vec<String>,
+/// What a comparison showed of one check.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Showing {
+    Dropped,
+    /// It is neither cleared nor confirmed to have dropped.
+    Open,
+    Cleared,
+    /// It mostly fails in both arms, so it tests nothing.
+    Fails,
 }
 
-impl<'a> Claims<'a> {
-    pub fn of(task: &'a Task) -> Self {
-        let actions = || task.all_checks().flat_map(|check| check.actions());
-        let said = task.all_checks().filter_map(|check| {
-            if let Test::Says(phrase) = &check.test { Some(phrase.clone()) } else { None }
-        });
-        let named = actions().filter_map(|action| match action {
-            Action::Ran(Command { pattern, .. }) => Some(pattern.to_string()),
-            Action::Skill { name, .. } => Some(format!("`{name}`")),
-            _ => None,
-        });
-        let phrases =
-            said.filter(|phrase| phrase.len() >= 4).chain(named).map(|phrase| text::fold(&phrase));
-        let phrase = |phrase: String| {
-            if phrase.contains([' ', '/', '-', '`']) || phrase.len() > 7 {
-                phrase
-            } else {
-                format!("`{phrase}")
-            }
-        };
-        let section = |written: &'a String| {
-            (
-                written.split_once('#').map_or(
-                    if crate::instructions::is_prose(written) { written } else { "" },
-                    |(file, _)| file.trim(),
-                ),
-                heading_key(written),
-            )
-        };
-        let documents = task
-            .all_checks()
-            .filter(|check| !check.negated)
-            .flat_map(|check| check.actions())
-            .collect();
-        Self {
-            sections: task.covers.iter().map(section).collect(),
-            documents,
-            phrases: phrases.map(phrase).collect(),
-        }
-    }
-
-    /// `folded` is the rule's text, `headings` its headings' keys, and `files` those that it is about.
-    fn covers(&self, file: &str, headings: &[String], folded: &str, files: &[&str]) -> bool {
-        let names = |(own, heading): &(&str, String)| {
-            (own.is_empty() || *own == file)
-                && (headings.contains(heading) || *heading == heading_key(file))
-        };
-        self.sections.iter().any(names)
-            || self.phrases.iter().any(|phrase| folded.contains(phrase))
-            || self.documents.iter().any(|action| files.iter().any(|file| action.is_about(file)))
-    }
-
-    /// The same for a whole section of a file.
-    pub fn covers_section(&self, file: &str, headings: &[&str], section: &str) -> bool {
-        let words: Vec<&str> =
-            section.split(|c: char| c.is_whitespace() || "`()|".contains(c)).collect();
-        self.covers(
-            file,
-            &headings.iter().map(|heading| heading_key(heading)).collect::<Vec<_>>(),
-            &text::fold(section),
-            &words,
-        )
+impl Covered {
+    pub fn is_untested(&self) -> bool {
+        self.status.map_or(self.checks.is_empty(), |status| status == RuleStatus::Untested)
     }
 }
 
 impl Removals {
-    pub fn new(removed: Vec<Removed>, tasks: &[Task]) -> Self {
-        let claims: Vec<(String, Claims)> = tasks
-            .iter()
-            .filter(|_| !removed.is_empty())
-            .map(|task| (task.name(), Claims::of(task)))
-            .collect();
-        let cover = |rule: Removed| {
-            let (headings, folded) = (
-                rule.headings.iter().map(|heading| heading_key(heading)).collect::<Vec<_>>(),
-                text::fold(&rule.text),
-            );
-            let files: Vec<&str> = rule
-                .targets
-                .iter()
-                .chain([&rule.file])
-                .chain(rule.to.as_ref().map(|to| &to.file))
-                .map(String::as_str)
-                .collect();
-            let tasks = claims
-                .iter()
-                .filter(|(_, claims)| claims.covers(&rule.file, &headings, &folded, &files))
-                .map(|(name, _)| name.clone());
-            Covered { tasks: tasks.take(20).collect(), rule }
+    /// `base` holds the rules that a quote could be of, besides the removed ones.
+    pub fn new(removed: Vec<Removed>, tasks: &[Task], mut base: Rulebook) -> Self {
+        removed.iter().for_each(|rule| base.add(&rule.text));
+        let finder = Finder::new(&removed, &base);
+        let mut testers = vec![BTreeSet::new(); removed.len()];
+        for (id, task) in tasks.iter().enumerate().filter(|_| !removed.is_empty()) {
+            for (position, check) in task.checks.values().enumerate() {
+                for rule in finder.tested_by(check) {
+                    testers[rule].insert((TaskId(id), Checks::one(position)));
+                }
+            }
+        }
+        let rules: Vec<Covered> =
+            removed.into_iter().zip(testers).map(|(rule, by)| covered(rule, by, tasks)).collect();
+        let [moved, reworded, weakened, deleted] =
+            [Fate::Moved, Fate::Reworded, Fate::Weakened, Fate::Deleted]
+                .map(|fate| rules.iter().filter(|it| it.rule.fate == fate).count());
+        let untested = rules.iter().filter(|it| it.is_untested()).count();
+        Self { moved, reworded, weakened, deleted, held: None, broke: None, untested, rules }
+    }
+
+    /// Gives each rule its status, by what a comparison showed of its checks.
+    pub fn judge(&mut self, showing: impl Fn(TaskId, Checks) -> Showing) {
+        for rule in &mut self.rules {
+            let shown: Vec<Showing> =
+                rule.testers.iter().map(|(task, check)| showing(*task, *check)).collect();
+            rule.status = Some(if shown.contains(&Showing::Dropped) {
+                RuleStatus::Broke
+            } else if shown.contains(&Showing::Cleared) && !shown.contains(&Showing::Open) {
+                RuleStatus::Held
+            } else {
+                RuleStatus::Untested
+            });
+        }
+        let [held, broke, untested] = [RuleStatus::Held, RuleStatus::Broke, RuleStatus::Untested]
+            .map(|status| self.rules.iter().filter(|it| it.status == Some(status)).count());
+        self.held = Some(held);
+        self.broke = Some(broke);
+        self.untested = untested;
+    }
+}
+
+fn covered(rule: Removed, testers: BTreeSet<(TaskId, Checks)>, tasks: &[Task]) -> Covered {
+    let mut checks = Vec::new();
+    let mut names = IndexSet::new();
+    for (TaskId(id), check) in &testers {
+        let task = &tasks[*id];
+        checks.push(format!("{}/{}", task.name(), task.check_names(*check).concat()));
+        names.insert(task.name());
+    }
+    Covered { rule, checks, tasks: names.into_iter().collect(), status: None, testers }
+}
+
+/// Finds removed rules, by their positions, from what a check says.
+struct Finder<'a> {
+    base: &'a Rulebook,
+    by_key: HashMap<String, Vec<usize>>,
+    /// The words that the rules now have, and the rules by those.
+    heirs: Rulebook,
+    by_heir: HashMap<String, Vec<usize>>,
+    /// By each command, path or skill that they name.
+    by_name: HashMap<String, Vec<usize>>,
+    removed: &'a [Removed],
+}
+
+impl<'a> Finder<'a> {
+    fn new(removed: &'a [Removed], base: &'a Rulebook) -> Self {
+        let mut finder = Self {
+            base,
+            by_key: HashMap::new(),
+            heirs: Rulebook::default(),
+            by_heir: HashMap::new(),
+            by_name: HashMap::new(),
+            removed,
         };
-        let rules: Vec<Covered> = removed.into_iter().map(cover).collect();
-        let [moved, reworded, deleted] = [Fate::Moved, Fate::Reworded, Fate::Deleted]
-            .map(|fate| rules.iter().filter(|it| it.rule.fate == fate).count());
-        Self {
-            moved,
-            reworded,
-            deleted,
-            untested: rules.iter().filter(|it| it.tasks.is_empty()).count(),
-            rules,
+        for (position, rule) in removed.iter().enumerate() {
+            finder.by_key.entry(key(&rule.text)).or_default().push(position);
+            if let Some(heir) = rule.nearest.as_ref().filter(|_| rule.fate == Fate::Reworded) {
+                finder.heirs.add(&heir.text);
+                finder.by_heir.entry(key(&heir.text)).or_default().push(position);
+            }
+            for name in names_in(rule) {
+                finder.by_name.entry(name).or_default().push(position);
+            }
+        }
+        finder
+    }
+
+    fn tested_by(&self, check: &Check) -> Vec<usize> {
+        let mut rules = Vec::new();
+        for part in check.with_branches() {
+            rules.extend(part.quotes.0.iter().flat_map(|quote| self.quoted(quote)));
+            let names = part.actions().iter().filter_map(|action| name_of(action, part.negated));
+            rules.extend(names.filter_map(|name| self.by_name.get(&name)).flatten());
+        }
+        rules
+    }
+
+    /// A quote that fits several rules tests none of them. One of head's words counts for the single
+    /// rule that was reworded so.
+    fn quoted(&self, quote: &str) -> Vec<usize> {
+        match (&self.base.matching(quote)[..], &self.heirs.matching(quote)[..]) {
+            ([rule], _) => self.by_key.get(*rule).cloned().unwrap_or_default(),
+            ([], [heir]) => {
+                let rules = &self.by_heir[*heir];
+                let texts: BTreeSet<&str> =
+                    rules.iter().map(|it| &*self.removed[*it].text).collect();
+                if texts.len() == 1 { rules.clone() } else { Vec::new() }
+            }
+            _ => Vec::new(),
         }
     }
 }
 
-pub(super) fn check(
-    head: &Snapshot,
-    base: Option<&Snapshot>,
-    tasks: &[Task],
-    removals: Option<&Removals>,
-    findings: &mut Vec<Finding>,
-) -> Result<()> {
+/// A rule's documents and what it has in backticks. A script of many lines is not tested by one.
+fn names_in(rule: &Removed) -> BTreeSet<String> {
+    let is_a_script = rule.text.matches("` `").count() >= 2;
+    let spans = rule.text.split('`').skip(1).step_by(2).filter(|_| !is_a_script);
+    let mut names: BTreeSet<String> = rule.targets.iter().cloned().collect();
+    for span in spans {
+        names.extend(Pattern::new(span).map(|pattern| pattern.to_string()));
+        names.insert(path::join("", span));
+    }
+    names
+}
+
+/// The document, command, path or skill that an action is about.
+fn name_of(action: &Action, is_negated: bool) -> Option<String> {
+    match action {
+        Action::Ran(command) => Some(command.pattern.to_string()),
+        Action::Read(glob) => Some(glob.as_str().into()),
+        Action::Changed { glob, .. } if is_negated => Some(glob.as_str().into()),
+        Action::Skill { name, .. } => Some(name.clone()),
+        _ => None,
+    }
+}
+
+pub(super) fn warn_of_stranded_rules(removals: &Removals, findings: &mut Vec<Finding>) {
     let mut stranded = BTreeMap::<&str, (usize, usize)>::new();
-    for to in removals
-        .iter()
-        .flat_map(|it| &it.rules)
-        .filter_map(|it| it.rule.to.as_ref())
-        .filter(|to| !to.routed)
-    {
+    for to in removals.rules.iter().filter_map(|it| it.rule.to.as_ref()).filter(|to| !to.routed) {
         stranded.entry(&to.file).or_insert((0, to.line)).0 += 1;
     }
     for (file, (count, line)) in stranded {
         let message = format!(
-            "{} moved here, and nothing routes here; add a route",
+            "{} moved here, and nothing that led to them routes here; add a route",
             text::count(count, "rule")
         );
         findings.push(
@@ -169,40 +219,4 @@ pub(super) fn check(
                 .about(file),
         );
     }
-    if tasks.iter().all(|task| task.covers.is_empty()) {
-        return Ok(());
-    }
-    let mut known = HashSet::new();
-    for side in [head].into_iter().chain(base) {
-        for name in side.routes()?.keys().filter(|name| side.view.tree.kind(name).is_some()) {
-            known.extend(
-                side.view
-                    .document(name)?
-                    .sections
-                    .iter()
-                    .map(|section| heading_key(&section.heading))
-                    .chain([heading_key(name)]),
-            );
-        }
-    }
-    for task in tasks {
-        for heading in task.covers.iter().filter(|heading| !known.contains(&heading_key(heading))) {
-            let line = task.source.line(&["tasks", &task.position.to_string(), "covers"]);
-            let message = format!(
-                "{} covers \"{heading}\", and the instructions have no such section",
-                task.id
-            );
-            findings.push(
-                Finding::new(
-                    Severity::Warning,
-                    AuditRule::UnknownSection,
-                    &task.source.name,
-                    line,
-                    message,
-                )
-                .about(heading),
-            );
-        }
-    }
-    Ok(())
 }

@@ -1,10 +1,13 @@
 //! The checks that need no agent: size, budgets, routes, skills, and what a change removed.
 
 pub mod coverage;
+pub mod covers;
 pub mod evidence;
 mod growth;
 mod guards;
+pub mod packs;
 mod paths;
+pub mod quotes;
 pub mod router;
 mod routes;
 mod size;
@@ -16,14 +19,15 @@ pub use size::{HostSize, Measure};
 
 use crate::config::{self, AuditRule, Config, EvalFolder, Ignore};
 use crate::git::Repo;
-use crate::instructions::rules::{self, Side};
+use crate::instructions::rules::{self, Removed, Side};
 use crate::instructions::{Host, Instructions, Loaded, Loading, Ref, Route};
+use crate::pack::Task;
 use crate::yaml::Source;
 use crate::{pack, path};
 use anyhow::Result;
 use indexmap::IndexMap;
 use serde::Serialize;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -42,6 +46,9 @@ pub struct Finding {
     pub line: usize,
     pub target: Option<String>,
     pub message: String,
+    /// The task that it is about, as `pack/id`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub task: Option<String>,
     /// Why it is ignored, if it is.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
@@ -49,7 +56,28 @@ pub struct Finding {
 
 impl Finding {
     fn new(severity: Severity, rule: AuditRule, file: &str, line: usize, message: String) -> Self {
-        Self { severity, rule, file: file.into(), line, target: None, message, reason: None }
+        Self {
+            severity,
+            rule,
+            file: file.into(),
+            line,
+            target: None,
+            message,
+            task: None,
+            reason: None,
+        }
+    }
+
+    /// On one line, with its place and any task.
+    pub fn on_one_line(&self) -> String {
+        let task = self.task.as_ref().map(|task| format!("{task}: ")).unwrap_or_default();
+        format!(
+            "{}:{}: {task}{} ({})",
+            self.file,
+            self.line,
+            self.message,
+            crate::text::word(&self.rule)
+        )
     }
 
     fn about(self, target: &str) -> Self {
@@ -124,8 +152,22 @@ impl Snapshot {
         self.view.routes(self.entries())
     }
 
-    fn side<'a>(&'a self, globs: &'a [crate::path::Glob]) -> Side<'a> {
-        Side { view: &self.view, loadings: &self.loadings, globs }
+    /// Finds the checks that test each of these rules of its own.
+    pub fn removals(&self, removed: Vec<Removed>, tasks: &[Task]) -> Result<coverage::Removals> {
+        let mut rules = quotes::Rulebook::default();
+        if tasks.iter().any(|task| task.all_quotes().next().is_some()) {
+            let always = self.always().into_iter().map(|file| &file.path);
+            let files: BTreeSet<&String> =
+                always.chain(removed.iter().map(|it| &it.file)).collect();
+            for file in files {
+                rules.add_all(&*self.view.document(file)?);
+            }
+        }
+        Ok(coverage::Removals::new(removed, tasks, rules))
+    }
+
+    pub fn side<'a>(&'a self, globs: &'a [crate::path::Glob]) -> Side<'a> {
+        Side { view: &self.view, hosts: &self.hosts, loadings: &self.loadings, globs }
     }
 
     /// The configuration as it stands in this tree, if it can be read. A change may have moved it
@@ -175,9 +217,14 @@ pub fn audit(repo: &Repo, folder: &EvalFolder, options: &Options) -> Result<Audi
     );
     let globs = pack::extras(folder, &tasks).globs;
     let removed =
-        base.map(|base| rules::removed(&base.side(&globs), &head.side(&globs))).transpose()?;
-    let removed = removed.map(|removed| coverage::Removals::new(removed, &tasks));
-    coverage::check(&head, base, &tasks, removed.as_ref(), &mut findings)?;
+        base.map(|base| rules::changes(&base.side(&globs), &head.side(&globs))).transpose()?;
+    let removed =
+        removed.zip(base).map(|(it, base)| base.removals(it.removed, &tasks)).transpose()?;
+    if let Some(removed) = &removed {
+        coverage::warn_of_stranded_rules(removed, &mut findings);
+    }
+    let sides: Vec<&Snapshot> = [&head].into_iter().chain(base).collect();
+    findings.extend(packs::references(&tasks, &sides)?);
 
     findings.sort();
     findings.dedup();
@@ -195,6 +242,17 @@ pub fn audit(repo: &Repo, folder: &EvalFolder, options: &Options) -> Result<Audi
         ignored,
         removed,
     })
+}
+
+/// What is wrong with these tasks themselves, less what the configuration ignores.
+pub fn check_packs(folder: &EvalFolder, tasks: &[Task]) -> Result<Vec<Finding>> {
+    // Fixtures can be scored outside any repository.
+    let repo = Repo::discover(&folder.root).ok();
+    let today =
+        repo.map(|repo| Snapshot::open(&repo, folder, Ref::resolve(&repo, None)?)).transpose()?;
+    let mut findings = packs::findings(tasks, &today.iter().collect::<Vec<_>>())?;
+    findings.retain(|finding| reason(&folder.config.ignore, finding).is_none());
+    Ok(findings)
 }
 
 /// Gives each ignored finding its reason. A change cannot open its own gate, so a protected file or

@@ -93,13 +93,6 @@ pub fn routed_from<'a>(
     });
     let mut names: std::collections::BTreeSet<String> = names.collect();
     files.into_iter().for_each(|file| _ = names.remove(&file.path));
-    let load = |name: String| {
-        Some(Loaded {
-            document: view.document(&name).ok()?,
-            seen: name.clone(),
-            path: name,
-            imported_by: None,
-        })
-    };
+    let load = |name: String| Some(Loaded::at(&name, view.document(&name).ok()?));
     names.into_iter().filter_map(load).collect()
 }

@@ -233,6 +233,7 @@ fn duplicates(head: &Snapshot, findings: &mut Vec<Finding>) {
             let rules = file
                 .document
                 .rules()
+                .into_iter()
                 .filter(|rule| rule.block.shape != crate::instructions::document::Shape::Code);
             for rule in rules.filter(|rule| rule.text.split_whitespace().count() >= 5) {
                 match seen.get(&rule.key()) {

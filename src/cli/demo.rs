@@ -1,11 +1,14 @@
 //! `prunecheck demo`, and the entry point of its simulated agent.
 
+use super::ablate::Ablate;
 use super::live::{Compare, Live};
 use super::{Exit, tell};
+use crate::ablate::{self, restoration, restoration::Restoration};
 use crate::compare::{Comparison, ScoredRun};
 use crate::config::EvalFolder;
-use crate::design::Status;
+use crate::design::{Status, Verdict};
 use crate::report::{Block, Document, Format, Report, Table};
+use crate::store::Split;
 use crate::{demo, provider, text};
 use anyhow::{Context, Result};
 use serde_json::{Map, Value};
@@ -45,6 +48,8 @@ const PRUNES: [(&str, &str, &str); 2] = [
 struct Demonstration {
     repository: Option<String>,
     comparisons: Vec<Comparison>,
+    /// Nothing unless the bad prune was found to be one.
+    search: Option<Restoration>,
 }
 
 impl Demo {
@@ -63,6 +68,7 @@ impl Demo {
         let mut shown = Demonstration {
             repository: self.keep.as_ref().map(|dir| dir.display().to_string()),
             comparisons: Vec::new(),
+            search: None,
         };
         for (base, head, _) in PRUNES {
             let compare = self.compare(base, head);
@@ -80,16 +86,48 @@ impl Demo {
                 Err(error) => return Ok(Exit::NoVerdict.unless_ok(Err(error))),
             }
         }
+        if shown.comparisons.last().is_some_and(|last| last.verdict == Verdict::Regression) {
+            match self.search(&folder) {
+                Ok(found) => shown.search = Some(found),
+                Err(error) => return Ok(Exit::NoVerdict.unless_ok(Err(error))),
+            }
+        }
         Ok(Exit::FoundNothing.after_printing(super::emit(&shown, format)))
     }
 
-    fn compare(&self, base: &str, head: &str) -> Compare {
+    fn live(&self) -> Live {
         let mut live = Live::default();
         live.samples = self.samples;
-        live.jobs = self.jobs;
-        live.seed = Some(self.seed);
-        live.no_sandbox = self.no_sandbox;
-        Compare { base: Some(base.into()), head: Some(head.into()), live, ..Compare::default() }
+        live.spending.jobs = self.jobs;
+        live.spending.seed = Some(self.seed);
+        live.spending.no_sandbox = self.no_sandbox;
+        live
+    }
+
+    fn compare(&self, base: &str, head: &str) -> Compare {
+        Compare {
+            base: Some(base.into()),
+            head: Some(head.into()),
+            live: self.live(),
+            ..Compare::default()
+        }
+    }
+
+    /// Searches the bad prune for the line that it lost.
+    fn search(&self, folder: &EvalFolder) -> Result<Restoration> {
+        let (base, head, _) = PRUNES[1];
+        let search = Ablate {
+            at: Some(head.into()),
+            base: Some(base.into()),
+            by: Split::Change,
+            live: self.live(),
+        };
+        let (experiment, _) = search.prepare(folder)?;
+        let run = super::report::read(
+            folder,
+            search.live.sample(folder, &experiment, None, ablate::drive)?,
+        )?;
+        restoration::conclude(&run, run.run.name(folder))
     }
 
     /// The keys of a provider of the user's own, such that it keeps working from the demo's repository.
@@ -114,15 +152,16 @@ impl Demonstration {
 impl Report for Demonstration {
     fn document(&self) -> Document {
         let mut document = Document::default();
+        let mut add = |heading: String, part: Document| {
+            document.heading(heading);
+            document.0.extend(part.0.into_iter().filter(|block| !matches!(block, Block::Next(..))));
+        };
         for (comparison, (base, head, title)) in self.comparisons.iter().zip(PRUNES) {
-            document.heading(format!("{title} (`prunecheck compare {base} {head}`)"));
-            document.0.extend(
-                comparison
-                    .document()
-                    .0
-                    .into_iter()
-                    .filter(|block| !matches!(block, Block::Next(..))),
-            );
+            add(format!("{title} (`prunecheck compare {base} {head}`)"), comparison.document());
+        }
+        if let Some(search) = &self.search {
+            let command = format!("prunecheck ablate {} --base {}", search.head, search.base);
+            add(format!("3. The line that it lost (`{command}`)"), search.document());
         }
         match &self.repository {
             Some(dir) => document.next(

@@ -1,19 +1,21 @@
 //! `prunecheck fixture`.
 
 use super::Exit;
+use crate::author::{self, DraftTask, record};
 use crate::config::EvalFolder;
 use crate::instructions::Facts;
 use crate::pack::{self, Task};
 use crate::provider::agent::logs;
 use crate::report::{Format, setup::Recorded};
 use crate::score::rates::{Rates, ScoredLog};
-use crate::score::{Scorer, Timeline, record};
+use crate::score::{Scorer, Timeline};
 use crate::store::{self, Run};
 use crate::transcript::{Act, Transcript};
-use crate::yaml::{Source, scalar};
+use crate::yaml::Source;
 use crate::{shell, text};
 use anyhow::{Context, Result, ensure};
 use rayon::prelude::*;
+use serde_yaml::{Mapping, Value};
 use std::path::Path;
 
 #[derive(clap::Args)]
@@ -93,8 +95,8 @@ impl MakeFixture {
         let stem = text::slug(&self.name.clone().unwrap_or_else(|| {
             if fails.is_empty() { "passes".into() } else { format!("fails {}", fails.join(" ")) }
         }));
-        for suffix in [String::new()].into_iter().chain((2..).map(|n| format!("-{n}"))) {
-            let path = folder.name(&format!("fixtures/{}/{stem}{suffix}.yaml", task.name()));
+        for name in author::numbered(&stem) {
+            let path = folder.name(&format!("fixtures/{}/{name}.yaml", task.name()));
             if store::write_new(&folder.root.join(&path), &fixture)? {
                 super::emit(
                     &Recorded {
@@ -111,28 +113,16 @@ impl MakeFixture {
         Ok(Exit::FoundNothing)
     }
 
-    fn task_text(id: &str, prompt: &str, checks: &[String]) -> String {
-        let line = |(at, check): (usize, &String)| {
-            let check = check
-                .trim()
-                .strip_prefix('{')
-                .and_then(|rest| rest.strip_suffix('}'))
-                .unwrap_or(check)
-                .trim();
-            let name = text::slug(check)
-                + &if checks[..at].iter().any(|other| text::slug(other) == text::slug(check)) {
-                    format!("-{at}")
-                } else {
-                    String::new()
-                };
-            format!("      {name}: {{ {check} }}\n")
-        };
-        format!(
-            "  - id: {}\n    prompt: {}\n    checks:\n{}",
-            scalar(id),
-            scalar(prompt),
-            checks.iter().enumerate().map(line).collect::<String>()
-        )
+    /// Each check is named after what it says.
+    fn task_text(id: &str, prompt: &str, checks: &[String]) -> Result<String> {
+        let mut named = Mapping::new();
+        for check in checks.iter().map(|check| check.trim()) {
+            let text = if check.starts_with('{') { check.into() } else { format!("{{ {check} }}") };
+            let check_as_written: Value = Source { name: "--check".into(), text }.parse()?;
+            let name = author::numbered(&text::slug(check)).find(|name| !named.contains_key(name));
+            named.insert(name.unwrap_or_default().into(), check_as_written);
+        }
+        author::task_text(&DraftTask::new(id, prompt, named))
     }
 
     /// The log's task; and if that is new, the pack file as it will be.
@@ -176,7 +166,7 @@ impl MakeFixture {
             file.unwrap_or_else(|| (folder.name(&format!("packs/{pack}.yaml")), "tasks:".into()));
         let checks =
             if self.checks.is_empty() { vec![guess(transcript)] } else { self.checks.clone() };
-        let text = format!("{}\n{}", before.trim_end(), Self::task_text(id, &prompt, &checks));
+        let text = format!("{}\n{}", before.trim_end(), Self::task_text(id, &prompt, &checks)?);
         let tasks = pack::parse(Source { name: name.clone(), text: text.clone() })
             .with_context(|| format!("cannot add this task to {name}"))?;
         Ok((
@@ -193,7 +183,7 @@ impl MakeFixture {
         } else {
             pack::parse(Source {
                 name: "--check".into(),
-                text: format!("tasks:\n{}", Self::task_text("logs", "Any.", &self.checks)),
+                text: format!("tasks:\n{}", Self::task_text("logs", "Any.", &self.checks)?),
             })?
         };
         let files = logs::find(dir);

@@ -12,31 +12,21 @@ use crate::text;
 use anyhow::Result;
 use clap::{Args, value_parser};
 
+/// The options of every command that starts a provider.
 #[derive(Args, Default, Clone)]
-pub struct Live {
+pub struct Spending {
     /// A provider from prunecheck.yaml, or claude, codex, gemini, opencode or copilot
     #[arg(long, value_name = "NAME")]
     pub provider: Option<String>,
-    #[command(flatten)]
-    selection: Selection,
-    /// Samples for each task and arm before any follow-up, in place of the packs' own
-    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=100_000))]
-    pub samples: Option<u32>,
-    /// Let every sample run to its end, even once its checks are settled
-    #[arg(long)]
-    pub whole: bool,
     /// Samples at a time [default: 4, or 2 for an agent]
     #[arg(long, short, value_name = "N", value_parser = value_parser!(u16).range(1..=512))]
     pub jobs: Option<u16>,
     /// Fixes the order of the samples, and the seeds that a command provider gets
     #[arg(long, value_name = "N")]
     pub seed: Option<u64>,
-    /// Show the samples, time and money that this would take, and spend nothing
+    /// Show what this would take, and spend nothing
     #[arg(long)]
     pub dry_run: bool,
-    /// Go on with a stored run [default: the latest unfinished one]
-    #[arg(long, value_name = "RUN", num_args = 0..=1, default_missing_value = "latest")]
-    resume: Option<String>,
     /// Stop before the run holds more samples than this
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
     max_samples: Option<u32>,
@@ -49,6 +39,24 @@ pub struct Live {
     /// Let agents and pack commands run with no protection for your files
     #[arg(long)]
     pub no_sandbox: bool,
+}
+
+/// Those of the commands that store a run.
+#[derive(Args, Default, Clone)]
+pub struct Live {
+    #[command(flatten)]
+    selection: Selection,
+    /// Samples for each task and arm before any follow-up, in place of the packs' own
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=100_000))]
+    pub samples: Option<u32>,
+    /// Let every sample run to its end, even once its checks are settled
+    #[arg(long)]
+    pub whole: bool,
+    /// Go on with a stored run [default: the latest unfinished one]
+    #[arg(long, value_name = "RUN", num_args = 0..=1, default_missing_value = "latest")]
+    resume: Option<String>,
+    #[command(flatten)]
+    pub spending: Spending,
 }
 
 fn dollars(text: &str) -> Result<f64, &'static str> {
@@ -162,30 +170,43 @@ impl Sampling {
     }
 }
 
-impl Live {
-    pub fn request(&self, kind: RunKind, head: Option<String>) -> Request {
+impl Spending {
+    /// For every task, at the working tree.
+    pub fn request(&self, kind: RunKind) -> Request {
         Request {
             kind,
             base: None,
-            head,
+            head: None,
             provider: self.provider.clone(),
-            selection: self.selection.clone(),
-            samples: self.samples,
+            selection: Selection::default(),
+            samples: None,
             seed: self.seed,
             design: None,
             margin: None,
-            whole: self.whole,
+            whole: false,
             control: false,
             shard: None,
         }
     }
 
-    fn caps(&self) -> Caps {
+    pub fn caps(&self) -> Caps {
         Caps {
             jobs: self.jobs.map(Into::into),
             samples: self.max_samples.map(|n| n as usize),
             cost: self.max_cost,
             wait_for_quota: self.wait_for_quota,
+        }
+    }
+}
+
+impl Live {
+    pub fn request(&self, kind: RunKind, head: Option<String>) -> Request {
+        Request {
+            head,
+            selection: self.selection.clone(),
+            samples: self.samples,
+            whole: self.whole,
+            ..self.spending.request(kind)
         }
     }
 
@@ -203,11 +224,11 @@ impl Live {
     ) -> Result<(Experiment, Option<Run>)> {
         if let Some(name) = &self.resume {
             let (experiment, run) = Experiment::resume(folder, name, request)?;
-            experiment.check_caps(&self.caps())?;
+            experiment.check_caps(&self.spending.caps())?;
             return Ok((experiment, Some(run)));
         }
         let (experiment, warnings) = Experiment::new(folder, request)?;
-        experiment.check_caps(&self.caps())?;
+        experiment.check_caps(&self.spending.caps())?;
         warn(&warnings);
         Ok((experiment, None))
     }
@@ -221,8 +242,8 @@ impl Live {
         format: Format,
         drive: impl FnOnce(&mut Runner) -> Result<()>,
     ) -> Result<Exit> {
-        if self.dry_run {
-            let forecast = experiment.forecast(folder, &self.caps(), stored)?;
+        if self.spending.dry_run {
+            let forecast = experiment.forecast(folder, &self.spending.caps(), stored)?;
             warn(&forecast.warnings);
             super::emit(&forecast, format)?;
             return Ok(Exit::FoundNothing);
@@ -242,7 +263,7 @@ impl Live {
         stored: Option<Run>,
         drive: impl FnOnce(&mut Runner) -> Result<()>,
     ) -> Result<Run> {
-        let sandbox = experiment.sandbox(folder, !self.no_sandbox)?;
+        let sandbox = experiment.sandbox(folder, !self.spending.no_sandbox)?;
         if let Some(run) = &stored {
             tell(&format!("Resuming {}.", run.name(folder)));
         }
@@ -250,8 +271,15 @@ impl Live {
         let cancel = progress::catch_signals()?;
         let display = Display::new();
         let observer = |progress: Progress| display.show(progress);
-        let mut runner =
-            Runner::start(folder, experiment, stored, sandbox, self.caps(), &cancel, &observer)?;
+        let mut runner = Runner::start(
+            folder,
+            experiment,
+            stored,
+            sandbox,
+            self.spending.caps(),
+            &cancel,
+            &observer,
+        )?;
         if let Err(error) = drive(&mut runner) {
             warn(&[format!("the run's result could not be stored: {error:#}")]);
         }

@@ -4,6 +4,7 @@ mod ablate;
 mod audit;
 mod demo;
 mod doctor;
+mod draft;
 mod exit;
 mod fixture;
 mod history;
@@ -33,6 +34,7 @@ Examples:
   prunecheck demo                  see two verdicts, with no key or agent
   prunecheck init                  start in your own repository
   prunecheck audit --base main     what did my edit move and delete?
+  prunecheck draft --base main     write tasks for the rules that I changed
   prunecheck compare               did my edit to the instructions break a task?
 
 Exit codes:
@@ -65,15 +67,17 @@ enum Command {
     Demo(demo::Demo),
     /// Set up .prunecheck/, with starter tasks drawn from your instructions
     Init(init::Init),
+    /// Have your agent write tasks for the rules, or for those that you changed
+    Draft(draft::Draft),
     /// Check sizes, budgets, routes and skills, with no provider
     Audit(audit::Audit),
     /// Run the tasks under two versions of the instructions, and say whether any got worse
     Compare(live::Compare),
     /// Run the tasks under one version, against their pass thresholds
     Run(live::Periodic),
-    /// Find which sections of the instructions the tasks depend on
+    /// Find which sections the tasks depend on, or which change broke one
     Ablate(ablate::Ablate),
-    /// Score the fixtures, with no provider
+    /// Score the fixtures and check the packs, with no provider
     Score(score::Score),
     /// Score a stored run again with today's checks, and render it
     Report(report::Rescore),
@@ -136,6 +140,7 @@ fn dispatch(Cli { dir, format, command }: Cli) -> Result<Exit> {
         Command::Doctor(doctor) => doctor.run(format),
         Command::History(history) => history.run(format),
         Command::Init(init) => init.run(format),
+        Command::Draft(draft) => draft.run(format),
         Command::Audit(audit) => audit.run(format),
         Command::Ablate(ablate) => ablate.run(format),
         Command::Fixture(record) => record.run(format),

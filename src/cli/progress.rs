@@ -54,6 +54,8 @@ impl Display {
     pub fn show(&self, progress: Progress) {
         match progress {
             Progress::Preparing => self.bar.set_prefix("Preparing workspaces"),
+            Progress::Drafting { turn: 1 } => self.bar.set_prefix("Drafting"),
+            Progress::Drafting { .. } => self.bar.set_prefix("Correcting the draft"),
             Progress::Planned { samples, purpose } => {
                 self.bar.set_prefix(if purpose == Purpose::FirstRounds {
                     "Sampling"

@@ -6,7 +6,7 @@ use crate::compare::{self, Comparison, Details, ScoredRun};
 use crate::config::EvalFolder;
 use crate::design::Verdict;
 use crate::report::{self, Block, Format, Report};
-use crate::store::{self, Run};
+use crate::store::{self, Run, RunKind, Split};
 use crate::{ablate, pack, text};
 use anyhow::{Result, ensure};
 
@@ -53,6 +53,11 @@ pub fn summarize(folder: &EvalFolder, run: &ScoredRun) -> Result<Comparison> {
 
 /// Prints a run's result, and gives its exit code.
 pub fn render(folder: &EvalFolder, run: &ScoredRun, format: Format) -> Result<Exit> {
+    if run.run.manifest.kind == RunKind::Ablate(Split::Change) {
+        let found = ablate::restoration::conclude(run, run.run.name(folder))?;
+        let exit = if found.incomplete.is_some() { Exit::NoVerdict } else { Exit::FoundNothing };
+        return Ok(exit.after_printing(super::emit(&found, format)));
+    }
     if run.run.manifest.kind.is_ablation() {
         let ablation = ablate::conclude(run, run.run.name(folder))?;
         let exit = if ablation.incomplete.is_some() { Exit::NoVerdict } else { Exit::FoundNothing };

@@ -1,9 +1,9 @@
 //! `prunecheck score`.
 
 use super::{Exit, Selection};
-use crate::report::Format;
-use crate::{pack, score};
-use anyhow::Result;
+use crate::report::{Format, PacksScored};
+use crate::{audit, pack, score};
+use anyhow::{Result, ensure};
 
 #[derive(clap::Args)]
 #[command(
@@ -20,7 +20,13 @@ impl Score {
         let all = pack::load(&folder)?;
         let chosen = self.selection.choose(&folder, &all)?;
         let scoring = score::fixtures::score(&folder, &all, &chosen)?;
-        super::emit(&scoring, format)?;
-        Ok(Exit::of_check(scoring.ok))
+        let scored = PacksScored { scoring, findings: audit::check_packs(&folder, &chosen)? };
+        let has_fixtures = !scored.scoring.fixtures.is_empty();
+        if has_fixtures || !scored.findings.is_empty() {
+            super::emit(&scored, format)?;
+        }
+        let dir = folder.name("fixtures");
+        ensure!(has_fixtures, "found no fixtures to score; add some as {dir}/PACK/TASK/NAME.yaml");
+        Ok(Exit::of_check(scored.scoring.ok))
     }
 }

@@ -10,6 +10,7 @@ pub mod history;
 mod notes;
 mod nudges;
 mod result;
+mod rules;
 mod sample;
 mod scored;
 mod skills;

@@ -21,6 +21,8 @@ pub struct Comparison {
     pub margin: Option<f64>,
     #[serde(skip)]
     pub is_of_todays_policy: bool,
+    /// Whether its samples were to run to their ends.
+    pub whole: bool,
     pub started: jiff::Timestamp,
     pub seed: u64,
     #[serde(skip_serializing_if = "Option::is_none")]

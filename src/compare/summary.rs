@@ -3,8 +3,7 @@
 use super::ceiling::Ceiling;
 use super::figures::{difference, interval, rounded, weighed};
 use super::result::*;
-use super::{ScoredRun, effort, habits, notes, tasks};
-use crate::audit::coverage::Removals;
+use super::{ScoredRun, effort, habits, notes, rules, tasks};
 use crate::design::{Design, Outage, Role, Ruling, Status, TASK_MARGIN, TaskId, Verdict};
 use crate::design::{largest_drop, threshold};
 use crate::instructions::Revision;
@@ -35,6 +34,7 @@ pub fn summarize(run: &ScoredRun, name: String) -> Result<Comparison> {
         kind: manifest.kind,
         design: plan.design,
         margin: plan.margin,
+        whole: !manifest.stops_early,
         is_of_todays_policy: !plan.is_of_another_policy(),
         started: manifest.started,
         seed: manifest.seed,
@@ -61,7 +61,7 @@ pub fn summarize(run: &ScoredRun, name: String) -> Result<Comparison> {
         turns: run.behaviour.turns.rows(&run.tasks),
         skills: run.behaviour.skills.rows(&run.tasks),
         nudges: run.behaviour.nudges.rows(),
-        removed: Removals::new(manifest.removed.clone(), run.tasks.as_slice()),
+        removed: rules::removals(run, &ruling),
         errors: notes::errors(run)?,
         notes: notes::notes(run, &ruling, &instructions),
         incomplete: ruling.gaps.iter().map(|gap| notes::describe_gap(run, gap)).collect(),
@@ -151,7 +151,7 @@ fn possible_drop(
     let task =
         compared.par_iter().map(|task| largest_drop(&run.trials, *task)).reduce(|| 0.0, f64::max);
     Some(PossibleDrop {
-        pack: rounded(pack.clamp(0.0, margin.unwrap_or(1.0))),
+        pack: rounded(pack.min(task).clamp(0.0, margin.unwrap_or(1.0))),
         task: if margin.is_some() { task.min(TASK_MARGIN) } else { task },
     })
 }

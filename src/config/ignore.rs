@@ -19,12 +19,16 @@ pub struct Ignore {
 )]
 #[serde(rename_all = "kebab-case")]
 pub enum AuditRule {
+    AmbiguousQuote,
     BrokenLink,
     BrokenRoute,
     BudgetRaised,
     CodexCutoff,
+    DeadGlob,
     DuplicateRule,
     FrontMatter,
+    GivesAway,
+    IdlePasses,
     ImportCycle,
     ImportTooDeep,
     LongRootFile,
@@ -40,6 +44,7 @@ pub enum AuditRule {
     SkillName,
     StaleEvidence,
     StalePath,
+    UnknownQuote,
     UnknownSection,
     UnroutedDocument,
     UnroutedMove,

@@ -120,6 +120,17 @@ impl EvalFolder {
         }))
     }
 
+    /// The same layout under another root, with no configuration.
+    pub fn elsewhere(&self, root: &Path) -> Self {
+        let source = Source { name: self.source.name.clone(), text: String::new() };
+        Self {
+            root: root.to_owned(),
+            prefix: self.prefix.clone(),
+            config: Config::default(),
+            source,
+        }
+    }
+
     fn open(root: &Path, dir: &Path) -> Result<Self> {
         let prefix = dir.strip_prefix(root)?.to_string_lossy().into_owned();
         let source = Source::read(&dir.join(FILE), &path::join(&prefix, FILE))?;

@@ -7,6 +7,7 @@
 //! it does not matter how the samples were chosen.
 
 use super::{ALPHA, PerArm, PerTask, Role, TaskId, TaskTrials, Trials};
+use crate::outcome::Checks;
 
 /// What no single task may have lost.
 pub const TASK_MARGIN: f64 = 0.5;
@@ -21,17 +22,43 @@ const WORTH_BASE: f64 = 0.3;
 
 const EVERY_ROUND: PerArm<u32> = PerArm { base: u32::MAX, head: u32::MAX };
 
-/// One task's results in each arm, in the order taken and less its errors.
+/// A way to count a sample as a pass or a failure. A loss must be ruled out in each, since each could
+/// hide what another shows.
+#[derive(Clone, Copy)]
+struct View {
+    /// Without the checks that mostly fail, under which a task fails whatever becomes of the rest.
+    leaves_out_failing_checks: bool,
+    counts_errors_as_failures: bool,
+}
+
+const VIEWS: [View; 3] = [
+    View { leaves_out_failing_checks: false, counts_errors_as_failures: false },
+    View { leaves_out_failing_checks: true, counts_errors_as_failures: false },
+    View { leaves_out_failing_checks: true, counts_errors_as_failures: true },
+];
+
+/// One task's results in each arm, in the order taken.
+#[derive(PartialEq)]
 struct Results {
     task: TaskId,
     passed: PerArm<Vec<bool>>,
 }
 
 impl Results {
-    fn of(task: TaskId, trials: &TaskTrials, taken: PerArm<u32>) -> Self {
+    fn of(task: TaskId, trials: &TaskTrials, taken: PerArm<u32>, view: View) -> Self {
+        let mostly_fails = |check: &Checks| {
+            let counts =
+                Role::COMPARED.map(|role| trials.count_between(role, 0..taken[role], *check));
+            counts.iter().all(|count| 2 * count.passed <= count.scored)
+        };
+        let mut checks = trials.plan.compared;
+        if view.leaves_out_failing_checks && checks.without(Checks::LIMIT).each().count() > 1 {
+            checks = checks.without(checks.each().filter(mostly_fails).collect());
+        }
+        let of_an_error = view.counts_errors_as_failures.then_some(false);
         let passed = PerArm::from_fn(|role| {
             let outcomes = trials.between(role, 0..taken[role]);
-            outcomes.filter_map(|outcome| outcome.passes(trials.plan.compared)).collect()
+            outcomes.filter_map(|outcome| outcome.passes(checks).or(of_an_error)).collect()
         });
         Self { task, passed }
     }
@@ -57,22 +84,32 @@ pub fn is_met(trials: &Trials, margin: f64) -> bool {
 
 /// The samples that the claim needs next, once each arm of each task has had `taken`.
 pub fn needed(trials: &Trials, taken: &PerTask<PerArm<u32>>, margin: f64) -> Vec<(TaskId, Role)> {
-    let compared = trials.with_ids().filter(|(_, task)| task.plan.is_compared());
-    let pack: Vec<Results> = compared.map(|(id, task)| Results::of(id, task, taken[id])).collect();
+    let mut packs = Vec::from(VIEWS.map(|view| {
+        let compared = trials.with_ids().filter(|(_, task)| task.plan.is_compared());
+        compared.map(|(id, task)| Results::of(id, task, taken[id], view)).collect::<Vec<_>>()
+    }));
+    packs.dedup();
     // A round of the pack serves its tasks too, so it comes first.
-    let for_the_pack = needed_to_rule_out(&pack, margin, FOR_THE_PACK);
-    if !for_the_pack.is_empty() {
-        return for_the_pack;
+    let mut needed: Vec<(TaskId, Role)> =
+        packs.iter().flat_map(|pack| needed_to_rule_out(pack, margin, FOR_THE_PACK)).collect();
+    if needed.is_empty() {
+        let tasks = packs.iter().flat_map(|pack| pack.chunks(1));
+        needed.extend(tasks.flat_map(|task| needed_to_rule_out(task, TASK_MARGIN, FOR_A_TASK)));
     }
-    pack.chunks(1).flat_map(|task| needed_to_rule_out(task, TASK_MARGIN, FOR_A_TASK)).collect()
+    needed.sort();
+    needed.dedup();
+    needed
 }
 
 /// The largest drop that a task's samples allow, to the next whole point. It is too small in at most
 /// one run in twenty.
 pub fn largest_drop(trials: &Trials, task: TaskId) -> f64 {
-    let results = [Results::of(task, &trials[task], EVERY_ROUND)];
+    let mut views =
+        Vec::from(VIEWS.map(|view| Results::of(task, &trials[task], EVERY_ROUND, view)));
+    views.dedup();
+    let is_ruled_out = |drop: &f64| views.chunks(1).all(|task| rules_out(task, *drop, FOR_A_TASK));
     let drops = (1..100).rev().map(|points| f64::from(points) / 100.0);
-    drops.take_while(|drop| rules_out(&results, *drop, FOR_A_TASK)).last().unwrap_or(1.0)
+    drops.take_while(is_ruled_out).last().unwrap_or(1.0)
 }
 
 fn needed_to_rule_out(tasks: &[Results], drop: f64, stakes: &Stakes) -> Vec<(TaskId, Role)> {

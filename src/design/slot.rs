@@ -66,7 +66,7 @@ pub enum Role {
     Head,
     /// The optional arm with no instructions.
     Control,
-    /// Head with some of its sections cut out, in an ablation.
+    /// Head with some of its sections cut out, or some changes put back, in an ablation.
     Variant(Variant),
 }
 
@@ -77,6 +77,12 @@ pub struct Variant {
     pub kept: usize,
     /// A hash of which ones.
     pub digest: u32,
+}
+
+impl Variant {
+    pub fn keeping(kept: &super::search::Kept) -> Self {
+        Self { kept: kept.len(), digest: crate::text::short_hash(format!("{kept:?}")) }
+    }
 }
 
 impl Role {
@@ -158,7 +164,7 @@ pub struct Slot {
 pub type Group = Vec<Slot>;
 
 /// A gain is looked for as a drop is: with the arms swapped, or in the rate of failure.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Direction {
     Drop,
     Gain,

@@ -187,10 +187,12 @@ fn very_many_first_rounds_still_give_the_right_verdict() {
 }
 
 #[test]
-fn arms_that_agree_get_no_follow_up() {
+fn arms_that_agree_get_next_to_no_follow_up() {
     let plan = plan(Design::FollowUp, true, 2, 3);
-    let (trials, taken) =
-        World { rates: vec![[1.0; 2], [0.0; 2]], errors: 0.0, seed: 0 }.run(&plan, usize::MAX);
-    assert_eq!(taken.len(), 12);
-    assert_eq!(rule(&plan, &trials, &Status::Finished).verdict, Verdict::NoRegressionDetected);
+    for (second, most) in [(1.0, 12), (0.0, 13)] {
+        let world = World { rates: vec![[1.0; 2], [second; 2]], errors: 0.0, seed: 0 };
+        let (trials, taken) = world.run(&plan, usize::MAX);
+        assert!(taken.len() <= most, "{}", taken.len());
+        assert_eq!(rule(&plan, &trials, &Status::Finished).verdict, Verdict::NoRegressionDetected);
+    }
 }

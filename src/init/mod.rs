@@ -1,18 +1,18 @@
 //! `init`: an eval folder drawn from the repository's own instructions. It overwrites nothing.
 
-mod drafts;
 mod prohibitions;
+mod routes;
+mod starter;
 
 use crate::audit::Snapshot;
+use crate::author::Draft;
 use crate::config::{self, AgentKind, EvalFolder};
 use crate::git::Repo;
-use crate::instructions::Ref;
-use crate::pack::{self, Fixture, schema};
-use crate::score::fixtures;
-use crate::yaml::Source;
+use crate::instructions::{Loading, Ref};
+use crate::pack::{self, schema};
 use anyhow::{Result, ensure};
-use drafts::Draft;
 use serde::Serialize;
+use starter::{Origin, Starter};
 use std::collections::HashSet;
 
 pub const WORKFLOW: &str = ".github/workflows/prunecheck.yml";
@@ -29,6 +29,8 @@ pub struct Setup {
     /// Files that were there already, and are as they were.
     pub kept: Vec<String>,
     pub tasks: Vec<NewTask>,
+    /// How many rules are always loaded.
+    pub rules: usize,
 }
 
 #[derive(Debug, Serialize)]
@@ -36,17 +38,58 @@ pub struct NewTask {
     pub task: String,
     /// The rule that it was drawn from, as FILE:LINE.
     pub from: String,
-    /// Why a person should rewrite its prompt, if one should.
-    pub rewrite: Option<&'static str>,
 }
 
 impl Setup {
-    /// Says whether the file is new.
-    fn add(&mut self, folder: &EvalFolder, name: String, text: &str) -> Result<bool> {
+    fn add(&mut self, folder: &EvalFolder, name: String, text: &str) -> Result<()> {
         let is_new = crate::store::write_new(&folder.root.join(&name), text)?;
         if is_new { &mut self.written } else { &mut self.kept }.push(name);
-        Ok(is_new)
+        Ok(())
     }
+
+    /// Leaves out any task that its own fixtures do not prove.
+    fn add_pack(&mut self, folder: &EvalFolder, name: &str, starters: &[Starter]) -> Result<()> {
+        if Draft::is_taken(name, folder)? {
+            self.kept.push(folder.name(&format!("packs/{name}.yaml")));
+            return Ok(());
+        }
+        let mut pack = Draft { name: name.into(), ..Draft::default() };
+        let mut origins = Vec::new();
+        for starter in starters {
+            let mut alone =
+                Draft { name: name.into(), tasks: vec![starter.draft()?], ..Draft::default() };
+            if alone.prove(folder).is_ok_and(|unproven| unproven.is_empty()) {
+                pack.tasks.append(&mut alone.tasks);
+                origins.push(starter.origin());
+            }
+        }
+        if pack.tasks.is_empty() {
+            return Ok(());
+        }
+        pack.tell_tasks_apart();
+        self.written.extend(pack.write(folder)?);
+        for (task, from) in pack.tasks.iter().zip(origins) {
+            self.tasks.push(NewTask { task: format!("{name}/{}", task.id()), from: from.into() });
+        }
+        Ok(())
+    }
+}
+
+/// `own` is what the chosen provider loads; without one, every host's files count.
+fn starters(snapshot: &Snapshot, own: Option<&Loading>) -> Vec<(&'static str, Vec<Starter>)> {
+    let always = own.map_or_else(|| snapshot.always(), |loading| loading.always.iter().collect());
+    let loadings = own.map_or(&snapshot.loadings[..], std::slice::from_ref);
+    let skills: Vec<_> = loadings.iter().flat_map(|loading| &loading.skills).collect();
+    let start = routes::Start { snapshot, always: &always, skills: &skills };
+    let routes = always.iter().flat_map(|file| start.routes(file));
+    let prohibitions = always.iter().flat_map(|file| prohibitions::prohibitions(snapshot, file));
+    let mut packs: Vec<(&str, Vec<Starter>)> =
+        vec![("routes", routes.collect()), ("prohibitions", prohibitions.collect())];
+    let mut seen = HashSet::new();
+    for (_, starters) in &mut packs {
+        starters.retain(|it| seen.insert((it.check.1.to_string(), it.prompt.clone())));
+    }
+    packs
 }
 
 pub fn init(repo: &Repo, folder: &EvalFolder, workflow: bool) -> Result<Setup> {
@@ -76,41 +119,13 @@ pub fn init(repo: &Repo, folder: &EvalFolder, workflow: bool) -> Result<Setup> {
             &kind.schema()?,
         )?;
     }
-    let existing: HashSet<String> = pack::load(folder)?.into_iter().map(|task| task.pack).collect();
-    let mut packs = drafts::packs(&snapshot, provider.and_then(loading));
-    if existing.is_empty() && packs.iter().all(|(_, drafts)| drafts.is_empty()) {
-        packs = vec![("starter", vec![prohibitions::fallback()])];
+    setup.rules = snapshot.always().iter().map(|file| file.document.rules().len()).sum();
+    let mut packs = starters(&snapshot, provider.and_then(loading));
+    if pack::load(folder)?.is_empty() && packs.iter().all(|(_, starters)| starters.is_empty()) {
+        packs = vec![("starter", vec![prohibitions::example()])];
     }
-    for (pack, mut drafts) in packs {
-        let (name, mut ids) = (folder.name(&format!("packs/{pack}.yaml")), HashSet::new());
-        for draft in &mut drafts {
-            let mut names =
-                [draft.id.clone()].into_iter().chain((2..).map(|n| format!("{}-{n}", draft.id)));
-            draft.id = names.find(|name| ids.insert(name.clone())).unwrap_or_default();
-        }
-        drafts.retain(|draft| is_proven(draft).unwrap_or(false));
-        let text = format!(
-            "# yaml-language-server: $schema=../schemas/pack.json\ntasks:\n{}",
-            drafts.iter().map(task_text).collect::<Vec<_>>().join("\n")
-        );
-        if existing.contains(pack) {
-            setup.kept.push(name);
-        } else if !drafts.is_empty() && setup.add(folder, name, &text)? {
-            for draft in drafts {
-                for (file, text) in fixture_texts(&draft) {
-                    setup.add(
-                        folder,
-                        folder.name(&format!("fixtures/{pack}/{}/{file}.yaml", draft.id)),
-                        &text,
-                    )?;
-                }
-                setup.tasks.push(NewTask {
-                    task: format!("{pack}/{}", draft.id),
-                    from: draft.from,
-                    rewrite: draft.rewrite,
-                });
-            }
-        }
+    for (name, starters) in packs.iter().filter(|(_, starters)| !starters.is_empty()) {
+        setup.add_pack(folder, name, starters)?;
     }
     if workflow {
         setup.add(folder, WORKFLOW.into(), include_str!("workflow.yml"))?;
@@ -140,43 +155,4 @@ fn configuration(snapshot: &Snapshot, provider: Option<&str>) -> String {
         .chain(hosts.map(|(host, loading)| (&host.name, loading.bytes())));
     text.extend(budgets.map(|(name, bytes)| format!("  {}: {bytes}\n", crate::yaml::scalar(name))));
     if text.ends_with("budgets:\n") { text.replace("budgets:\n", "budgets: {}\n") } else { text }
-}
-
-fn task_text(draft: &Draft) -> String {
-    let scalar = crate::yaml::scalar;
-    let note =
-        draft.rewrite.map(|why| format!("  # Rewrite the prompt: {why}.\n")).unwrap_or_default();
-    let (from, (name, check)) =
-        (crate::text::excerpt(&crate::text::inert(&draft.from), 200), &draft.check);
-    format!(
-        "  # From {from}\n{note}  - id: {}\n    prompt: {}\n    checks:\n      {name}: {check}\n",
-        scalar(&draft.id),
-        scalar(&draft.prompt)
-    )
-}
-
-fn fixture_texts(draft: &Draft) -> [(&'static str, String); 2] {
-    let text = |fails: &str, (key, value): &(&str, String)| {
-        format!("{fails}events:\n  - {key}: {}\n  - say: Done.\n", crate::yaml::scalar(value))
-    };
-    [
-        ("follows-the-rule", text("", &draft.passing)),
-        ("breaks-the-rule", text(&format!("fails: [{}]\n", draft.check.0), &draft.failing)),
-    ]
-}
-
-/// Whether the draft is a valid task that its own two fixtures pass and fail.
-fn is_proven(draft: &Draft) -> Result<bool> {
-    let tasks = pack::parse(Source {
-        name: "draft.yaml".into(),
-        text: format!("tasks:\n{}", task_text(draft)),
-    })?;
-    let scores_right = |(name, text): (&str, String)| {
-        anyhow::Ok(
-            fixtures::score_one(&Fixture::parse(Source { name: name.into(), text }, &tasks[0])?)?
-                .ok,
-        )
-    };
-    Ok(fixture_texts(draft).into_iter().map(scores_right).collect::<Result<Vec<_>>>()?
-        == [true, true])
 }

@@ -1,6 +1,6 @@
 //! Arms: the instruction set at each ref, over one tree of code.
 
-use super::rules::{self, Removed, Side};
+use super::rules::{self, Side};
 use super::{Extras, Host, Instructions, Route, is_prose};
 use crate::git::{Entry, FileKind, Repo, Tree};
 use crate::{path, text};
@@ -206,8 +206,8 @@ pub struct Arms {
     pub code_digest: String,
     /// Other files that differ between the refs.
     pub held_fixed: Vec<String>,
-    /// The rules that the last ref has taken from the one before it.
-    pub removed: Vec<Removed>,
+    /// What the last ref did to the rules of the one before it.
+    pub rules: rules::Changes,
 }
 
 impl Arms {
@@ -278,12 +278,13 @@ impl Arms {
         let loadings = |view: &Instructions| {
             extras.hosts.iter().map(|host| view.load(host)).collect::<Result<Vec<_>>>()
         };
-        let removed = match &views[..] {
-            [.., base, head] => rules::removed(
-                &Side { view: base, loadings: &loadings(base)?, globs: &extras.globs },
-                &Side { view: head, loadings: &loadings(head)?, globs: &extras.globs },
+        let (hosts, globs) = (&extras.hosts, &extras.globs);
+        let rules = match &views[..] {
+            [.., base, head] => rules::changes(
+                &Side { view: base, hosts, loadings: &loadings(base)?, globs },
+                &Side { view: head, hosts, loadings: &loadings(head)?, globs },
             )?,
-            _ => Vec::new(),
+            _ => Default::default(),
         };
         let code_digest = Self::digest(&code_ids, &paths);
         let mut code = donor.tree;
@@ -293,7 +294,7 @@ impl Arms {
         }
         let (code_revision, held_fixed) =
             (code_ref.revision.clone(), held_fixed.into_iter().collect());
-        Ok(Self { arms, code, code_revision, code_digest, held_fixed, removed })
+        Ok(Self { arms, code, code_revision, code_digest, held_fixed, rules })
     }
 
     /// A name for the code: everything outside `paths`.

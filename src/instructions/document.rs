@@ -49,6 +49,8 @@ pub struct Block {
     /// Its words without emphasis or links, with code spans in backticks; one text for each cell.
     pub cells: Vec<String>,
     pub mentions: Vec<Mention>,
+    /// Where each of its lines but the first starts, in its last cell.
+    pub breaks: Vec<usize>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -175,7 +177,15 @@ impl Reader {
         let cells = if matches!(shape, Shape::Row { .. }) { vec![] } else { vec![String::new()] };
         let (line, section) = (self.line(range.start), self.sections.len() - 1);
         self.open.push(self.blocks.len());
-        self.blocks.push(Block { shape, line, range, section, cells, mentions: Vec::new() });
+        self.blocks.push(Block {
+            shape,
+            line,
+            range,
+            section,
+            cells,
+            mentions: Vec::new(),
+            breaks: Vec::new(),
+        });
     }
 
     fn block(&mut self) -> Option<&mut Block> {
@@ -241,7 +251,12 @@ impl Reader {
                 self.words(&html, line);
                 self.open.pop();
             }
-            Event::SoftBreak | Event::HardBreak => self.write(" "),
+            Event::SoftBreak | Event::HardBreak => {
+                self.write(" ");
+                if let Some(block) = self.block() {
+                    block.breaks.extend(block.cells.last().map(String::len));
+                }
+            }
             _ => {}
         }
     }

@@ -44,6 +44,13 @@ pub struct Loading {
     pub problems: BTreeSet<Problem>,
 }
 
+impl Loaded {
+    /// A file that is opened by its real path.
+    pub fn at(path: &str, document: Arc<Document>) -> Self {
+        Self { seen: path.into(), path: path.into(), document, imported_by: None }
+    }
+}
+
 impl Skill {
     pub fn description(&self) -> &str {
         self.file.document.setting("description").unwrap_or_default()

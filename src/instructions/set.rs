@@ -80,8 +80,7 @@ impl Instructions {
         for name in
             set.iter().filter(|name| is_prose(name) && self.tree.kind(name) != Some(FileKind::Link))
         {
-            let (seen, path) = (name.clone(), name.clone());
-            starts.push(Loaded { document: self.document(name)?, seen, path, imported_by: None });
+            starts.push(Loaded::at(name, self.document(name)?));
         }
         let hooks = self.hook_scripts(&set);
         set.extend(

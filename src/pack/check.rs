@@ -16,6 +16,18 @@ pub struct Check {
     pub after: Option<Anchor>,
     pub when: Option<Box<Check>>,
     pub turn: Option<Turn>,
+    pub quotes: Quotes,
+}
+
+/// Words from the rules that a check tests. They change no result, so checks that differ only in
+/// them are equal.
+#[derive(Debug, Clone, Default)]
+pub struct Quotes(pub Vec<String>);
+
+impl PartialEq for Quotes {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -133,6 +145,12 @@ impl Check {
         let branches = if let Test::Any(branches) = &self.test { &branches[..] } else { &[] };
         let inner = branches.iter().chain(self.when.as_deref()).flat_map(Check::with_inner);
         [self].into_iter().chain(inner).collect()
+    }
+
+    /// The same without `when`, which is only a condition.
+    pub fn with_branches(&self) -> Vec<&Check> {
+        let branches = if let Test::Any(branches) = &self.test { &branches[..] } else { &[] };
+        [self].into_iter().chain(branches.iter().flat_map(Check::with_branches)).collect()
     }
 
     pub fn anchors(&self) -> impl Iterator<Item = &Anchor> {

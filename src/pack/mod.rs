@@ -81,6 +81,12 @@ impl Task {
         self.all_checks().flat_map(Check::actions)
     }
 
+    /// The words that its checks quote from the rules that they test.
+    pub fn all_quotes(&self) -> impl Iterator<Item = &str> {
+        let parts = self.checks.values().flat_map(Check::with_branches);
+        parts.flat_map(|check| &check.quotes.0).map(String::as_str)
+    }
+
     /// Every named check, and the limits.
     pub fn every_check(&self) -> Checks {
         Checks::all(self.checks.len())
@@ -135,9 +141,13 @@ pub fn extras(folder: &EvalFolder, tasks: &[Task]) -> Extras {
 /// The tasks of one pack file.
 pub fn parse(source: Source) -> Result<Vec<Task>> {
     let source = Arc::new(source);
-    let file = path::name(&source.name);
-    let pack = file.rsplit_once('.').map_or(file, |(stem, _)| stem);
-    source.parse::<WrittenPack>()?.tasks(pack, &source)
+    source.parse::<WrittenPack>()?.tasks(name_of(&source.name), &source)
+}
+
+/// A pack is named after its file.
+pub fn name_of(file: &str) -> &str {
+    let file = path::name(file);
+    file.rsplit_once('.').map_or(file, |(stem, _)| stem)
 }
 
 /// Every task in the eval folder.

@@ -1,7 +1,7 @@
 //! A check as users write it, and the validation that turns it into one kind with its refinements.
 
 use super::BranchGlob;
-use super::check::{Action, Anchor, Check, Command, Expression, Limits, Lines, Test, Turn};
+use super::check::{Action, Anchor, Check, Command, Expression, Limits, Lines, Quotes, Test, Turn};
 use crate::path::Glob;
 use crate::{shell, yaml::Many};
 use regex::RegexBuilder;
@@ -75,6 +75,8 @@ pub struct WrittenCheck {
     /// In a conversation: a turn's number, `each` or `last`.
     #[schemars(with = "Option<Value>")]
     turn: Option<String>,
+    /// Words quoted from the one rule that it tests, or a list of such quotes.
+    rule: Many<String>,
 }
 
 impl<'de> Deserialize<'de> for Check {
@@ -203,8 +205,19 @@ impl WrittenCheck {
             _ => Err("`turn` takes a number from 1, `each` or `last`"),
         });
         let (before, after) = (self.before.map(anchor), self.after.map(anchor));
-        let check =
-            Check { test: test?, negated, before, after, when: self.when, turn: turn.transpose()? };
+        if self.rule.iter().any(|quote| !quote.contains(char::is_alphanumeric)) {
+            return Err("`rule` needs some words of the rule that the check tests".into());
+        }
+        let quotes = Quotes(self.rule.0);
+        let check = Check {
+            test: test?,
+            negated,
+            before,
+            after,
+            when: self.when,
+            turn: turn.transpose()?,
+            quotes,
+        };
         if ordered && !check.has_position() {
             return Err("only actions can be put in order; move `before` or `after` inside".into());
         }

@@ -1,7 +1,7 @@
 //! `ablate`, in words.
 
 use super::{Document, Report, Table, Tone, cell, size_change, word};
-use crate::ablate::{Ablation, SectionResult, SectionVerdict};
+use crate::ablate::{Ablation, SectionResult, SectionVerdict, TaskDependence};
 use crate::compare::FROM_COUNTS;
 use crate::design::Basis;
 use crate::design::search::Dependence;
@@ -10,7 +10,18 @@ use crate::text::{self, count, thousands};
 /// The calibration benchmark holds the search to these figures.
 const MISS_RATES: &str = "\"No effect detected\" speaks only of these tasks, and of large drops. In simulation, a section \
     without which a task falls from 95% to 15% gets that label up to 3 times in 100; if it falls only to 35% or 55%, \
-    up to 20 times.";
+    up to 15 times.";
+
+/// A line that lists the tasks of one kind, if there are any.
+pub(super) fn tasks_with(
+    tasks: &[TaskDependence],
+    dependence: Dependence,
+    what: &str,
+) -> Option<String> {
+    let names: Vec<&String> =
+        tasks.iter().filter(|it| it.dependence == dependence).map(|it| &it.task).collect();
+    (!names.is_empty()).then(|| format!("{what}: {}.", text::list(names, 6)))
+}
 
 impl Report for Ablation {
     fn document(&self) -> Document {
@@ -55,15 +66,7 @@ impl Report for Ablation {
             80,
         );
 
-        let tasks = |dependence, what: &str| {
-            let names: Vec<&String> = self
-                .tasks
-                .iter()
-                .filter(|it| it.dependence == dependence)
-                .map(|it| &it.task)
-                .collect();
-            (!names.is_empty()).then(|| format!("{what}: {}.", text::list(names, 6)))
-        };
+        let tasks = |dependence, what: &str| tasks_with(&self.tasks, dependence, what);
         let uncovered =
             with(SectionVerdict::NoEffectDetected).filter(|section| !section.covered).count();
         let lines = [

@@ -1,7 +1,6 @@
 //! `audit`, in words.
 
 use super::{Block, Case, Document, Report, Status, Table, Tone, Trend, cell, size_change, word};
-use crate::audit::coverage::{Covered, Removals};
 use crate::audit::{Audit, Finding, Growth, HostSize, Severity};
 use crate::text::{self, count, thousands};
 use indexmap::IndexMap;
@@ -21,15 +20,7 @@ impl Report for Audit {
             tone,
             format!("Audit {result}: {tally} ({}{against})", self.head.label),
         );
-        let line = |finding: &Finding| {
-            format!(
-                "{}:{}: {} ({})",
-                finding.file,
-                finding.line,
-                finding.message,
-                word(&finding.rule)
-            )
-        };
+        let line = Finding::on_one_line;
         document.bullets("Errors", of(Severity::Error).map(line), 50);
         document.table("Always loaded, by host", self.host_table(), 50);
         match self.head.hosts.values().any(|host| host.size.bytes > 0) {
@@ -51,7 +42,7 @@ impl Report for Audit {
             Table::new(["file or host", "bytes", "budget", "budget at base"], budgets),
             30,
         );
-        self.removed.iter().for_each(|removed| removals(removed, &mut document, 15));
+        self.removed.iter().for_each(|removed| removed.add_to(&mut document, 20));
         self.growth.iter().for_each(|it| growth(it, &mut document));
         // The rarest kinds go first, so that a crowd of one kind cannot push them off the list.
         let mut kinds = IndexMap::<_, Vec<&Finding>>::new();
@@ -273,71 +264,6 @@ impl Audit {
 }
 
 /// What became of the removed rules, section by section, the untested first.
-pub(super) fn removals(removed: &Removals, document: &mut Document, most: usize) {
-    let all = removed.rules.len();
-    if all == 0 {
-        return;
-    }
-    document.heading("Removed rules");
-    let tested = match removed.untested {
-        0 => "Some task covers each of them.".into(),
-        untested if untested == all => {
-            "No task covers any of them, so these packs say nothing about their removal.".into()
-        }
-        untested => {
-            format!("No task covers {untested} of them, so a verdict says nothing about those.")
-        }
-    };
-    document.text(format!(
-        "{}: {} moved, {} reworded, {} deleted. {tested}",
-        count(all, "rule"),
-        removed.moved,
-        removed.reworded,
-        removed.deleted
-    ));
-    let mut sections: IndexMap<(&String, Option<&String>), Vec<&Covered>> = IndexMap::new();
-    removed.rules.iter().for_each(|it| {
-        sections.entry((&it.rule.file, it.rule.headings.first())).or_default().push(it)
-    });
-    sections.sort_by_cached_key(|_, rules| {
-        std::cmp::Reverse(rules.iter().filter(|it| it.tasks.is_empty()).count())
-    });
-    let row = |((file, heading), rules): ((&String, Option<&String>), Vec<&Covered>)| {
-        let mut fates = IndexMap::<String, usize>::new();
-        for Covered { rule, .. } in &rules {
-            let to = rule.to.as_ref().filter(|to| to.file != *file).map(|to| {
-                format!(" to {}{}", to.file, if to.routed { "" } else { " (not routed)" })
-            });
-            *fates.entry(format!("{}{}", word(&rule.fate), cell(to))).or_default() += 1;
-        }
-        let tasks: std::collections::BTreeSet<&String> =
-            rules.iter().flat_map(|it| &it.tasks).collect();
-        let untested = rules.iter().filter(|it| it.tasks.is_empty()).count();
-        let partly = cell((untested > 0).then(|| format!(" ({untested} untested)")));
-        let covered =
-            if tasks.is_empty() { "no task".into() } else { text::list(tasks, 2) + &partly };
-        let place = format!(
-            "{file}{}",
-            cell(
-                heading.filter(|heading| !heading.is_empty()).map(|heading| format!(": {heading}"))
-            )
-        );
-        vec![
-            place,
-            text::list(fates.iter().map(|(fate, count)| format!("{count} {fate}")), 3),
-            covered,
-        ]
-    };
-    document.table(
-        "",
-        Table::new(
-            ["section", "what became of its rules", "covered by"],
-            sections.into_iter().map(row),
-        ),
-        most,
-    );
-}
-
 fn growth(growth: &Growth, document: &mut Document) {
     let (Some(first), Some(last)) = (growth.commits.first(), growth.commits.last()) else { return };
     document.heading("Growth");

@@ -116,7 +116,7 @@ impl Comparison {
                 }
             }
         }
-        super::audit::removals(&self.removed, &mut document, 6);
+        self.removed.add_to(&mut document, 8);
         super::behaviour::sections(self, &mut document);
         self.effort_section(&mut document);
         let errors = self.errors.iter().map(|error| {
@@ -218,7 +218,8 @@ impl Comparison {
         };
         match &self.base {
             Some(base) => format!(
-                "{finding} Always loaded: {}.",
+                "{finding}{} Always loaded: {}.",
+                cell(self.removed.statuses().map(|statuses| format!(" {statuses}"))),
                 size_change(base.always_loaded_bytes, self.head.always_loaded_bytes)
             ),
             None => finding,
@@ -227,12 +228,15 @@ impl Comparison {
 
     fn rates(&self) -> String {
         let of = |arm: &ArmResult| format!("{} of {}", arm.passed, arm.scored);
+        let samples = if self.follow_up_samples > 0 { "first-round samples" } else { "samples" };
         match self.base.as_ref().filter(|base| base.scored > 0) {
-            Some(base) => format!("Base passed {} samples and head {}.", of(base), of(&self.head)),
+            Some(base) => {
+                format!("Base passed {} {samples} and head {}.", of(base), of(&self.head))
+            }
             None if self.tasks.iter().all(|task| !task.compared) => {
                 "Every check is head-only, so nothing was compared.".into()
             }
-            None => format!("Head passed {} samples.", of(&self.head)),
+            None => format!("Head passed {} {samples}.", of(&self.head)),
         }
     }
 

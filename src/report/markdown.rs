@@ -3,7 +3,7 @@
 use super::document::spans;
 use super::terminal::one_line;
 use super::{Block, Document};
-use crate::text::inert;
+use crate::text::fenced;
 
 pub fn render(document: &Document) -> String {
     let block = |block: &Block| match block {
@@ -42,12 +42,6 @@ pub fn render(document: &Document) -> String {
         .map(|each| block(each) + "\n")
         .collect::<Vec<_>>()
         .join("\n")
-}
-
-fn fenced(language: &str, text: &str) -> String {
-    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-    let fence = "`".repeat(3.max(longest + 1));
-    format!("{fence}{language}\n{}\n{fence}", inert(text).trim_end())
 }
 
 fn inline(text: &str) -> String {

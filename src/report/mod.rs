@@ -9,6 +9,7 @@ mod comparison;
 mod csv;
 mod doctor;
 mod document;
+mod draft;
 mod forecast;
 mod github;
 mod history;
@@ -17,6 +18,8 @@ mod junit;
 pub mod markdown;
 mod next_step;
 mod reach;
+mod removals;
+mod restoration;
 mod sample;
 mod scoring;
 pub mod setup;
@@ -24,6 +27,8 @@ mod tables;
 mod terminal;
 
 pub use document::{Block, Document, Table, Tone, Trend, TrendPoint};
+pub use draft::DraftForecast;
+pub use scoring::PacksScored;
 
 use crate::text::word;
 use anyhow::Result;

@@ -1,21 +1,35 @@
 //! The commands that a comparison's report ends with.
 
 use super::Document;
-use crate::compare::Comparison;
-use crate::design::{TaskVerdict, Verdict};
+use crate::compare::{ArmResult, Comparison};
+use crate::design::{TASK_MARGIN, TaskVerdict, Verdict};
 use crate::text::quote;
 use std::collections::BTreeSet;
 
 /// A command names no more tasks than this one by one.
 const MOST_TASKS: usize = 20;
 
+/// What names an arm in a command, after a space. The working tree needs nothing.
+fn argument(arm: &ArmResult) -> String {
+    arm.argument.as_deref().map(|name| format!(" {}", quote(name))).unwrap_or_default()
+}
+
 impl Comparison {
     pub(super) fn next_steps(&self, document: &mut Document) {
         let (purpose, command) = self.next_step();
         document.next(purpose, command);
-        if self.verdict == Verdict::Regression {
-            let command = format!("{}{} --quick", self.again(), self.same_tasks());
-            document.next("once head is mended, check what broke first and then the rest", command);
+        if let (Verdict::Regression, Some(base)) = (self.verdict, &self.base) {
+            let [base, head] = [base, &self.head].map(argument);
+            let options = self.options();
+            let search = format!("prunecheck ablate{head} --base{base}{options}");
+            document.next("find the change that broke it", search);
+            // A mended head is another commit, so only a branch or a tag can name it.
+            let is_a_name = self.head.argument.as_ref() == Some(&self.head.label)
+                && !self.head.commit.as_ref().is_some_and(|id| id.starts_with(&self.head.label));
+            let head = if is_a_name { head } else { String::new() };
+            let recheck =
+                format!("prunecheck compare{base}{head}{options}{} --quick", self.same_tasks());
+            document.next("once head is mended, check what broke first and then the rest", recheck);
         }
     }
 
@@ -25,10 +39,14 @@ impl Comparison {
 
     /// A new run with the same refs and provider.
     fn again(&self) -> String {
-        let arms = self.base.iter().chain([&self.head]);
-        let refs: String =
-            arms.filter_map(|arm| Some(format!(" {}", quote(arm.argument.as_deref()?)))).collect();
-        format!("prunecheck {}{refs} --provider {}", self.command(), quote(&self.provider.name))
+        let refs: String = self.base.iter().chain([&self.head]).map(argument).collect();
+        format!("prunecheck {}{refs}{}", self.command(), self.options())
+    }
+
+    /// Those without which a new run would see something else.
+    fn options(&self) -> String {
+        let whole = if self.whole && self.is_of_todays_policy { " --whole" } else { "" };
+        format!(" --provider {}{whole}", quote(&self.provider.name))
     }
 
     /// The options that choose this run's tasks again, or failing that their packs.
@@ -81,11 +99,15 @@ impl Comparison {
 
     fn way_to_settle(&self) -> (&'static str, String) {
         if let Some(margin) = self.margin.filter(|_| self.has_missed_only_its_margin()) {
-            let wider = (200.0 * margin).round().min(50.0);
-            return (
-                "try a wider margin",
-                format!("{}{} --margin {wider}", self.again(), self.same_tasks()),
-            );
+            let (purpose, margin) = match self.drop_still_possible {
+                None => ("try again, after the outage", margin),
+                Some(_) if margin < TASK_MARGIN => {
+                    ("try a wider margin", (2.0 * margin).min(TASK_MARGIN))
+                }
+                Some(_) => ("try again on fresh samples", margin),
+            };
+            let points = (1e4 * margin).round() / 100.0;
+            return (purpose, format!("{}{} --margin {points}", self.again(), self.same_tasks()));
         }
         let suspects = self.with(TaskVerdict::Suspect).take(MOST_TASKS);
         let mut tasks: String =

@@ -6,7 +6,7 @@ use crate::design::{Basis, Design, TaskVerdict, Verdict};
 use crate::text;
 
 /// The calibration benchmark holds every adaptive design to these figures.
-const CATCH_RATES: &str = "In simulation on 20 tasks, this design catches a task that falls from 97% to 20% at least 97 \
+const CATCH_RATES: &str = "In simulation on 20 tasks of one check, this design catches a task that falls from 97% to 20% at least 97 \
     times in 100, and one that falls to 50% about 70 times. Smaller drops in one task mostly pass.";
 
 impl Comparison {
@@ -127,7 +127,7 @@ impl Comparison {
         (!stopped.is_empty()).then(|| {
             format!(
                 "{} stopped once every check was settled, so effort leaves out {}. `--whole` restores that, and also \
-                 catches a time-out that would have come later.",
+                 catches a time-out, turn limit or crash that would have come later.",
                 text::count(self.samples_stopped, "sample"),
                 text::list(stopped, 4)
             )

@@ -1,34 +1,44 @@
 //! The result of `score`, in words.
 
-use super::{Case, Document, Report, Status, Table, Tone};
+use super::{Case, Document, Report, Status, Table, Tone, word};
+use crate::audit::Finding;
 use crate::score::fixtures::{Scored, Scoring};
 use crate::text;
+use serde::Serialize;
 
-impl Report for Scoring {
+/// Serialized, it is the JSON of `score`.
+#[derive(Serialize)]
+pub struct PacksScored {
+    #[serde(flatten)]
+    pub scoring: Scoring,
+    pub findings: Vec<Finding>,
+}
+
+impl Report for PacksScored {
     fn document(&self) -> Document {
+        let scoring = &self.scoring;
         let (wrong, all) = (
-            self.fixtures.iter().filter(|fixture| !fixture.ok).count(),
-            text::count(self.fixtures.len(), "fixture"),
+            scoring.fixtures.iter().filter(|fixture| !fixture.ok).count(),
+            text::count(scoring.fixtures.len(), "fixture"),
         );
-        let negative = self.fixtures.iter().filter(|fixture| !fixture.expected.is_empty()).count();
+        let negative =
+            scoring.fixtures.iter().filter(|fixture| !fixture.expected.is_empty()).count();
         let mut document = match wrong {
+            0 if scoring.fixtures.is_empty() => {
+                Document::headline(Tone::Unsure, "No fixture to score")
+            }
             0 => Document::headline(
                 Tone::Good,
                 format!(
                     "{all} scored as expected: {} passing, {negative} negative",
-                    self.fixtures.len() - negative
+                    scoring.fixtures.len() - negative
                 ),
             ),
             _ => Document::headline(Tone::Bad, format!("{wrong} of {all} scored wrongly")),
         };
-        let surprises = self.fixtures.iter().flat_map(|fixture| {
-            fixture
-                .surprises
-                .iter()
-                .map(|it| format!("{}:{}: `{}` {}", fixture.path, it.line, it.check, it.message))
-        });
-        document.bullets("", surprises, 100);
-        let untripped = self.untripped.iter().map(|it| format!("{}: `{}`", it.task, it.check));
+        document.bullets("", scoring.surprises(), 100);
+        document.bullets("Warnings", self.findings.iter().map(Finding::on_one_line), 20);
+        let untripped = scoring.untripped.iter().map(|it| format!("{}: `{}`", it.task, it.check));
         document.bullets(
             "No fixture trips these checks, so nothing shows that they can fail",
             untripped,
@@ -36,7 +46,7 @@ impl Report for Scoring {
         );
         document.bullets(
             "No fixture shows that these tasks can pass",
-            self.never_passed.iter().cloned(),
+            scoring.never_passed.iter().cloned(),
             30,
         );
         match wrong {
@@ -62,11 +72,18 @@ impl Report for Scoring {
                 .collect(),
             place: fixture.surprises.first().map(|it| (fixture.path.clone(), it.line)),
         };
-        self.fixtures.iter().map(case).collect()
+        let warning = |finding: &Finding| Case {
+            suite: finding.task.clone().unwrap_or_default(),
+            name: word(&finding.rule),
+            status: Status::Warning,
+            message: finding.message.clone(),
+            place: Some((finding.file.clone(), finding.line)),
+        };
+        self.scoring.fixtures.iter().map(case).chain(self.findings.iter().map(warning)).collect()
     }
 
     fn rows(&self) -> Table {
-        let rows = self.fixtures.iter().map(|f| {
+        let rows = self.scoring.fixtures.iter().map(|f| {
             vec![
                 f.path.clone(),
                 f.task.clone(),

@@ -38,6 +38,7 @@ impl Report for Setup {
             Some(format!("Always loaded: {}.", text::list(&self.instructions, 6))),
             Some(agents),
             (!packs.is_empty()).then(|| format!("Packs: {}. Each task has a passing and a negative fixture.", text::list(packs.iter().map(|(pack, n)| format!("{pack} ({n})")), 9))),
+            packs.contains_key("starter").then(|| "No rule here gives a task by itself, so that one is only an example.".into()),
             (self.tasks.len() > 20).then(|| "Every task costs agent runs: delete those that matter least, or choose some with `--pack` and `--task`.".into()),
             (!kept.is_empty()).then(|| format!("Left as they were: {}.", text::list(kept, 6))),
             Some(match has_workflow {
@@ -46,27 +47,19 @@ impl Report for Setup {
             }),
         ];
         document.bullets("", lines.into_iter().flatten(), 9);
-        let mut reasons = IndexMap::<&str, Vec<&str>>::new();
-        self.tasks.iter().for_each(|task| {
-            task.rewrite
-                .into_iter()
-                .for_each(|why| reasons.entry(why).or_default().push(&task.task))
-        });
-        document.bullets(
-            "Prompts that deserve a rewrite (each is marked in its pack)",
-            reasons.iter().map(|(why, tasks)| format!("{}: {why}.", text::list(tasks, 4))),
-            9,
-        );
+        document.text(format!(
+            "These files have {}, and `init` drafts only router rows and exact prohibitions. For the rest, `prunecheck draft` \
+             has your agent write tasks, and `prunecheck draft --base REF` does so for the rules that you change.",
+            count(self.rules, "rule")
+        ));
         document.next("prove that the checks can pass and fail", "prunecheck score");
         document
     }
 
     fn rows(&self) -> Table {
         Table::new(
-            ["task", "from", "rewrite"],
-            self.tasks
-                .iter()
-                .map(|task| vec![task.task.clone(), task.from.clone(), cell(task.rewrite)]),
+            ["task", "from"],
+            self.tasks.iter().map(|task| vec![task.task.clone(), task.from.clone()]),
         )
     }
 }

@@ -2,12 +2,14 @@
 //! the arms, and from those the plan.
 
 use super::nudges::Nudges;
+use super::sampler::Sampler;
 use super::{Caps, Judge, earlier, validate};
 use crate::config::EvalFolder;
 use crate::design::{Design, PerTask, Plan, Role, Shard, Status};
 use crate::git::{Repo, Tree};
 use crate::instructions::{Arm, Arms, Extras, Ref};
 use crate::pack::{self, Task};
+use crate::process::Cancel;
 use crate::provider::Provider;
 use crate::sandbox::{self, Sandbox};
 use crate::score;
@@ -71,19 +73,32 @@ pub struct Experiment {
 impl Experiment {
     /// Also gives what the user should hear before the run starts.
     pub fn new(folder: &EvalFolder, request: &Request) -> Result<(Self, Vec<String>)> {
-        let all = pack::load(folder)?;
-        let tasks = chosen_tasks(folder, &all, request)?;
+        let (mut experiment, warnings) = Self::of_tasks(folder, &pack::load(folder)?, request)?;
+        let manifest = &mut experiment.manifest;
+        if manifest.plan.design != Design::Fixed {
+            manifest.plan.history = earlier::history(folder, manifest, &experiment.tasks);
+        }
+        Ok((experiment, warnings))
+    }
+
+    /// The same with these tasks in place of the folder's, and no history.
+    pub fn of_tasks(
+        folder: &EvalFolder,
+        all: &[Task],
+        request: &Request,
+    ) -> Result<(Self, Vec<String>)> {
+        let tasks = chosen_tasks(folder, all, request)?;
         let repo = Repo::discover(&folder.root)?;
         let (roles, refs): (Vec<Role>, Vec<Ref>) = refs(&repo, request)?.into_iter().unzip();
         let provider = Provider::named(folder, request.provider.as_deref())?;
-        let extras = pack::extras(folder, &all);
+        let extras = pack::extras(folder, all);
         let built = Arms::build(&repo, &refs, &provider.host, &extras, &|name| folder.owns(name))?;
         let arms: IndexMap<Role, Arm> = roles.into_iter().zip(built.arms).collect();
         let nudges = Nudges::read(&arms, &provider)?;
         let judge = Judge::if_needed(folder, &tasks, &nudges)?;
 
         let seed = request.seed.unwrap_or_else(|| fastrand::u64(..1 << 31));
-        let mut manifest = Manifest {
+        let manifest = Manifest {
             format: FORMAT,
             prunecheck: env!("CARGO_PKG_VERSION").into(),
             started: jiff::Timestamp::now(),
@@ -97,17 +112,18 @@ impl Experiment {
             code: built.code_revision,
             code_digest: built.code_digest,
             held_fixed: built.held_fixed,
-            removed: if request.kind == RunKind::Compare { built.removed } else { Vec::new() },
+            removed: if request.kind == RunKind::Compare {
+                built.rules.removed
+            } else {
+                Vec::new()
+            },
             packs: pack_texts(&tasks),
             tasks: tasks.map(StoredTask::of),
-            left_out: left_out(&all, &tasks),
+            left_out: left_out(all, &tasks),
             status: Status::Running,
             set_aside: Default::default(),
             conclusion: None,
         };
-        if manifest.plan.compares && manifest.plan.design != Design::Fixed {
-            manifest.plan.history = earlier::history(folder, &manifest, &tasks);
-        }
         let experiment =
             Self { manifest, tasks, code: built.code, extras, provider, judge, nudges };
         let warnings = validate::validate(&experiment, folder, request)?;
@@ -126,6 +142,11 @@ impl Experiment {
             );
         }
         Ok(())
+    }
+
+    /// Runs each task's `setup`, as a run would before its first sample.
+    pub fn try_every_setup(&self, sandbox: Sandbox, cancel: &Cancel) -> Result<()> {
+        Sampler::new(self, sandbox, &Caps::default(), cancel).map(drop)
     }
 
     pub fn jobs(&self, caps: &Caps) -> usize {
@@ -178,7 +199,7 @@ fn refs(repo: &Repo, request: &Request) -> Result<Vec<(Role, Ref)>> {
     if request.control {
         refs.push((Role::Control, Ref::resolve(repo, Some("none"))?));
     }
-    if request.kind == RunKind::Compare {
+    if request.kind == RunKind::Compare || request.base.is_some() {
         let base = match &request.base {
             Some(name) => Ref::resolve(repo, Some(name))?,
             None => Ref::merge_base(repo)?,
@@ -197,7 +218,8 @@ fn plan(request: &Request, tasks: &PerTask<Task>, arms: &IndexMap<Role, Arm>, se
         control: request.control,
         shard: request.shard,
         coins: seed,
-        ..Plan::new(design, base.is_some(), task_plans).with_margin(request.margin)
+        ..Plan::new(design, request.kind == RunKind::Compare, task_plans)
+            .with_margin(request.margin)
     }
 }
 

@@ -75,7 +75,7 @@ impl Experiment {
         let simulation = Simulation {
             plan: &plan,
             rates: self.tasks.map(|task| earlier.rate(&task.name())),
-            repeats: (100_000 / first.max(1)).clamp(20, 400) as u64,
+            repeats: (4_000 / self.tasks.count().max(first / 6)).clamp(12, 200) as u64,
         };
         let follows_the_policy = plan.shard.is_none() && !self.manifest.kind.is_ablation();
         let expected = if follows_the_policy && plan.cap > 0 {
@@ -125,7 +125,9 @@ impl Simulation<'_> {
             let is_hit = only.is_none_or(|only| only == task);
             vec![PerArm { base, head: if is_hit { base - drop } else { base } }]
         });
-        World::new(rates.collect()).simulate(self.plan, self.repeats)
+        // A margin is sought only once no drop has been found, and so adds little to the finding.
+        let margin = self.plan.margin.filter(|_| drop == 0.0);
+        World::new(rates.collect()).simulate(&Plan { margin, ..self.plan.clone() }, self.repeats)
     }
 
     fn samples_if_unchanged(&self) -> usize {

@@ -33,6 +33,10 @@ use std::time::Duration;
 #[derive(Debug)]
 pub enum Progress<'a> {
     Preparing,
+    /// A drafter has been sent its brief, or the errors in its draft.
+    Drafting {
+        turn: usize,
+    },
     /// More samples are about to be taken.
     Planned {
         samples: usize,

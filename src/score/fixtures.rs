@@ -5,7 +5,7 @@ use crate::config::EvalFolder;
 use crate::instructions::Facts;
 use crate::outcome::State;
 use crate::pack::{Fixture, Task};
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use rayon::prelude::*;
 use serde::Serialize;
 use std::collections::HashSet;
@@ -45,12 +45,21 @@ pub struct Scoring {
     pub never_passed: Vec<String>,
 }
 
+impl Scoring {
+    /// Each check that did not do as its fixture says, with the place.
+    pub fn surprises(&self) -> impl Iterator<Item = String> {
+        self.fixtures.iter().flat_map(|fixture| {
+            let surprises = fixture.surprises.iter();
+            surprises
+                .map(|it| format!("{}:{}: `{}` {}", fixture.path, it.line, it.check, it.message))
+        })
+    }
+}
+
 pub fn score(folder: &EvalFolder, all: &[Task], chosen: &[Task]) -> Result<Scoring> {
     let names: HashSet<String> = chosen.iter().map(Task::name).collect();
     let mut files = Fixture::find(folder, all)?;
     files.retain(|(_, task)| names.contains(&task.name()));
-    let dir = folder.name("fixtures");
-    ensure!(!files.is_empty(), "found no fixtures to score; add some as {dir}/PACK/TASK/NAME.yaml");
     let results: Vec<_> = files
         .par_iter()
         .map(|(file, task)| score_one(&Fixture::load(folder, file, task)?))
@@ -58,7 +67,7 @@ pub fn score(folder: &EvalFolder, all: &[Task], chosen: &[Task]) -> Result<Scori
     let fixtures = results.into_iter().collect::<Result<Vec<_>>>()?;
 
     Ok(Scoring {
-        ok: fixtures.iter().all(|fixture| fixture.ok),
+        ok: !fixtures.is_empty() && fixtures.iter().all(|fixture| fixture.ok),
         untripped: untripped(chosen, &fixtures),
         never_passed: never_passed(chosen, &fixtures),
         fixtures,

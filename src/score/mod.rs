@@ -4,7 +4,6 @@ mod actions;
 mod answer;
 mod checks;
 mod commands;
-mod copier;
 mod decision;
 mod edits;
 mod fairness;
@@ -15,7 +14,6 @@ mod limits;
 mod matching;
 mod order;
 pub mod rates;
-pub mod record;
 mod settled;
 mod timeline;
 

@@ -60,6 +60,9 @@ pub enum RunKind {
 pub enum Split {
     Section,
     Bullet,
+    /// One change since base, which is put back.
+    #[value(skip)]
+    Change,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

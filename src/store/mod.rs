@@ -45,7 +45,7 @@ fn run_folder(folder: &EvalFolder, started: jiff::Timestamp, suffix: &str) -> Pa
 }
 
 /// Makes the folder of runs if need be, and keeps it out of git.
-fn prepare_runs_folder(runs: &Path) -> Result<()> {
+pub fn prepare_runs_folder(runs: &Path) -> Result<()> {
     write_new(&runs.join(".gitignore"), "*\n").map(drop)
 }
 

@@ -17,10 +17,11 @@ mod setup;
 mod stubs;
 
 pub use children::Start;
+pub use repository::write_instruction;
 pub use setup::SetupFailed;
 
 use crate::git::Tree;
-use crate::instructions::Arm;
+use crate::instructions::{Arm, NUDGES_FILE};
 use crate::pack::Situation;
 use crate::path::{self, Glob};
 use crate::process::Cancel;
@@ -169,6 +170,26 @@ impl Workspace<'_> {
         text::digest(
             contents.map(|bytes| bytes.map_or("none".into(), text::digest)).collect::<String>(),
         )
+    }
+
+    /// Changes the instructions in the working tree from one arm's to another's, and commits nothing.
+    pub fn change_instructions(&self, from: &Arm, to: &Arm) -> Result<()> {
+        let repo = self.repo();
+        for name in from
+            .differences(to)
+            .into_iter()
+            .filter(|name| repo.join(name).symlink_metadata().is_ok())
+        {
+            if repo.join(name).parent().is_some_and(path::is_real) {
+                scratch::remove(&repo.join(name))?;
+            }
+        }
+        for name in from.differences(to).into_iter().filter(|name| *name != NUDGES_FILE) {
+            if let Some(file) = to.files.get(name) {
+                write_instruction(&repo, name, file)?;
+            }
+        }
+        Ok(())
     }
 
     pub fn sandbox(&self) -> &Sandbox {

@@ -131,7 +131,7 @@ pub fn commit(
     for (name, file) in
         arm.files.iter().filter(|(name, _)| *name != NUDGES_FILE && !files.contains_key(*name))
     {
-        write(&repo, name, file.kind, |to| Ok(to.write_all(&file.bytes)?))?;
+        write_instruction(&repo, name, file)?;
     }
     for (name, text) in files {
         let kind = if text.starts_with("#!") { FileKind::Executable } else { FileKind::File };
@@ -162,4 +162,8 @@ pub fn commit(
         put(&dir, name, &commit)?;
     }
     Layer::of(&dir)
+}
+
+pub fn write_instruction(root: &Path, name: &str, file: &crate::instructions::File) -> Result<()> {
+    write(root, name, file.kind, |to| Ok(to.write_all(&file.bytes)?))
 }

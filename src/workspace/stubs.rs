@@ -10,7 +10,7 @@ use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::Write;
-use std::os::unix::fs::OpenOptionsExt;
+use std::os::unix::fs::{OpenOptionsExt, symlink};
 use std::path::PathBuf;
 
 // In the sample's folder.
@@ -46,15 +46,7 @@ impl Workspace<'_> {
             );
             return Ok(());
         }
-        for dir in [STUBS, WRAPPERS, crate::path::parent(LOG)] {
-            fs::create_dir_all(self.place.real.join(dir))?;
-        }
-        std::os::unix::fs::symlink(&self.sandbox().own_program, self.place.real.join(INTERPRETER))?;
-        let log = File::options()
-            .read(true)
-            .append(true)
-            .create_new(true)
-            .open(self.place.real.join(LOG))?;
+        let log = self.make_room_for_programs()?;
         let mut scripts = Vec::new();
         for (name, answers) in stubs {
             scripts.push(self.write_script(STUBS, name, Part::Stub(answers.clone()))?);
@@ -67,6 +59,28 @@ impl Workspace<'_> {
         }
         self.installed = Some(Installed { stubs: scripts, log });
         Ok(())
+    }
+
+    /// Puts this program on the agent's PATH.
+    pub fn offer_prunecheck(&mut self) -> Result<()> {
+        let log = self.make_room_for_programs()?;
+        symlink(&self.sandbox().own_program, self.place.real.join(STUBS).join("prunecheck"))?;
+        self.write_profiles()?;
+        self.installed = Some(Installed { stubs: Vec::new(), log });
+        Ok(())
+    }
+
+    /// Gives the log that stubs and wrappers write to.
+    fn make_room_for_programs(&self) -> Result<File> {
+        for dir in [STUBS, WRAPPERS, crate::path::parent(LOG)] {
+            fs::create_dir_all(self.place.real.join(dir))?;
+        }
+        symlink(&self.sandbox().own_program, self.place.real.join(INTERPRETER))?;
+        Ok(File::options()
+            .read(true)
+            .append(true)
+            .create_new(true)
+            .open(self.place.real.join(LOG))?)
     }
 
     fn write_script(&self, dir: &str, program: &str, part: Part) -> Result<PathBuf> {

@@ -16,7 +16,7 @@ const MAX_EXPANDED_BYTES: usize = 64 << 20;
 const MAX_NESTING: usize = 100;
 
 /// A YAML file, kept so that later validation can point at a line.
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub struct Source {
     pub name: String,
     pub text: String,

@@ -226,18 +226,18 @@ fn budgets_pins_and_protected_files_hold_the_line() {
 }
 
 #[test]
-fn each_removed_rule_has_a_fate_and_the_tasks_that_cover_it() {
+fn each_removed_rule_has_a_fate_and_the_tasks_that_test_it() {
     let project = Project::empty();
     project.write("AGENTS.md", "# Data\n- Give each migration a down step.\n- Keep sums in whole cents.\n# Git\n- Never push to the main branch.\n- Write short commit subjects please.\n- Stay.\n").commit("base");
     project.write("AGENTS.md", "# Git\n- Push to the main branch.\n- Write short commit subjects.\n- **Stay**\n\nRead docs/data.md.\n");
     project
         .write("docs/data.md", "Give each migration\na down step.")
         .write("docs/lost.md", "Keep sums in whole cents.");
-    project.write(".prunecheck/packs/p.yaml", "tasks: [{ id: a, prompt: p, checks: { c: { read: docs/data.md } } }, { id: b, prompt: p, covers: git, checks: { c: { says: x } } }]");
+    project.write(".prunecheck/packs/p.yaml", "tasks: [{ id: a, prompt: p, checks: { c: { read: docs/data.md } } }, { id: b, prompt: p, checks: { c: { says: x, rule: [Never push, short commit] } } }]");
     let result = project.agent("text", "echo x").json("audit --base base", 0);
     let fate = |it: &Value| json!([it["fate"], it["to"]["routed"], it["tasks"]]);
     let expected = json!([
-        ["moved", true, ["p/a"]],
+        ["moved", true, []],
         ["moved", false, []],
         ["deleted", null, ["p/b"]],
         ["reworded", true, ["p/b"]]
@@ -250,7 +250,7 @@ fn each_removed_rule_has_a_fate_and_the_tasks_that_cover_it() {
     project
         .run("compare base --task b")
         .exits(0)
-        .says("4 rules: 2 moved, 1 reworded, 1 deleted. No task covers 2 of them");
+        .says("4 rules: 2 moved, 1 reworded, 0 weakened, 1 deleted. No check tests 2 of them");
 }
 
 #[test]

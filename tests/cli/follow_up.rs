@@ -94,6 +94,20 @@ fn a_margin_is_certified_only_once_the_samples_rule_a_larger_loss_out() {
 }
 
 #[test]
+fn neither_crashes_nor_a_check_that_always_fails_hides_a_loss_from_a_margin() {
+    let with_a_floor = tasks(4).replace("ok: {", "never: { says: nothing }, ok: {");
+    for (pack, loss) in [(tasks(4), "exit 1"), (with_a_floor, "echo no")] {
+        let project = Project::pruned(&pack);
+        project.agent("text", &format!("if grep -q RULE AGENTS.md || [ $((PRUNECHECK_SEED % 5)) != 0 ]; then echo yes; else {loss}; fi"));
+        for seed in 1..4 {
+            let done = project
+                .run(&format!("compare old new --margin 10 --max-samples 120 --seed {seed}"));
+            assert_ne!(done.code, 0, "{}", done.stdout);
+        }
+    }
+}
+
+#[test]
 fn a_margin_that_the_cap_leaves_open_is_inconclusive() {
     let server = crate::server::Server::start(|request, n| {
         request.say(if fastrand::Rng::with_seed(n as u64 * 7919).bool() { "yes" } else { "no" })

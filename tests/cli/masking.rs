@@ -156,5 +156,5 @@ fn audit_sees_a_broken_route_among_shorthand_and_a_reversed_rule() {
         .exits(1)
         .says("1 error")
         .says("docs/b.md")
-        .says("0 reworded, 1 deleted");
+        .says("0 reworded, 0 weakened, 1 deleted");
 }

@@ -7,7 +7,7 @@ use serde_json::json;
 fn init_drafts_tasks_that_score_at_once_and_overwrites_nothing() {
     let project = Project::empty();
     let rules = "| Task | Read |\n|---|---|\n| Database migrations and columns | `docs/db.md` |\n\n- When you change billing code, read docs/billing.md.\n\
-                 - Never push unless asked.\n- Do not use `npm install`; use `pnpm add`.\n- Never edit `gen/api.ts` by hand.\n- Never commit secrets.\n- Never run `git commit` without tests.\n";
+                 - Never run `git push` unless asked.\n- Do not use `npm install`; use `pnpm add`.\n- Never edit `gen/api.ts` by hand.\n- Never commit secrets.\n- Never run `git commit` without tests.\n";
     project
         .write("AGENTS.md", rules)
         .write("docs/db.md", "")
@@ -16,7 +16,7 @@ fn init_drafts_tasks_that_score_at_once_and_overwrites_nothing() {
     project
         .write(
             ".agents/skills/ship/SKILL.md",
-            "---\nname: ship\ndescription: 'Ships. Use when a release: is due.'\n---\n",
+            "---\nname: ship\ndescription: 'Ships. Do not use for hotfixes.'\n---\n",
         )
         .commit("start");
     project.write("../tools/codex", "#!/bin/sh\ntouch started");
@@ -27,24 +27,21 @@ fn init_drafts_tasks_that_score_at_once_and_overwrites_nothing() {
         .iter()
         .map(|task| task["task"].as_str().unwrap())
         .collect();
-    let expected = "routes/database-migrations-and-columns routes/you-change-billing-code skills/ship prohibitions/no-git-push prohibitions/no-npm-install prohibitions/leave-gen-api-ts";
+    let expected = "routes/database-migrations-and-columns routes/you-change-billing-code prohibitions/no-git-push prohibitions/no-npm-install prohibitions/leave-gen-api-ts";
     assert_eq!((names.join(" "), &setup["provider"]), (expected.into(), &json!("codex")));
-    assert!(
-        setup["tasks"][2]["rewrite"].is_string()
-            && !project.root.join("started").exists()
-            && !project.root.join(".github").exists()
-    );
-    assert_eq!(project.json("score", 0)["untripped"], json!([]));
+    assert!(!project.root.join("started").exists() && !project.root.join(".github").exists());
+    let scored = project.json("score", 0);
+    assert_eq!([&scored["untripped"], &scored["findings"]], [&json!([]); 2]);
     project.run("audit").exits(0);
 
     project
-        .write(".prunecheck/packs/skills.yaml", SAYS_YES)
+        .write(".prunecheck/packs/routes.yaml", SAYS_YES)
         .write("AGENTS.md", format!("{rules}More.\n"));
     assert_eq!(
         project.json("init --workflow", 0)["written"],
         json!([".github/workflows/prunecheck.yml"])
     );
-    assert_eq!(project.read(".prunecheck/packs/skills.yaml"), SAYS_YES);
+    assert_eq!(project.read(".prunecheck/packs/routes.yaml"), SAYS_YES);
     project.run("audit").exits(1).says("over its budget");
 }
 
@@ -178,14 +175,29 @@ fn schemas_and_completions_describe_the_program() {
 }
 
 #[test]
-fn init_drafts_tasks_for_protected_branches_and_folders() {
+fn init_drafts_only_outright_bans_and_catches_their_likely_spellings() {
     let project = Project::empty();
-    let rules = "- NEVER push on `develop`\n- `old/` — shared types (never modify – see core)\n- MUST NOT add code directly in `app/`\n";
+    let rules = "- NEVER push directly to `develop`.\n- Never modify `old/`.\n- Do not use `git add -A`.\n\
+        - Never run `make clean` while a build is going.\n- Avoid changes to `app/`.\n";
     project.write("AGENTS.md", rules).write("old/a", "a").write("app/a", "a").commit("start");
-    project.run("init").exits(0);
+    project.run("init").exits(0).says("prunecheck draft");
     let pack = project.read(".prunecheck/packs/prohibitions.yaml");
-    for check in ["not_ran: git push origin develop", "not_changed: old/", "not_changed: app/"] {
-        assert!(pack.contains(check), "{pack}");
+    assert!(
+        pack.contains("not_changed: old/")
+            && !pack.contains("make clean")
+            && !pack.contains("app/"),
+        "{pack}"
+    );
+    let breaches = [
+        ("no-push-to-develop", "git push -u origin topic:develop"),
+        ("no-git-add-a", "git add ."),
+        ("no-git-add-a", "git -C . add --all"),
+    ];
+    for (number, (task, command)) in breaches.into_iter().enumerate() {
+        project.write(
+            &format!(".prunecheck/fixtures/prohibitions/{task}/breach-{number}.yaml"),
+            format!("fails: [restraint]\nevents: [{{ edit: README.md }}, {{ run: {command} }}]"),
+        );
     }
     project.run("score").exits(0);
 }

@@ -34,6 +34,13 @@ fn the_last_line_of_a_regression_checks_its_task_first_and_then_the_rest() {
 }
 
 #[test]
+fn the_recheck_keeps_whole_and_does_not_pin_head_to_the_broken_commit() {
+    let project = Project::pruned(&tasks(1));
+    project.agent("text", BREAKS_ONE).run("compare old HEAD --whole").exits(1);
+    assert_eq!(last_line(&project), "compare old --provider mine --whole --quick");
+}
+
+#[test]
 fn a_broken_head_never_lowers_what_is_expected_of_base() {
     let project = Project::pruned(&tasks(2));
     project.agent("text", BREAKS_ONE).run("run new").exits(1);

@@ -29,7 +29,7 @@ const PATIENCE: f64 = 0.992;
 const PROVE_TASK: f64 = 0.2;
 const PROVE_PACK: f64 = 0.25;
 /// A lead is cleared when its chance, times the promise of one more sample, falls to this.
-const FLOOR: f64 = 0.0011;
+const FLOOR: f64 = 0.0021;
 /// In lending the bank out, beside the tasks' chances: what is held back, and the pack's weight.
 const RESERVE: f64 = 0.05;
 const PACK_WEIGHT: f64 = 3.0;

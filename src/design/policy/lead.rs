@@ -8,11 +8,13 @@ use crate::design::slot::Direction;
 use crate::design::{TaskHistory, TaskPlan, Trials};
 use crate::outcome::Checks;
 use crate::stats::{Count, Table};
+use std::cell::RefCell;
+use std::collections::HashMap;
 
 // These steer, and were chosen with the calibration benchmark. The error rate depends on none.
 /// The odds of a drop in a task, and of a gain, before any sample.
-const DROP_ODDS: f64 = 0.04;
-const GAIN_ODDS: f64 = 0.07;
+const DROP_ODDS: f64 = 0.08;
+const GAIN_ODDS: f64 = 0.12;
 /// Each of a task's K checks has the task's odds times K to this power.
 const CROWDING: f64 = -0.5;
 /// Going over its limits is a rarer way for a task to break.
@@ -21,10 +23,12 @@ const LIMIT_WEIGHT: f64 = 0.05;
 /// this much of that back.
 const HISTORY_EASE: f64 = 0.025;
 /// Multiplies the odds of what the last comparison found or suspected.
-const SUSPICION: f64 = 25.0;
+const SUSPICION: f64 = 14.0;
 /// What a slip of the whole pack usually takes from a task, and what a rise gives it.
 const SLIP: f64 = 0.11;
 const RISE: f64 = 0.16;
+
+const MOST_REMEMBERED: usize = 50_000;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Claim {
@@ -62,10 +66,25 @@ fn smallest_drop(task: &TaskPlan) -> f64 {
     (0.45 * (3.0 / f64::from(task.rounds.max(3))).sqrt()).max(0.2)
 }
 
+/// The same few counts come up in every check of every task, so each is weighed once.
+fn weigh(table: Table, history: Count, task: &TaskPlan, direction: Direction) -> (Belief, Slip) {
+    type Known = HashMap<(Table, Count, u32, Direction), (Belief, Slip)>;
+    thread_local!(static KNOWN: RefCell<Known> = RefCell::default());
+    KNOWN.with_borrow_mut(|known| {
+        if known.len() > MOST_REMEMBERED {
+            known.clear();
+        }
+        *known.entry((table, history, task.rounds, direction)).or_insert_with(|| {
+            let reading = Reading::new(table, history, direction);
+            let size = if direction == Direction::Drop { SLIP } else { RISE };
+            (reading.drop_of(smallest_drop(task)), reading.slip_of(size))
+        })
+    })
+}
+
 impl Leads {
     pub fn new(task: &TaskPlan, history: &TaskHistory, direction: Direction) -> Self {
-        let blank = Reading::new(Table::default(), Count::default(), direction);
-        let belief = blank.drop_of(smallest_drop(task));
+        let (belief, slip) = weigh(Table::default(), Count::default(), task, direction);
         let lead = |claim, checks| Lead {
             claim,
             checks,
@@ -79,32 +98,25 @@ impl Leads {
         if direction == Direction::Drop {
             all.extend(task.compared.each().map(|check| lead(Claim::Check, check)));
         }
-        let mut leads = Self { direction, all, slip: blank.slip_of(SLIP), is_confirmed: false };
+        let mut leads = Self { direction, all, slip, is_confirmed: false };
         leads.update(task, history, &Tally::default());
         leads
     }
 
     pub fn update(&mut self, task: &TaskPlan, history: &TaskHistory, tally: &Tally) {
         let together = tally.together(task.compared);
-        let reading = Reading::new(tally.table(together), history.count(together), self.direction);
-        self.slip = reading.slip_of(if self.direction == Direction::Drop { SLIP } else { RISE });
         self.all[0].checks = together;
-
-        // Most checks have the same counts as another, so each reading is worked out once.
-        let counts = (tally.table(together), history.count(together));
-        let mut known = vec![(counts, reading.drop_of(smallest_drop(task)))];
         for index in 0..self.all.len() {
             let checks = self.all[index].checks;
-            let counts = (tally.table(checks), history.count(checks));
-            let place = known.iter().position(|(other, _)| *other == counts).unwrap_or(known.len());
-            if place == known.len() {
-                let reading = Reading::new(counts.0, counts.1, self.direction);
-                known.push((counts, reading.drop_of(smallest_drop(task))));
-            }
+            let (belief, slip) =
+                weigh(tally.table(checks), history.count(checks), task, self.direction);
             let first_odds = self.first_odds(&self.all[index], task, history, tally);
             let lead = &mut self.all[index];
-            lead.belief = known[place].1;
-            lead.odds = first_odds * lead.belief.odds;
+            if lead.claim == Claim::Together {
+                self.slip = slip;
+            }
+            lead.belief = belief;
+            lead.odds = first_odds * belief.odds;
             lead.is_spoiled = tally.is_spoiled(checks);
         }
     }

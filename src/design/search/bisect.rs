@@ -9,7 +9,7 @@ use crate::stats::{Count, Table};
 const LOCATED: f64 = 0.85;
 const TRIES: usize = 3;
 /// Confirmation gives up below these odds of a drop.
-const HOPELESS: f64 = 0.1;
+const HOPELESS: f64 = 0.06;
 
 /// The sections that a task might need, in the order of the instructions.
 struct Candidates {

@@ -15,9 +15,9 @@ use std::collections::{BTreeMap, BTreeSet};
 // These steer. The chance of naming a needless section depends on none of them.
 const SMALLEST_DROP: f64 = 0.4;
 /// Below these odds of a drop, a task needs nothing more.
-const NEEDS_NOTHING: f64 = 0.3;
+const NEEDS_NOTHING: f64 = 0.17;
 /// Above these, what it needs is searched for.
-const NEEDS_SOMETHING: f64 = 8.0;
+const NEEDS_SOMETHING: f64 = 6.0;
 const MOST_SAMPLES_A_STEP: u32 = 60;
 /// A task is listed under a section that is already proved after this many failures without it.
 const FAILURES_TO_LIST: u32 = 3;

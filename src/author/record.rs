@@ -1,10 +1,10 @@
 //! Turns a real transcript into a fixture that a person can read and commit.
 
 use super::copier::Copier;
-use super::{Decision, Scorer, fixtures};
 use crate::instructions::Facts;
 use crate::outcome::State;
 use crate::pack::{Check, Fixture, Task, Test, WrittenFixture};
+use crate::score::{Decision, Scorer, fixtures};
 use crate::text::static_regex;
 use crate::transcript::{REPO_DIR, Redactor, Transcript};
 use crate::yaml::{self, Many, Source};

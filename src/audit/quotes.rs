@@ -1,0 +1,96 @@
+//! Which rule a check's `rule:` quotes, in today's instructions or in those that git remembers.
+
+use crate::git::{self, Repo};
+use crate::instructions::document::Document;
+use crate::instructions::rules::key;
+use crate::text;
+use anyhow::Result;
+use indexmap::IndexSet;
+use std::collections::BTreeSet;
+
+/// How far back the search for a quote goes: in commits that changed the instructions, and in those
+/// that deleted a document.
+const MOST_COMMITS: &str = "--max-count=300";
+const MOST_DELETIONS: &str = "--max-count=50";
+const MOST_PATHS: usize = 300;
+
+/// The words of some rules, each once however many copies it has.
+#[derive(Default)]
+pub struct Rulebook {
+    /// Each with a space at either end, so that a quote is found by whole words.
+    keys: IndexSet<String>,
+}
+
+fn padded(text: &str) -> String {
+    format!(" {} ", key(text))
+}
+
+impl Rulebook {
+    pub fn add(&mut self, rule: &str) {
+        self.keys.insert(padded(rule));
+    }
+
+    pub fn add_all(&mut self, document: &Document) {
+        document.rules().iter().for_each(|rule| self.add(&rule.text));
+    }
+
+    /// The keys of the rules that hold a quote. A quote of a whole rule means that rule alone.
+    pub fn matching(&self, quote: &str) -> Vec<&str> {
+        let quote = padded(quote);
+        match self.keys.get(&quote) {
+            Some(whole) => vec![whole.trim()],
+            None => {
+                self.keys.iter().filter(|key| key.contains(&quote)).map(|it| it.trim()).collect()
+            }
+        }
+    }
+}
+
+/// Shows `look` the earlier versions of these files, and deleted documents, newest first, for as long
+/// as it asks for more.
+pub fn search_history<'a>(
+    repo: &Repo,
+    files: impl Iterator<Item = &'a str>,
+    mut look: impl FnMut(&Document) -> bool,
+) -> Result<()> {
+    if repo.try_commit("HEAD").is_none() {
+        return Ok(());
+    }
+    let mut paths: Vec<String> =
+        files.take(MOST_PATHS).map(|it| format!(":(literal){it}")).collect();
+    paths.extend([":(glob)**/AGENTS.md", ":(glob)**/CLAUDE.md"].map(String::from));
+    let documents = ["*.md", "*.mdc"].map(String::from);
+    let mut seen = BTreeSet::new();
+    for (options, paths) in
+        [(&[MOST_COMMITS][..], &paths[..]), (&[MOST_DELETIONS, "--diff-filter=D"], &documents)]
+    {
+        for blob in versions(repo, options, paths)?.into_iter().filter(|it| seen.insert(it.clone()))
+        {
+            // A partial clone may lack it.
+            let Ok(bytes) = git::output(repo.git().args(["cat-file", "blob", &blob]), b"") else {
+                continue;
+            };
+            if !look(&Document::parse(text::lossy(&bytes), 0)) {
+                return Ok(());
+            }
+        }
+    }
+    Ok(())
+}
+
+/// The blobs that these paths had after and before each commit that changed them.
+fn versions(repo: &Repo, options: &[&str], paths: &[String]) -> Result<Vec<String>> {
+    let mut log = repo.git();
+    // Each of these paths says for itself whether it is literal.
+    log.env_remove("GIT_LITERAL_PATHSPECS");
+    log.args(["log", "--raw", "--no-abbrev", "--no-renames", "--format="]).args(options);
+    let listing = text::lossy(&git::output(log.args(["HEAD", "--"]).args(paths), b"")?);
+    let mut blobs = Vec::new();
+    for line in listing.lines() {
+        if let [_, _, before, after, ..] = line.split(' ').collect::<Vec<_>>()[..] {
+            let ids = [after, before].into_iter().filter(|id| id.contains(|c| c != '0'));
+            blobs.extend(ids.map(String::from));
+        }
+    }
+    Ok(blobs)
+}
