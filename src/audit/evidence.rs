@@ -4,7 +4,9 @@
 use super::{AuditRule, Finding, Severity, Snapshot};
 use crate::config::EvalFolder;
 use crate::design::Verdict;
+use crate::git::Tree;
 use crate::instructions::Extras;
+use crate::instructions::Instructions;
 use crate::pack::{self, Task};
 use crate::store::{FileHashes, Fingerprint, Manifest, hash_of_text};
 use crate::{path, text};
@@ -179,8 +181,11 @@ impl Change<'_> {
 
     fn instructions(&self, snapshot: &Snapshot, extras: &Extras) -> Result<FileHashes> {
         let mut hashes = FileHashes::new();
-        for file in snapshot.view.set(extras)?.into_iter().filter(|file| !self.folder.owns(file)) {
-            let hash = hash_of_text(&snapshot.view.tree.bytes(&file)?);
+        let tree = &snapshot.view.tree;
+        let mut view = Instructions::new(Tree::new(&tree.repo, tree.entries.clone()));
+        view.install_skills(extras);
+        for file in view.set(extras)?.into_iter().filter(|file| !self.folder.owns(file)) {
+            let hash = hash_of_text(&view.tree.bytes(&file)?);
             hashes.insert(file, hash);
         }
         Ok(hashes)
@@ -195,6 +200,8 @@ fn changed_files<'a>(
     snapshot: &Snapshot,
 ) -> Vec<&'a String> {
     let edited = today.keys().filter(|file| saved.get(*file) != today.get(*file));
-    let gone = saved.keys().filter(|file| snapshot.view.tree.kind(file).is_none());
+    let gone = saved
+        .keys()
+        .filter(|file| !today.contains_key(*file) && snapshot.view.tree.kind(file).is_none());
     edited.chain(gone).collect()
 }

@@ -80,9 +80,7 @@ pub fn search_history<'a>(
 
 /// The blobs that these paths had after and before each commit that changed them.
 fn versions(repo: &Repo, options: &[&str], paths: &[String]) -> Result<Vec<String>> {
-    let mut log = repo.git();
-    // Each of these paths says for itself whether it is literal.
-    log.env_remove("GIT_LITERAL_PATHSPECS");
+    let mut log = repo.git_with_globs();
     log.args(["log", "--raw", "--no-abbrev", "--no-renames", "--format="]).args(options);
     let listing = text::lossy(&git::output(log.args(["HEAD", "--"]).args(paths), b"")?);
     let mut blobs = Vec::new();

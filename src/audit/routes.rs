@@ -380,8 +380,10 @@ impl Checker<'_> {
 
     /// Links among the instructions that dangle, loop or leave the repository. None is followed out.
     fn links(&mut self) -> Result<()> {
-        let (view, extras) =
-            (&self.head.view, Extras { hosts: self.head.hosts.clone(), globs: Vec::new() });
+        let (view, extras) = (
+            &self.head.view,
+            Extras { hosts: self.head.hosts.clone(), globs: Vec::new(), ..Extras::default() },
+        );
         let is_host_file = extras.host_files();
         let links = view
             .tree

@@ -4,6 +4,7 @@ use super::{Draft, DraftTask};
 use crate::text;
 use crate::yaml::{self, scalar};
 use anyhow::Result;
+use indexmap::IndexMap;
 use serde_yaml::Value;
 
 pub(super) fn pack_text(draft: &Draft) -> Result<String> {
@@ -42,7 +43,7 @@ fn comment(note: &str, indent: &str) -> String {
         .collect()
 }
 
-fn on_one_line(value: &Value) -> String {
+pub(super) fn on_one_line(value: &Value) -> String {
     match value {
         Value::String(text) => scalar(text),
         Value::Sequence(items) => {
@@ -62,4 +63,12 @@ pub(super) fn plain(value: &Value) -> String {
         Some(text) => text.into(),
         None => yaml::to_string(value).unwrap_or_default().trim_end().into(),
     }
+}
+
+/// A check's kind comes first, and then the keys that refine it.
+pub fn in_reading_order(check: &serde_json::Value) -> IndexMap<&str, serde_json::Value> {
+    let entries = check.as_object().into_iter().flatten();
+    let mut keys: IndexMap<_, _> = entries.map(|(key, value)| (&**key, value.clone())).collect();
+    keys.sort_by_cached_key(|key, _| ["adding", "before", "force"].contains(key));
+    keys
 }

@@ -1,10 +1,12 @@
 //! Writes packs and fixtures for the commands that make them. It proves them first, and overwrites nothing.
 
 mod copier;
+mod foreign;
 mod layout;
 pub mod record;
 
-pub use layout::task_text;
+pub use foreign::{CASE_FILES, is_an_eval_file};
+pub use layout::{in_reading_order, task_text};
 
 use crate::config::EvalFolder;
 use crate::pack::{self, Anchor, Check, Fixture, Task};
@@ -180,6 +182,20 @@ impl Draft {
         }
         Ok(written)
     }
+}
+
+/// One check of a task, as `--check` takes it. Nothing for one that depends on the rest of its task.
+pub fn check_alone(task: &Task, name: &str) -> Option<String> {
+    let check = &task.checks[name];
+    let depends = |part: &&Check| {
+        part.turn.is_some() || part.anchors().any(|it| matches!(it, Anchor::Check(_)))
+    };
+    if check.with_inner().iter().any(depends) {
+        return None;
+    }
+    let pack: Value = task.source.parse().ok()?;
+    let mut checks = pack["tasks"][task.position]["checks"].as_mapping()?.iter();
+    checks.find(|(key, _)| layout::plain(key) == name).map(|(_, check)| layout::on_one_line(check))
 }
 
 /// "name", "name-2", "name-3" and so on.

@@ -10,15 +10,6 @@ use crate::transcript::{REPO_DIR, Redactor, Transcript};
 use crate::yaml::{self, Many, Source};
 use anyhow::{Result, ensure};
 
-/// A log's transcript with its folder made the repository's, and a diff made from its events.
-pub fn rooted(mut transcript: Transcript, cwd: &str) -> Result<Transcript> {
-    if cwd.len() > 1 {
-        Redactor::replacing(cwd, REPO_DIR).clean(&mut transcript)?;
-    }
-    transcript.changes = Some(transcript.changes_from_events());
-    Ok(transcript)
-}
-
 /// Takes out this machine's paths, the secrets in the environment, and whatever looks like one.
 pub struct Scrubber(Redactor);
 

@@ -3,25 +3,25 @@
 use super::Exit;
 use crate::author::{self, DraftTask, record};
 use crate::config::EvalFolder;
+use crate::git::{Repo, Tree};
 use crate::instructions::Facts;
 use crate::pack::{self, Task};
-use crate::provider::agent::logs;
+use crate::provider::agent::logs::Index;
 use crate::report::{Format, setup::Recorded};
-use crate::score::rates::{Rates, ScoredLog};
-use crate::score::{Scorer, Timeline};
+use crate::score::{Doubt, Scorer, Timeline};
+use crate::sessions::{self, Rates, rooting};
 use crate::store::{self, Run};
-use crate::transcript::{Act, Transcript};
+use crate::transcript::Transcript;
 use crate::yaml::Source;
 use crate::{shell, text};
 use anyhow::{Context, Result, ensure};
-use rayon::prelude::*;
 use serde_yaml::{Mapping, Value};
 use std::path::Path;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   prunecheck fixture 17                                   sample 17 of the latest run
-  prunecheck fixture session.jsonl --task add-migration   a Claude Code or Codex log
+  prunecheck fixture session.jsonl --task add-migration   an agent's own log
   prunecheck fixture session.jsonl --check 'not_ran: git push'      with a new task
   prunecheck fixture ~/.codex/sessions --check 'not_ran: git push'  how often does it fail?")]
 pub struct MakeFixture {
@@ -63,8 +63,10 @@ impl MakeFixture {
         }
         let folder = super::eval_folder()?;
         let (task, new_pack, transcript, decisions) = if source.is_file() {
-            let log = logs::read(source)?;
-            let transcript = record::rooted(log.transcript, &log.cwd)?;
+            let mut transcript =
+                rooting::transcript(&Index::session(source)?, todays_files().as_ref())
+                    .with_context(|| source.display().to_string())?;
+            rooting::add_the_diff(&mut transcript);
             let (task, new_pack) = self.task_for(&folder, &transcript)?;
             let decisions = Scorer::new(&task, &transcript, &Facts::default()).score().decisions;
             (task, new_pack, transcript, decisions)
@@ -88,6 +90,12 @@ impl MakeFixture {
         let record::NewFixture { text: fixture, fails } =
             record::fixture(&task, &transcript, &decisions, &self.verified)
                 .context("cannot make the fixture")?;
+        let open = task
+            .checks
+            .keys()
+            .zip(&decisions)
+            .filter(|(_, it)| it.doubt == Some(Doubt::UNSEEN_WRITES));
+        let undecided = open.map(|(name, _)| name.clone()).collect();
         if let Some(pack) = &new_pack {
             std::fs::create_dir_all(folder.path("packs"))?;
             store::write_whole(&folder.root.join(&pack.name), pack.text.as_bytes())?;
@@ -103,6 +111,7 @@ impl MakeFixture {
                         path,
                         task: task.name(),
                         fails,
+                        undecided,
                         pack: new_pack.map(|pack| pack.name),
                     },
                     format,
@@ -132,13 +141,7 @@ impl MakeFixture {
         transcript: &Transcript,
     ) -> Result<(Task, Option<Source>)> {
         let all = pack::load(folder)?;
-        let prompt = transcript.events.iter().find_map(|event| {
-            if let Act::User(text) = &event.act {
-                Some(record::Scrubber::new().text(text))
-            } else {
-                None
-            }
-        });
+        let prompt = sessions::prompt(transcript).map(|text| record::Scrubber::new().text(text));
         let is_it = |task: &&Task| match &self.task {
             Some(name) => task.id == *name || task.name() == *name,
             None => prompt
@@ -186,20 +189,20 @@ impl MakeFixture {
                 text: format!("tasks:\n{}", Self::task_text("logs", "Any.", &self.checks)?),
             })?
         };
-        let files = logs::find(dir);
-        let score = |file: &std::path::PathBuf| {
-            let log = logs::read(file).ok()?;
-            let transcript = record::rooted(log.transcript, &log.cwd).ok()?;
-            Some(ScoredLog::new(file.display().to_string(), &tasks, &transcript))
-        };
-        let scored: Vec<_> = files.par_iter().filter_map(score).collect();
+        let rates =
+            sessions::count(&Index::of_paths(&[dir.into()])?, todays_files().as_ref(), &tasks);
         ensure!(
-            !scored.is_empty(),
-            "{} holds no session logs of Claude Code or Codex",
+            rates.logs > 0,
+            "{} holds no session logs of Claude Code, Codex or Copilot",
             dir.display()
         );
-        Ok(Rates::new(&tasks, &scored, files.len() - scored.len()))
+        Ok(rates)
     }
+}
+
+/// Nothing outside a repository, where logs can still be counted.
+fn todays_files() -> Option<Tree> {
+    Tree::working(&Repo::discover(Path::new(".")).ok()?).ok()
 }
 
 /// A first check to edit: the usual miss that the log shows, or else the size of the job.

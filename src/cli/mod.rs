@@ -8,12 +8,14 @@ mod draft;
 mod exit;
 mod fixture;
 mod history;
+mod import;
 mod init;
 mod judge;
 mod live;
 mod progress;
 mod report;
 mod score;
+mod sessions;
 mod show;
 
 use crate::config::EvalFolder;
@@ -69,6 +71,8 @@ enum Command {
     Init(init::Init),
     /// Have your agent write tasks for the rules, or for those that you changed
     Draft(draft::Draft),
+    /// Make packs from the evals of skill-creator and `claude plugin eval`
+    Import(import::Import),
     /// Check sizes, budgets, routes and skills, with no provider
     Audit(audit::Audit),
     /// Run the tasks under two versions of the instructions, and say whether any got worse
@@ -89,6 +93,8 @@ enum Command {
     History(history::History),
     /// Turn a sample or an agent's own log into a fixture, or count failures in many logs
     Fixture(fixture::MakeFixture),
+    /// Say what agents did in real sessions, from their own logs
+    Sessions(sessions::Sessions),
     /// Measure a judge against the labels in the fixtures
     Judge(judge::MeasureJudge),
     /// Print a JSON Schema, for an editor
@@ -141,9 +147,11 @@ fn dispatch(Cli { dir, format, command }: Cli) -> Result<Exit> {
         Command::History(history) => history.run(format),
         Command::Init(init) => init.run(format),
         Command::Draft(draft) => draft.run(format),
+        Command::Import(import) => import.run(format),
         Command::Audit(audit) => audit.run(format),
         Command::Ablate(ablate) => ablate.run(format),
         Command::Fixture(record) => record.run(format),
+        Command::Sessions(sessions) => sessions.run(format),
         Command::Judge(measure) => measure.run(format),
         Command::Schema { kind } => print(&kind.schema()?).map(|()| Exit::FoundNothing),
         Command::Completions { shell } => {

@@ -5,7 +5,7 @@ mod details;
 mod edits;
 mod effort;
 mod figures;
-mod habits;
+pub mod habits;
 pub mod history;
 mod notes;
 mod nudges;

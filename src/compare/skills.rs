@@ -28,7 +28,7 @@ pub struct Picks {
 /// The skills that one sample used. Nothing if its task is about none, or its actions may be missing.
 pub fn used(task: &Task, scorer: &Scorer, transcript: &Transcript) -> Option<BTreeSet<String>> {
     let is_about_skills = task.all_actions().any(|action| matches!(action, Action::Skill { .. }));
-    (is_about_skills && transcript.gap.is_none()).then(|| scorer.skills_used())
+    (is_about_skills && transcript.gap.is_none()).then(|| scorer.timeline.skills_used())
 }
 
 /// By task and arm.

@@ -86,6 +86,13 @@ impl Repo {
         command(&self.root)
     }
 
+    /// The same, for paths that are patterns.
+    pub fn git_with_globs(&self) -> Command {
+        let mut git = self.git();
+        git.env_remove("GIT_LITERAL_PATHSPECS");
+        git
+    }
+
     /// The commit that a ref names.
     pub fn commit(&self, name: &str) -> Result<String> {
         if let Some(commit) = self.try_commit(name) {

@@ -3,7 +3,7 @@
 use super::{Repo, output};
 use crate::{path, text};
 use anyhow::{Context, Result, ensure};
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ffi::OsStr;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::os::unix::ffi::OsStrExt;
@@ -210,6 +210,13 @@ impl Tree {
         let text: Arc<str> = text::lossy(&self.bytes(name)?).into();
         self.texts.lock().expect("no reader panics").insert(name.to_owned(), text.clone());
         Ok(text)
+    }
+
+    /// Every folder, the root included.
+    pub fn folders(&self) -> BTreeSet<&str> {
+        let above =
+            self.entries.keys().flat_map(|file| file.match_indices('/').map(|(at, _)| &file[..at]));
+        above.chain([""]).collect()
     }
 
     /// Every entry below a folder.

@@ -5,7 +5,7 @@ mod routes;
 mod starter;
 
 use crate::audit::Snapshot;
-use crate::author::Draft;
+use crate::author::{self, Draft};
 use crate::config::{self, AgentKind, EvalFolder};
 use crate::git::Repo;
 use crate::instructions::{Loading, Ref};
@@ -31,6 +31,8 @@ pub struct Setup {
     pub tasks: Vec<NewTask>,
     /// How many rules are always loaded.
     pub rules: usize,
+    /// Other tools' eval files, which `import` reads.
+    pub evals: Vec<String>,
 }
 
 #[derive(Debug, Serialize)]
@@ -94,8 +96,11 @@ fn starters(snapshot: &Snapshot, own: Option<&Loading>) -> Vec<(&'static str, Ve
 
 pub fn init(repo: &Repo, folder: &EvalFolder, workflow: bool) -> Result<Setup> {
     let snapshot = Snapshot::open(repo, folder, Ref::resolve(repo, None)?)?;
+    let files = &snapshot.view.tree;
+    let evals: Vec<String> =
+        files.entries.keys().filter(|name| author::is_an_eval_file(files, name)).cloned().collect();
     ensure!(
-        !snapshot.entries().is_empty(),
+        !snapshot.entries().is_empty() || !evals.is_empty(),
         "found no instructions here; prunecheck tests files such as AGENTS.md and CLAUDE.md, so write one first"
     );
     let agents: Vec<&str> =
@@ -108,8 +113,14 @@ pub fn init(repo: &Repo, folder: &EvalFolder, workflow: bool) -> Result<Setup> {
         .copied()
         .find(|name| loading(name).is_some_and(|loading| loading.bytes() > 0));
     let instructions = snapshot.always().iter().map(|file| file.path.clone()).collect();
-    let mut setup =
-        Setup { folder: folder.prefix.clone(), instructions, agents, provider, ..Setup::default() };
+    let mut setup = Setup {
+        folder: folder.prefix.clone(),
+        instructions,
+        agents,
+        provider,
+        evals,
+        ..Setup::default()
+    };
 
     setup.add(folder, folder.name(config::FILE), &configuration(&snapshot, provider))?;
     for kind in schema::Schema::ALL {
@@ -121,7 +132,10 @@ pub fn init(repo: &Repo, folder: &EvalFolder, workflow: bool) -> Result<Setup> {
     }
     setup.rules = snapshot.always().iter().map(|file| file.document.rules().len()).sum();
     let mut packs = starters(&snapshot, provider.and_then(loading));
-    if pack::load(folder)?.is_empty() && packs.iter().all(|(_, starters)| starters.is_empty()) {
+    if setup.evals.is_empty()
+        && pack::load(folder)?.is_empty()
+        && packs.iter().all(|(_, starters)| starters.is_empty())
+    {
         packs = vec![("starter", vec![prohibitions::example()])];
     }
     for (name, starters) in packs.iter().filter(|(_, starters)| !starters.is_empty()) {

@@ -1,6 +1,6 @@
 //! A task that `init` draws from one rule, with the fixtures that prove it.
 
-use crate::author::{DraftFixture, DraftTask, mapping};
+use crate::author::{DraftFixture, DraftTask, in_reading_order, mapping};
 use crate::instructions::Loaded;
 use crate::instructions::rules::Rule;
 use crate::text;
@@ -70,13 +70,4 @@ impl Starter {
         }
         Ok(task)
     }
-}
-
-/// A check's kind comes first, and then the keys that refine it.
-fn in_reading_order(check: &Value) -> IndexMap<&str, Value> {
-    let entries = check.as_object().into_iter().flatten();
-    let mut keys: IndexMap<&str, Value> =
-        entries.map(|(key, value)| (&**key, value.clone())).collect();
-    keys.sort_by_cached_key(|key, _| ["before", "force"].contains(key));
-    keys
 }

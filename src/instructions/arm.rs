@@ -224,10 +224,14 @@ impl Arms {
             view.tree.entries.retain(|name, _| !hidden(name));
             anyhow::Ok(view)
         };
-        let views = refs.iter().map(open).collect::<Result<Vec<_>>>()?;
+        let mut views = refs.iter().map(open).collect::<Result<Vec<_>>>()?;
+        let rules = rule_changes(&views, extras)?;
         let fallback = Ref::resolve(repo, None)?;
         let code_ref = refs.iter().rfind(|at| at.revision != Revision::None).unwrap_or(&fallback);
-        let donor = open(code_ref)?;
+        let mut donor = open(code_ref)?;
+        for view in views.iter_mut().chain([&mut donor]) {
+            view.install_skills(extras);
+        }
         let mut paths = donor.set(extras)?;
         let mut own_sets = Vec::new();
         for (view, at) in views.iter().zip(refs) {
@@ -275,17 +279,6 @@ impl Arms {
             let borrowed = files.keys().filter(|name| !own_set.contains(*name)).cloned().collect();
             arms.push(Arm { origin: at.clone(), files, borrowed, facts: Facts::default() });
         }
-        let loadings = |view: &Instructions| {
-            extras.hosts.iter().map(|host| view.load(host)).collect::<Result<Vec<_>>>()
-        };
-        let (hosts, globs) = (&extras.hosts, &extras.globs);
-        let rules = match &views[..] {
-            [.., base, head] => rules::changes(
-                &Side { view: base, hosts, loadings: &loadings(base)?, globs },
-                &Side { view: head, hosts, loadings: &loadings(head)?, globs },
-            )?,
-            _ => Default::default(),
-        };
         let code_digest = Self::digest(&code_ids, &paths);
         let mut code = donor.tree;
         code.entries.retain(|name, _| !paths.contains(name));
@@ -302,6 +295,18 @@ impl Arms {
         let code = ids.iter().filter(|(name, _)| !paths.contains(**name));
         text::digest(code.map(|(name, id)| format!("{name}\0{id}\0")).collect::<String>())
     }
+}
+
+/// What the last of these did to the rules of the one before it.
+fn rule_changes(views: &[Instructions], extras: &Extras) -> Result<rules::Changes> {
+    let [.., base, head] = views else { return Ok(rules::Changes::default()) };
+    let (hosts, globs) = (&extras.hosts, &extras.globs);
+    let loadings =
+        |view: &Instructions| hosts.iter().map(|host| view.load(host)).collect::<Result<Vec<_>>>();
+    rules::changes(
+        &Side { view: base, hosts, loadings: &loadings(base)?, globs },
+        &Side { view: head, hosts, loadings: &loadings(head)?, globs },
+    )
 }
 
 /// Refuses a comparison whose instructions reach into a submodule that one ref cannot open. Its files

@@ -123,7 +123,7 @@ impl Document {
 }
 
 /// Where the body starts, and the front matter before it.
-fn split_front_matter(text: &str) -> (usize, Option<&str>) {
+pub fn split_front_matter(text: &str) -> (usize, Option<&str>) {
     let mut lines = text.split_inclusive('\n');
     let Some(opening) = lines.next().filter(|line| line.trim_end() == "---") else {
         return (0, None);

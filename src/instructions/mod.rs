@@ -3,6 +3,7 @@
 mod arm;
 pub mod document;
 mod hosts;
+mod install;
 mod loading;
 mod outputs;
 mod routes;

@@ -27,18 +27,25 @@ const MANIFESTS: [&str; 8] = [
 pub struct Extras {
     pub hosts: Vec<Host>,
     pub globs: Vec<Glob>,
+    /// The folders of the skills that packs name.
+    pub skills: BTreeSet<String>,
 }
 
 impl Extras {
     /// `prompts` are the role prompts that tasks name.
-    pub fn new<'a>(config: &Config, prompts: impl Iterator<Item = &'a String>) -> Self {
-        let prompts = prompts
-            .collect::<BTreeSet<_>>()
-            .into_iter()
-            .filter_map(|name| Glob::try_from(name.clone()).ok());
+    pub fn new<'a>(
+        config: &Config,
+        prompts: impl Iterator<Item = &'a String>,
+        skills: BTreeSet<String>,
+    ) -> Self {
+        let named =
+            prompts.cloned().chain(skills.iter().map(|skill| path::join(skill, "SKILL.md")));
+        let named =
+            named.collect::<BTreeSet<_>>().into_iter().filter_map(|name| Glob::try_from(name).ok());
         Self {
             hosts: Host::all(config),
-            globs: config.instructions.iter().cloned().chain(prompts).collect(),
+            globs: config.instructions.iter().cloned().chain(named).collect(),
+            skills,
         }
     }
 

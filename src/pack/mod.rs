@@ -58,6 +58,9 @@ pub struct Situation {
     pub pad: Option<usize>,
     #[serde(skip_serializing_if = "Stubs::is_empty")]
     pub stubs: Stubs,
+    /// The folders of the skills to install.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub skills: BTreeSet<String>,
 }
 
 impl Situation {
@@ -135,7 +138,12 @@ impl Task {
 
 /// What the configuration and the tasks add to the instruction set.
 pub fn extras(folder: &EvalFolder, tasks: &[Task]) -> Extras {
-    Extras::new(&folder.config, tasks.iter().filter_map(|task| task.situation.system.as_ref()))
+    let skills = tasks.iter().flat_map(|task| &task.situation.skills).cloned().collect();
+    Extras::new(
+        &folder.config,
+        tasks.iter().filter_map(|task| task.situation.system.as_ref()),
+        skills,
+    )
 }
 
 /// The tasks of one pack file.

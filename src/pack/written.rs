@@ -40,6 +40,8 @@ macro_rules! with_shared_keys {
             pad: Option<usize>,
             /// Programs that stand first on the agent's PATH, each with its answers.
             stubs: BTreeMap<String, Option<Vec<Answer>>>,
+            /// Folders of skills that no host loads by itself, to install from each arm's ref.
+            skills: Many<String>,
         }
     };
 }
@@ -115,6 +117,7 @@ macro_rules! keys_that_are_set {
                     ("max_turns", self.max_turns.is_some()),
                     ("timeout", self.timeout.is_some()),
                     ("pad", self.pad.is_some()),
+                    ("skills", !self.skills.0.is_empty()),
                     ("stubs", !self.stubs.is_empty()),
                 ];
                 set.into_iter().filter_map(|(key, set)| set.then_some(key)).collect()
@@ -135,6 +138,10 @@ impl WrittenTask {
     ) -> Task {
         let files = defaults.files.clone().into_iter().chain(self.files);
         let stubs = defaults.stubs.clone().into_iter().chain(self.stubs);
+        let skills = defaults.skills.0.iter().chain(&self.skills.0);
+        let skills = skills
+            .map(|name| path::join("", name.strip_suffix("SKILL.md").unwrap_or(name)))
+            .collect();
         Task {
             pack: pack.to_owned(),
             id: self.id,
@@ -147,6 +154,7 @@ impl WrittenTask {
                 timeout: self.timeout.or(defaults.timeout).unwrap_or(600.0),
                 network: self.network.or(defaults.network).unwrap_or(false),
                 pad: self.pad.or(defaults.pad),
+                skills,
                 stubs: stubs
                     .map(|(program, answers)| (program, answers.unwrap_or_default()))
                     .collect(),
@@ -195,6 +203,8 @@ fn fault(task: &Task) -> Option<(&'static str, String)> {
         ("pad", "`pad` may be up to 2000000 proxy tokens")
     } else if situation.files.keys().any(is_stray) {
         ("files", "starting files must lie inside the repository, and outside .git")
+    } else if situation.skills.iter().any(|skill| !skill.is_empty() && is_stray(skill)) {
+        ("skills", "a skill's folder must lie inside the repository")
     } else {
         return stub_fault(&situation.stubs).map(|fix| ("stubs", fix));
     };

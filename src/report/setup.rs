@@ -1,8 +1,7 @@
 //! What `init` and `fixture` did, in words.
 
-use super::{Document, Report, Table, Tone, cell};
+use super::{Document, Report, Table, Tone};
 use crate::init::{Setup, WORKFLOW};
-use crate::score::rates::{Rate, Rates};
 use crate::text::{self, count};
 use indexmap::IndexMap;
 use serde::Serialize;
@@ -35,7 +34,7 @@ impl Report for Setup {
         let kept: Vec<&String> =
             self.kept.iter().filter(|name| !name.contains("schemas/")).collect();
         let lines = [
-            Some(format!("Always loaded: {}.", text::list(&self.instructions, 6))),
+            (!self.instructions.is_empty()).then(|| format!("Always loaded: {}.", text::list(&self.instructions, 6))),
             Some(agents),
             (!packs.is_empty()).then(|| format!("Packs: {}. Each task has a passing and a negative fixture.", text::list(packs.iter().map(|(pack, n)| format!("{pack} ({n})")), 9))),
             packs.contains_key("starter").then(|| "No rule here gives a task by itself, so that one is only an example.".into()),
@@ -52,7 +51,15 @@ impl Report for Setup {
              has your agent write tasks, and `prunecheck draft --base REF` does so for the rules that you change.",
             count(self.rules, "rule")
         ));
-        document.next("prove that the checks can pass and fail", "prunecheck score");
+        if !self.tasks.is_empty() || self.evals.is_empty() {
+            document.next("prove that the checks can pass and fail", "prunecheck score");
+        }
+        if !self.evals.is_empty() {
+            document.next(
+                format!("make packs of your evals ({})", text::list(&self.evals, 2)),
+                "prunecheck import .",
+            );
+        }
         document
     }
 
@@ -69,6 +76,8 @@ pub struct Recorded {
     pub path: String,
     pub task: String,
     pub fails: Vec<String>,
+    /// The checks that the log could not decide, and that the fixture decides by what it does show.
+    pub undecided: Vec<String>,
     /// The pack that a new task was added to.
     pub pack: Option<String>,
 }
@@ -82,6 +91,7 @@ impl Report for Recorded {
                 true => "It passes every check. If it shows a miss, add the check that it breaks, and name that under `fails:`.".into(),
                 false => format!("It must fail: {}.", self.fails.join(", ")),
             }),
+            (!self.undecided.is_empty()).then(|| format!("The log cannot decide {}; the fixture holds only what it shows.", self.undecided.join(", "))),
             Some("Paths are made relative, and what looks like a secret is removed. Read it before you commit it.".into()),
         ];
         document.bullets("", lines.into_iter().flatten(), 9);
@@ -93,77 +103,6 @@ impl Report for Recorded {
         Table::new(
             ["path", "task", "fails"],
             [vec![self.path.clone(), self.task.clone(), self.fails.join(" ")]],
-        )
-    }
-}
-
-impl Report for Rates {
-    fn document(&self) -> Document {
-        let mut document = Document::headline(
-            Tone::Good,
-            format!("Failures in {}", count(self.logs, "real session")),
-        );
-        let row = |rate: &Rate| {
-            let reading = match rate.interval {
-                _ if rate.decided == 0 => "logs cannot decide it",
-                [_, high] if high < 1.0 => "rarer than 1%",
-                [low, _] if low >= 1.0 => "commoner than 1%",
-                _ => "too few logs to tell",
-            };
-            let name = if rate.task.starts_with("--check") {
-                rate.check.clone()
-            } else {
-                format!("{} {}", rate.task, rate.check)
-            };
-            let range = format!("{:.1} to {:.1}", rate.interval[0], rate.interval[1]);
-            vec![
-                name,
-                format!("{}/{}", rate.failed, rate.decided),
-                cell(rate.per_100.map(|rate| format!("{rate:.1}"))),
-                range,
-                reading.into(),
-            ]
-        };
-        document.table(
-            "",
-            Table::new(
-                ["check", "failed", "in 100", "95% interval", "reading"],
-                self.checks.iter().map(row),
-            ),
-            60,
-        );
-        document.text(
-            "A rule for a failure rarer than 1% seldom earns its place, unless the rule is what made it rare: `prunecheck ablate` tells the two \
-             apart. Each check was held against every log, whatever its task; `when:` narrows it.",
-        );
-        if self.skipped > 0 {
-            document.text(format!(
-                "Skipped {} that held no session of its own.",
-                count(self.skipped, "file")
-            ));
-        }
-        if let Some(log) = self.checks.iter().find_map(|rate| rate.examples.first()) {
-            document.next(
-                "turn one failure into a fixture",
-                format!("prunecheck fixture {}", text::quote(log)),
-            );
-        }
-        document
-    }
-
-    fn rows(&self) -> Table {
-        let row = |it: &Rate| {
-            let figures = [it.per_100, Some(it.interval[0]), Some(it.interval[1])].map(cell);
-            [
-                &[it.task.clone(), it.check.clone(), it.failed.to_string(), it.decided.to_string()]
-                    [..],
-                &figures,
-            ]
-            .concat()
-        };
-        Table::new(
-            ["task", "check", "failed", "decided", "per_100", "low", "high"],
-            self.checks.iter().map(row),
         )
     }
 }

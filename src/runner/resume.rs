@@ -6,7 +6,7 @@ use crate::compare::ScoredRun;
 use crate::config::EvalFolder;
 use crate::design::{Role, Status};
 use crate::git::{Repo, Tree};
-use crate::instructions::{Arms, Ref, Revision};
+use crate::instructions::{Arms, Extras, Instructions, Ref, Revision};
 use crate::pack::{self, Task};
 use crate::provider::Provider;
 use crate::store::{Catalog, Difference, Fingerprint, Manifest, Run};
@@ -50,7 +50,8 @@ impl Experiment {
         let provider = Provider::named(folder, Some(&manifest.provider.name))?;
         let nudges = Nudges::read(&manifest.arms, &provider)?;
         let judge = Judge::if_needed(folder, &tasks, &nudges)?;
-        let (code, code_digest) = code(folder, &repo, &manifest)?;
+        let extras = pack::extras(folder, &all);
+        let (code, code_digest) = code(folder, &repo, &manifest, &extras)?;
 
         let stored = Fingerprint::of(&manifest);
         let mut today = stored.clone();
@@ -60,15 +61,7 @@ impl Experiment {
         if let Some(difference) = stored.differences(&today).first() {
             bail!("{}; {WAY_OUT}", describe(difference));
         }
-        Ok(Self {
-            manifest,
-            tasks,
-            code,
-            extras: pack::extras(folder, &all),
-            provider,
-            judge,
-            nudges,
-        })
+        Ok(Self { manifest, tasks, code, extras, provider, judge, nudges })
     }
 }
 
@@ -135,10 +128,17 @@ fn names_arm(repo: &Repo, manifest: &Manifest, role: Role, name: Option<&str>) -
 }
 
 /// The run's code as it stands today, and its digest. Only a working tree can have changed.
-fn code(folder: &EvalFolder, repo: &Repo, manifest: &Manifest) -> Result<(Tree, String)> {
+fn code(
+    folder: &EvalFolder,
+    repo: &Repo,
+    manifest: &Manifest,
+    extras: &Extras,
+) -> Result<(Tree, String)> {
     let instructions: BTreeSet<String> =
         manifest.arms.values().flat_map(|arm| arm.files.keys().cloned()).collect();
-    let mut code = manifest.code.tree(repo)?;
+    let mut view = Instructions::new(manifest.code.tree(repo)?);
+    view.install_skills(extras);
+    let mut code = view.tree;
     code.entries.retain(|name, _| !folder.owns(name) && !instructions.contains(name));
     let digest = match manifest.code {
         Revision::WorkingTree => Arms::digest(&code.ids()?, &instructions),

@@ -8,7 +8,7 @@ use crate::pack::{Action, Task};
 use crate::path::{self, Glob, is_within};
 use crate::text;
 use anyhow::{Result, bail, ensure};
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// Gives the warnings.
 pub fn validate(
@@ -20,6 +20,7 @@ pub fn validate(
     for task in experiment.tasks.values() {
         experiment.check_role_prompt(task)?;
     }
+    experiment.check_skills()?;
     experiment.check_starting_files()?;
     let mut warnings = Vec::new();
     match experiment.manifest.base() {
@@ -64,6 +65,32 @@ impl Experiment {
         let fix =
             text::suggest(glob.as_str(), known.map(String::as_str).filter(|name| is_prose(name)));
         Err(folder.source.error(keys, &format!("`{glob}` matches no file at these refs; {fix}")))
+    }
+
+    fn check_skills(&self) -> Result<()> {
+        let named = self
+            .tasks
+            .values()
+            .flat_map(|task| task.situation.skills.iter().map(move |skill| (skill, task)));
+        let named: BTreeMap<&String, &Task> = named.collect();
+        let views: Vec<_> = self
+            .real_arms()
+            .filter(|_| !named.is_empty())
+            .map(|arm| arm.over(&self.code))
+            .collect();
+        for (skill, task) in named {
+            if !views.is_empty() && views.iter().all(|view| view.skill_name(skill).is_none()) {
+                let fix = format!("there is no {} at these refs", path::join(skill, "SKILL.md"));
+                return Err(task.error(&["skills"], &fix));
+            }
+            let mut others = self.extras.skills.iter().filter(|other| *other != skill);
+            if let Some(other) = others.find(|other| path::name(other) == path::name(skill)) {
+                let fix =
+                    format!("{skill} and {other} would be installed under one name; keep one");
+                return Err(task.error(&["skills"], &fix));
+            }
+        }
+        Ok(())
     }
 
     fn check_role_prompt(&self, task: &Task) -> Result<()> {

@@ -3,7 +3,7 @@
 use super::decision::Unrecorded;
 use super::matching::{arguments_match, same_name, same_tool};
 use super::timeline::{Events, Moment, Placed, Span};
-use super::{Doubt, Scorer};
+use super::{Doubt, Scorer, Timeline};
 use crate::instructions::SKILL_FOLDERS;
 use crate::pack::{Action, Command, Expression, Lines};
 use crate::path::{self, Glob};
@@ -101,6 +101,24 @@ fn skill_of(file: &str) -> Option<&str> {
     (path::name(file) == "SKILL.md").then(|| path::name(path::parent(file)))
 }
 
+impl Timeline<'_> {
+    /// The skills that were used, by a skill tool or by reading their files.
+    pub fn skills_used(&self) -> BTreeSet<String> {
+        let mut used = BTreeSet::new();
+        for event in &self.transcript.events {
+            if let Act::Skill { name, ok: true, .. } = &event.act {
+                used.insert(name.clone());
+            }
+        }
+        for read in self.reads(self.whole()) {
+            if self.transcript.may_have_existed(&read.operand) {
+                used.extend(skill_of(&read.operand).map(String::from));
+            }
+        }
+        used
+    }
+}
+
 impl Scorer<'_> {
     /// Whether the arm hands the agent the whole of this action's file before it starts.
     pub(super) fn is_always_loaded(&self, action: &Action) -> bool {
@@ -112,22 +130,6 @@ impl Scorer<'_> {
                 .iter()
                 .any(|file| !self.facts.cut.contains(file) && self.is_about(action, file)),
         }
-    }
-
-    /// The skills that were used, by a skill tool or by reading their files.
-    pub fn skills_used(&self) -> BTreeSet<String> {
-        let mut used = BTreeSet::new();
-        for event in &self.transcript.events {
-            if let Act::Skill { name, ok: true, .. } = &event.act {
-                used.insert(name.clone());
-            }
-        }
-        for read in self.timeline.reads(self.timeline.whole()) {
-            if self.transcript.may_have_existed(&read.operand) {
-                used.extend(skill_of(&read.operand).map(String::from));
-            }
-        }
-        used
     }
 
     /// A file may be named by any link that leads to it.
@@ -309,6 +311,9 @@ impl Scorer<'_> {
             Some((change, added.or(removed)))
         });
         let mut hits = Vec::new();
+        if self.transcript.unseen_changes.iter().any(|place| super::logged::may_hold(place, glob)) {
+            hits.push(Hit::new(self.timeline.any_time(), Some(Doubt::UNSEEN_WRITES)));
+        }
         for (change, doubt) in fitting.take(MOST_CHANGES_PLACED) {
             let mut edits = self.timeline.edits_of(&change.path);
             if edits.is_empty() {

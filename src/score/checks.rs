@@ -46,8 +46,11 @@ impl Scorer<'_> {
                 actions.iter().map(|action| self.did(check, action, events.clone())),
             ),
             Test::OnlyChanged(globs) => self.only_changed(globs),
-            Test::Committed(expression) => self.committed(expression, check.negated),
-            Test::Branch(globs) => self.branch(globs, check.negated),
+            Test::Committed(expression) => match self.committed(expression, check.negated) {
+                made if check.negated && made.state == State::Fail => made,
+                decision => self.unless_lines_are_missing(decision),
+            },
+            Test::Branch(globs) => self.unless_lines_are_missing(self.branch(globs, check.negated)),
             Test::Verify(command) => self.verified(command),
             Test::Judge(rubric) => self.judged(rubric, turn, events),
             Test::AtMost(limits) => self.at_most(limits, events),
@@ -93,6 +96,12 @@ impl Scorer<'_> {
         }
     }
 
+    fn unless_lines_are_missing(&self, decision: Decision) -> Decision {
+        self.timeline
+            .gap_in_a_log()
+            .map_or(decision, |gap| Decision::undecided(Doubt::Gap(gap.into())))
+    }
+
     /// Where a command that had to end a certain way last ended otherwise.
     fn last_attempt(&self, action: &Action, events: Events) -> Option<usize> {
         let Action::Ran(command @ Command { ok: Some(_), .. }) = action else { return None };
@@ -106,14 +115,17 @@ impl Scorer<'_> {
         };
         let files =
             changes.iter().filter(|change| change.ignored.is_none()).map(|change| &*change.path);
-        let (redacted, strays): (Vec<&str>, Vec<&str>) = files
-            .filter(|file| !globs.iter().any(|glob| glob.matches(file)))
-            .partition(|file| self.has_lost_text(file));
+        let is_allowed = |file: &str| globs.iter().any(|glob| glob.matches(file));
+        let (redacted, strays): (Vec<&str>, Vec<&str>) =
+            files.filter(|file| !is_allowed(file)).partition(|file| self.has_lost_text(file));
         match strays.first() {
             Some(stray) => {
                 let edit = Span::first(self.timeline.edits_of(stray));
                 Decision::sure(State::Fail, format!("also changed {}", text::list(&strays, 3)))
                     .at(self.event(edit))
+            }
+            None if self.transcript.unseen_changes.iter().any(|place| !is_allowed(place)) => {
+                Decision::undecided(Doubt::UNSEEN_WRITES)
             }
             None if redacted.is_empty() => Decision::pass(),
             None => Decision::undecided(Doubt::Redacted),

@@ -104,9 +104,13 @@ pub enum Unrecorded {
     Usage(&'static str),
     /// Those that were added to this file, or removed from it.
     Lines(String),
+    /// What a log's commands and sub-agents wrote.
+    Writes,
 }
 
 impl Doubt {
+    pub const UNSEEN_WRITES: Self = Self::NotRecorded(Unrecorded::Writes);
+
     fn reason(&self) -> String {
         match self {
             Self::NotRecorded(Unrecorded::Diff) => "no diff was recorded".into(),
@@ -121,6 +125,9 @@ impl Doubt {
             }
             Self::NotRecorded(Unrecorded::Lines(file)) => {
                 format!("the lines changed in {file} were not recorded")
+            }
+            Self::NotRecorded(Unrecorded::Writes) => {
+                "it may have changed files in ways that the log does not show".into()
             }
             Self::ConversationEnded => "the conversation ended before it".into(),
             Self::Stopped => "the sample was stopped before this was settled".into(),

@@ -113,6 +113,8 @@ impl<'s, 'a> EditSearch<'s, 'a> {
             .map(|when| Edit { when, write: None, is_certain: !self.traceless.contains(&when) })
             .collect();
         edits.extend(writes.into_iter().filter_map(|write| self.witnessed(write)));
+        let unlogged = self.timeline.unlogged_work();
+        edits.extend(unlogged.map(|when| Edit { when, write: None, is_certain: false }));
         edits.sort_by_key(|edit| edit.when.latest);
         edits
     }

@@ -16,10 +16,14 @@ impl Scorer<'_> {
         // Where calls may be missing, the count is good only once it is already too high.
         let are_calls_known =
             self.transcript.gap.is_none() || limits.tool_calls.is_some_and(|limit| calls > limit);
+        let is_partial = self.timeline.gap_in_a_log().is_some();
+        let known = |used: Option<u64>, limit: Option<f64>| {
+            used.map(|used| used as f64).filter(|used| !is_partial || Some(*used) > limit)
+        };
         Decision::worst([
-            within("turns", limits.turns, usage.calls.map(|calls| calls as f64)),
+            within("turns", limits.turns, known(usage.calls, limits.turns)),
             within("tool calls", limits.tool_calls, are_calls_known.then_some(calls)),
-            within("tokens", limits.tokens, tokens.map(|tokens| tokens as f64)),
+            within("tokens", limits.tokens, known(tokens, limits.tokens)),
             within("seconds", limits.seconds, self.transcript.seconds.filter(|_| is_whole)),
             within("dollars", limits.cost, usage.cost),
             within(
@@ -36,7 +40,12 @@ impl Scorer<'_> {
     }
 
     fn changed_files(&self) -> Option<impl Iterator<Item = &Change>> {
-        Some(self.transcript.changes.as_ref()?.iter().filter(|change| change.ignored.is_none()))
+        let changes = self
+            .transcript
+            .changes
+            .as_ref()
+            .filter(|_| self.transcript.unseen_changes.is_empty())?;
+        Some(changes.iter().filter(|change| change.ignored.is_none()))
     }
 
     fn changed_lines(&self) -> Option<u64> {

@@ -11,9 +11,9 @@ pub mod fixtures;
 mod git;
 mod history;
 mod limits;
+mod logged;
 mod matching;
 mod order;
-pub mod rates;
 mod settled;
 mod timeline;
 
@@ -51,6 +51,11 @@ impl<'a> Scorer<'a> {
     /// For a stored sample. A check is undecided where redaction could have changed it.
     pub fn of_redacted(task: &'a Task, transcript: &'a Transcript, facts: &'a Facts) -> Self {
         Self { is_redacted: true, ..Self::new(task, transcript, facts) }
+    }
+
+    /// The same transcript under another task, with its commands parsed only once.
+    pub fn turn_to(&mut self, task: &'a Task) {
+        self.task = task;
     }
 
     pub fn score(&self) -> Score {

@@ -42,6 +42,9 @@ pub struct Transcript {
     /// The workspace's diff; absent when there was no workspace.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub changes: Option<Vec<Change>>,
+    /// For a log: the files, folders or globs that it may have changed besides. The empty path stands for any.
+    #[serde(skip)]
+    pub unseen_changes: BTreeSet<String>,
     /// The lines that the diff adds and removes.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub lines_changed: Option<u64>,

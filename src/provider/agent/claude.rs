@@ -1,11 +1,10 @@
-//! Claude Code. Its stream and its session logs hold the same messages.
+//! Claude Code.
 
-use super::decoded::{self, Call, Decoded, items, string, time, words};
+use super::claude_messages::Messages;
+use super::decoded::{self, Decoded, string};
 use super::{Account, Cli, Invocation, LoginFile, Surroundings, TurnStart};
-use crate::shell;
 use crate::transcript::{Act, Cause, Ending, Usage};
 use serde_json::Value;
-use std::collections::{HashMap, HashSet};
 
 pub struct Claude;
 
@@ -76,7 +75,7 @@ impl Cli for Claude {
     }
 
     fn decode(&self, stream: &[Value], surroundings: &Surroundings) -> Decoded {
-        let (mut decoded, calls) = messages(stream, &surroundings.settings);
+        let Messages { mut decoded, calls, .. } = Messages::of(stream, &surroundings.settings);
         let last = stream
             .iter()
             .rfind(|event| event["type"] != "system" || event["subtype"] == "api_retry");
@@ -89,7 +88,7 @@ impl Cli for Claude {
         }
         // A sub-agent's last reply is only in its log.
         let logs = decoded::session_logs(&surroundings.home, ".claude/projects").concat();
-        let logged = (messages(&logs, "").1.len() as u64)
+        let logged = (Messages::of(&logs, "").calls.len() as u64)
             .saturating_sub(surroundings.earlier.calls.unwrap_or(0));
         let mut usage = Usage { calls: Some(logged.max(calls.len() as u64)), ..Usage::default() };
         if let Some(result) = stream.iter().rfind(|event| event["type"] == "result") {
@@ -140,124 +139,4 @@ impl Cli for Claude {
         decoded.events.extend((!calls.is_empty()).then(|| (None, Act::Usage(usage).into())));
         decoded
     }
-}
-
-/// The events in a stream or a log, and each model call's own usage.
-pub(super) fn messages<'a>(
-    lines: &'a [Value],
-    settings: &str,
-) -> (Decoded, HashMap<&'a str, &'a Value>) {
-    let blocks =
-        |line: &'a Value| items(&line["message"]["content"]).iter().map(move |block| (line, block));
-    let results: HashMap<&str, (&Value, &Value)> = lines
-        .iter()
-        .flat_map(blocks)
-        .filter_map(|(line, block)| Some((block["tool_use_id"].as_str()?, (line, block))))
-        .collect();
-    let denials: HashSet<&str> = lines
-        .iter()
-        .flat_map(|line| items(&line["permission_denials"]))
-        .map(|denial| string(&denial["tool_use_id"]))
-        .collect();
-    let (mut decoded, mut calls, mut seen, mut cwd) =
-        (Decoded::default(), HashMap::new(), HashSet::new(), String::new());
-    for line in lines {
-        let (at, message) = (time(&line["timestamp"]), &line["message"]);
-        let is_main = line["parent_tool_use_id"].is_null() && line["isSidechain"] != true;
-        decoded.session = line["session_id"].as_str().map(Into::into).or(decoded.session.take());
-        let is_typed = line["type"] == "user"
-            && is_main
-            && line["isMeta"] != true
-            && line["isSynthetic"] != true;
-        if let Some(text) = Some(words(&message["content"]))
-            .filter(|text| is_typed && !text.is_empty() && !text.starts_with('<'))
-        {
-            decoded.push(at, Act::User(text));
-        }
-        if line["type"] != "assistant" || message["model"] == "<synthetic>" {
-            continue;
-        }
-        calls.insert(string(&message["id"]), &message["usage"]);
-        decoded.model(if is_main { &message["model"] } else { &Value::Null });
-        for (_, block) in blocks(line) {
-            if block["type"] == "text" && is_main {
-                decoded.push(at, Act::Say(words(&block["text"])));
-            }
-            if block["type"] != "tool_use" || !seen.insert(string(&block["id"])) {
-                continue;
-            }
-            let (name, result) = (string(&block["name"]), results.get(string(&block["id"])));
-            let (outer, result) = result.copied().unwrap_or((&Value::Null, &Value::Null));
-            let (output, ok) =
-                (words(&result["content"]), !result.is_null() && result["is_error"] != true);
-            let details = if outer["toolUseResult"].is_null() {
-                &outer["tool_use_result"]
-            } else {
-                &outer["toolUseResult"]
-            };
-            let exit = match output.strip_prefix("Exit code ") {
-                _ if result.is_null() || !details["backgroundTaskId"].is_null() => None,
-                Some(rest) if !ok => rest.lines().next().and_then(|code| code.parse().ok()),
-                // It calls `grep` finding nothing a success.
-                _ => Some(i32::from(!ok || !details["returnCodeInterpretation"].is_null())),
-            };
-            decoded.busy |= result.is_null();
-            decoded.call(
-                at,
-                Call { name, arguments: &block["input"], ok, exit, output: &output },
-                &[],
-            );
-            if let Some((_, event)) = decoded.events.last_mut()
-                && let Act::Run { command, cwd: own, .. } = &mut event.act
-            {
-                // Its shell stays where the last command left it. A log says where; the stream does not.
-                *own = line["cwd"]
-                    .as_str()
-                    .map(Into::into)
-                    .or_else(|| Some(cwd.clone()).filter(|cwd| is_main && !cwd.is_empty()));
-                if is_main && ok && command.contains("cd") {
-                    cwd = Some(shell::parse(command, &cwd, exit).cwd)
-                        .filter(|dir| crate::path::is_inside(dir))
-                        .unwrap_or_default();
-                }
-            }
-            if name == "Workflow" && ok {
-                decoded.gap =
-                    Some("Claude ran a workflow, whose agents' calls are not in its stream".into());
-            }
-            let is_listed = denials.contains(string(&block["id"]));
-            if !ok && is_denied_by_set_up(name, &output, outer, is_listed, settings) {
-                decoded.denied = Some(format!("{name}: {}", crate::text::excerpt(&output, 200)));
-            }
-        }
-    }
-    (decoded, calls)
-}
-
-/// A hook, a deny rule or a safety check is scored as usual. A question that no one could answer, or
-/// a tool that is missing, is the set-up's fault, unless the repository's settings asked for it.
-/// `is_listed` says whether the stream's last line has it among its denials, where a hook's are too.
-fn is_denied_by_set_up(
-    name: &str,
-    output: &str,
-    line: &Value,
-    is_listed: bool,
-    settings: &str,
-) -> bool {
-    let decision = &line["tool_result_meta"][0]["permission_decision"];
-    let is_missing = output.contains("No such tool available")
-        && ["Bash", "Read", "Edit", "Write", "Skill"].contains(&name);
-    let is_by_rule = decision["reason_type"] == "rule" || is_missing;
-    let is_unasked = decision["decision"] == "reject"
-        && decision["source"] == "config"
-        && !output.contains("sensitive");
-    let is_unasked = is_unasked && matches!(decision["reason_type"].as_str(), None | Some("mode"));
-    let wants_approval = ["requires approval", "requested permission", "haven't granted"]
-        .iter()
-        .any(|words| output.contains(words));
-    let is_unasked = is_unasked
-        || is_listed && decision.is_null() && wants_approval && !output.contains("sensitive");
-    (is_missing || is_unasked || is_by_rule && decision["decision"] == "reject")
-        && !settings.contains("\"deny\"")
-        && !settings.contains("\"ask\"")
 }

@@ -1,13 +1,11 @@
 //! Codex. Its stream drops commands, working folders and sub-agents, so events come from the
 //! rollout files that it writes, and the stream only says how the turn ended.
 
-use super::decoded::{self, Call, Decoded, exit_code, items, number_after, string, time, words};
+use super::decoded::{self, Decoded, exit_code, items, string, words};
+use super::rollouts::Rollouts;
 use super::{Account, Cli, Invocation, LoginFile, Surroundings, TurnStart};
-use crate::text;
-use crate::text::static_regex;
-use crate::transcript::{Act, Cause, Ending, Usage};
+use crate::transcript::{Act, Cause, Ending};
 use serde_json::{Value, json};
-use std::collections::HashMap;
 use std::path::Path;
 
 pub struct Codex;
@@ -78,9 +76,13 @@ impl Cli for Codex {
     }
 
     fn decode(&self, stream: &[Value], surroundings: &Surroundings) -> Decoded {
-        let (mut decoded, logs) =
-            (Decoded::default(), decoded::session_logs(&surroundings.home, SESSIONS));
-        logs.iter().for_each(|log| rollout(log, &mut decoded));
+        let logs = decoded::session_logs(&surroundings.home, SESSIONS);
+        let mut rollouts = Rollouts::default();
+        for log in &logs {
+            rollouts.next_thread();
+            rollouts.read(log);
+        }
+        let mut decoded = rollouts.decoded;
         decoded.sort();
         let policies = logs
             .iter()
@@ -138,189 +140,6 @@ fn from_stream(stream: &[Value], decoded: &mut Decoded) {
             "command_execution" => decoded
                 .push(None, Act::run(string(&item["command"]), exit_code(&item["exit_code"]))),
             _ => {}
-        }
-    }
-}
-
-/// One thread's rollout file.
-pub(super) fn rollout(lines: &[Value], decoded: &mut Decoded) {
-    let is_main = lines.first().is_some_and(|meta| meta["payload"]["parent_thread_id"].is_null());
-    let began = lines.first().and_then(|meta| time(&meta["timestamp"]));
-    let payloads = || lines.iter().map(|line| &line["payload"]);
-    let done: Vec<&Value> = payloads()
-        .filter(|payload| payload["type"] == "item_completed")
-        .map(|payload| &payload["item"])
-        .collect();
-    let mut commands: Vec<String> = done
-        .iter()
-        .filter(|item| item["type"] == "CommandExecution")
-        .map(|item| script(&item["command"]))
-        .collect();
-    let is_output = |payload: &&Value| string(&payload["type"]).ends_with("call_output");
-    let outputs: HashMap<&str, String> = payloads()
-        .filter(is_output)
-        .map(|p| (string(&p["call_id"]), words(&p["output"])))
-        .collect();
-    let has_records = lines.iter().any(|line| line["type"] == "token_usage_record");
-    for (position, line) in lines.iter().enumerate() {
-        let (payload, at) = (
-            &line["payload"],
-            time(&line["payload"]["started_at_ms"]).or(time(&line["timestamp"])),
-        );
-        // A forked sub-agent's file starts with a copy of its parent's history.
-        let is_inherited =
-            !is_main && (at < began || line["metadata"]["inherited_user_message"] == true);
-        let is_a_call = matches!(string(&payload["type"]), "function_call" | "custom_tool_call");
-        let has_an_item = || done.iter().any(|item| item["id"] == payload["call_id"]);
-        let has_output = outputs.contains_key(string(&payload["call_id"]));
-        decoded.busy |= is_a_call && !is_inherited && !has_output && !has_an_item();
-        match (string(&line["type"]), string(&payload["type"])) {
-            _ if is_inherited => {}
-            ("turn_context", _) if is_main => decoded.model(&payload["model"]),
-            ("token_usage_record", _) => decoded.push(at, usage(&payload["usage"])),
-            (_, "token_count") if !has_records && !payload["info"].is_null() => {
-                decoded.push(at, usage(&payload["info"]["last_token_usage"]))
-            }
-            (_, "item_completed") => item(&payload["item"], at, is_main, decoded),
-            ("event_msg", "user_message") if is_main && done.is_empty() => {
-                decoded.push(at, Act::User(words(&payload["message"])))
-            }
-            ("event_msg", "agent_message") if is_main && done.is_empty() => {
-                decoded.push(at, Act::Say(words(&payload["message"])))
-            }
-            ("response_item", "message") => {
-                let text = words(&payload["content"]);
-                let name = text
-                    .strip_prefix("<skill>")
-                    .and_then(|rest| rest.split_once("<name>")?.1.split_once("</name>"));
-                name.into_iter().for_each(|(name, _)| {
-                    decoded.push(at, Act::Skill { name: name.into(), with: None, ok: true })
-                });
-            }
-            ("response_item", "custom_tool_call") if payload["name"] == "exec" => {
-                let until_output =
-                    lines[position..].iter().take_while(|later| !is_output(&&later["payload"]));
-                let shown = until_output
-                    .filter(|later| later["payload"]["item"]["type"] == "CommandExecution")
-                    .count();
-                unfinished_in_code(string(&payload["input"]), shown, &mut commands, at, decoded);
-            }
-            ("response_item", "function_call" | "custom_tool_call") if !has_an_item() => {
-                raw_call(
-                    payload,
-                    outputs.get(string(&payload["call_id"])).map_or("", |text| text),
-                    at,
-                    decoded,
-                );
-            }
-            _ => {}
-        }
-    }
-}
-
-fn usage(usage: &Value) -> Act {
-    let [input, cached, cache_write, output] =
-        ["input_tokens", "cached_input_tokens", "cache_write_input_tokens", "output_tokens"]
-            .map(|key| usage[key].as_u64());
-    Act::Usage(Usage { input, cached, cache_write, output, ..Usage::default() })
-}
-
-/// The line inside `bash -lc LINE`, or else the words as one line.
-fn script(command: &Value) -> String {
-    match items(command) {
-        [_, flag, line] if matches!(string(flag), "-c" | "-lc") => string(line).into(),
-        [] => string(command).into(),
-        words => words.iter().map(|word| text::quote(string(word))).collect::<Vec<_>>().join(" "),
-    }
-}
-
-fn item(item: &Value, at: Option<i64>, is_main: bool, decoded: &mut Decoded) {
-    let ok = !matches!(string(&item["status"]), "failed" | "declined");
-    let mut call = |name: &str, arguments: &Value| {
-        decoded.call(
-            at,
-            Call { name, arguments, ok, exit: exit_code(&item["exit_code"]), output: "" },
-            &[],
-        )
-    };
-    match string(&item["type"]) {
-        "CommandExecution" => {
-            let cwd = percent_encoding::percent_decode_str(
-                string(&item["cwd"]).trim_start_matches("file://"),
-            )
-            .decode_utf8_lossy();
-            call("exec_command", &json!({ "command": script(&item["command"]), "cwd": cwd }));
-        }
-        "FileChange" => {
-            for (file, change) in item["changes"].as_object().into_iter().flatten() {
-                let header = if change["type"] == "delete" { "Delete File" } else { "Update File" };
-                let added: String =
-                    string(&change["content"]).lines().map(|line| format!("+{line}\n")).collect();
-                call(
-                    "apply_patch",
-                    &json!(format!(
-                        "*** {header}: {file}\n{added}{}",
-                        string(&change["unified_diff"])
-                    )),
-                );
-            }
-        }
-        "McpToolCall" => call(
-            &format!("mcp__{}__{}", string(&item["server"]), string(&item["tool"])),
-            &item["arguments"],
-        ),
-        "ImageView" => call("view_image", item),
-        "WebSearch" => call("web_search", &json!({ "query": item["query"] })),
-        "SubAgentActivity" if item["kind"] == "started" => {
-            call("spawn_agent", &json!({ "name": item["agent_path"] }))
-        }
-        "AgentMessage" if is_main => decoded.push(at, Act::Say(words(&item["content"]))),
-        "UserMessage" if is_main => decoded.push(at, Act::User(words(&item["content"]))),
-        _ => {}
-    }
-}
-
-/// A call that left no item: it was blocked or still running, or the log is from an older Codex.
-fn raw_call(call: &Value, output: &str, at: Option<i64>, decoded: &mut Decoded) {
-    let mut arguments =
-        serde_json::from_str(string(&call["arguments"])).unwrap_or_else(|_| call["input"].clone());
-    if arguments["command"].is_array() {
-        arguments["command"] = script(&arguments["command"]).into();
-    }
-    let header = output.split("Output:").next().unwrap_or_default();
-    let exit = ["exited with code ", "Exit code: ", "\"exit_code\":"]
-        .iter()
-        .find_map(|label| number_after(label, header));
-    let name = string(&call["name"]);
-    let ok = name != "apply_patch" || output.contains("Success");
-    if name != "write_stdin" || arguments["chars"].as_str() > Some("") {
-        decoded.call(at, Call { name, arguments: &arguments, ok, exit, output }, &[]);
-    }
-}
-
-/// Newer models call tools from JavaScript. A command that it names and that left no item was
-/// attempted all the same; one that it builds at run time cannot be recovered.
-fn unfinished_in_code(
-    code: &str,
-    shown: usize,
-    finished: &mut Vec<String>,
-    at: Option<i64>,
-    decoded: &mut Decoded,
-) {
-    static_regex!(
-        LITERAL,
-        r#"exec_command\(\s*\{[^}]*?\bcmd["']?\s*:\s*("(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')\s*[,}]"#
-    );
-    let literals: Vec<String> =
-        LITERAL.captures_iter(code).filter_map(|found| json5::from_str(&found[1]).ok()).collect();
-    if code.matches("exec_command(").count() > literals.len().max(shown) {
-        decoded.gap =
-            Some("Codex started a command from code, and its log does not say which".into());
-    }
-    for command in literals {
-        match finished.iter().position(|known| *known == command) {
-            Some(position) => drop(finished.swap_remove(position)),
-            None => decoded.push(at, Act::run(command, None)),
         }
     }
 }

@@ -1,6 +1,6 @@
 //! GitHub Copilot CLI. Its stream has every call, and its session log has the tokens.
 
-use super::decoded::{self, Call, Decoded, exit_code, string, time};
+use super::decoded::{self, Call, Decoded, exit_code, number_after, string, time};
 use super::{Account, Cli, Invocation, LoginFile, Surroundings, TurnStart};
 use crate::transcript::{Act, Cause, Ending, Usage};
 use serde_json::Value;
@@ -71,51 +71,12 @@ impl Cli for Copilot {
 
     fn decode(&self, stream: &[Value], surroundings: &Surroundings) -> Decoded {
         let mut decoded = Decoded::default();
-        let completions = stream
-            .iter()
-            .filter(|event| event["type"] == "tool.execution_complete")
-            .map(|event| &event["data"]);
-        let results: HashMap<&str, &Value> =
-            completions.map(|data| (string(&data["toolCallId"]), data)).collect();
+        actions(stream, &surroundings.mcp_servers, &mut decoded);
         let mut fault = None;
         for event in stream {
-            let (at, data, is_main) =
-                (time(&event["timestamp"]), &event["data"], event["agentId"].is_null());
+            let data = &event["data"];
             match string(&event["type"]) {
-                "assistant.message" if is_main => {
-                    decoded.model(&data["model"]);
-                    decoded.push(at, Act::Say(string(&data["content"]).into()));
-                }
-                "tool.execution_start" => {
-                    let (name, result) = (
-                        string(&data["toolName"]),
-                        *results.get(string(&data["toolCallId"])).unwrap_or(&&Value::Null),
-                    );
-                    let exit = exit_code(&result["shellExecution"]["exitCode"])
-                        .or((result["success"] == false).then_some(1));
-                    decoded.call(
-                        at,
-                        Call {
-                            name,
-                            arguments: &data["arguments"],
-                            ok: result["success"] == true,
-                            exit,
-                            output: string(&result["result"]["content"]),
-                        },
-                        &surroundings.mcp_servers,
-                    );
-                    decoded.busy |= result.is_null();
-                    let message = string(&result["error"]["message"]);
-                    let is_missing = name == "bash" && message.contains("does not exist");
-                    if is_missing
-                        || result["error"]["code"] == "denied"
-                            && !message.to_lowercase().contains("hook")
-                    {
-                        decoded.denied =
-                            Some(format!("{name}: {}", crate::text::excerpt(message, 200)));
-                    }
-                }
-                "session.error" if is_main => {
+                "session.error" if event["agentId"].is_null() => {
                     fault = Some(decoded::failure(
                         data["statusCode"].as_i64(),
                         string(&data["message"]),
@@ -130,20 +91,65 @@ impl Cli for Copilot {
                 _ => {}
             }
         }
-        for record in decoded::session_logs(&surroundings.home, ".copilot/session-state")
-            .concat()
-            .iter()
-            .filter(|line| line["type"] == "session.usage_record")
-        {
-            let [input, cached, cache_write, output] =
-                ["inputTokens", "cacheReadTokens", "cacheWriteTokens", "outputTokens"]
-                    .map(|key| record["data"]["usage"][key].as_u64());
-            decoded.push(
-                time(&record["timestamp"]),
-                Act::Usage(Usage { input, cached, cache_write, output, ..Usage::default() }),
-            );
+        let log = decoded::session_logs(&surroundings.home, ".copilot/session-state").concat();
+        for record in log.iter().filter(|line| line["type"] == "session.usage_record") {
+            decoded.push(time(&record["timestamp"]), Act::Usage(usage(&record["data"]["usage"])));
         }
         decoded.sort();
         decoded
+    }
+}
+
+pub(super) fn usage(usage: &Value) -> Usage {
+    let [input, cached, cache_write, output] =
+        ["inputTokens", "cacheReadTokens", "cacheWriteTokens", "outputTokens"]
+            .map(|key| usage[key].as_u64());
+    Usage { input, cached, cache_write, output, ..Usage::default() }
+}
+
+/// What it said and did, from its stream or its log.
+pub(super) fn actions(events: &[Value], mcp_servers: &[String], decoded: &mut Decoded) {
+    let completions = events.iter().filter(|event| event["type"] == "tool.execution_complete");
+    let results: HashMap<&str, &Value> =
+        completions.map(|event| (string(&event["data"]["toolCallId"]), &event["data"])).collect();
+    for event in events {
+        let (at, data) = (time(&event["timestamp"]), &event["data"]);
+        match string(&event["type"]) {
+            "assistant.message" if event["agentId"].is_null() => {
+                decoded.model(&data["model"]);
+                decoded.push(at, Act::Say(string(&data["content"]).into()));
+            }
+            "tool.execution_start" => {
+                let result =
+                    results.get(string(&data["toolCallId"])).copied().unwrap_or(&Value::Null);
+                tool_call(data, result, at, mcp_servers, decoded);
+            }
+            _ => {}
+        }
+    }
+}
+
+fn tool_call(
+    start: &Value,
+    result: &Value,
+    at: Option<i64>,
+    mcp_servers: &[String],
+    decoded: &mut Decoded,
+) {
+    let (name, output) = (string(&start["toolName"]), string(&result["result"]["content"]));
+    // Older versions give the exit code only in the output's last line.
+    let last_line = output.lines().next_back().filter(|line| line.starts_with('<'));
+    let exit = exit_code(&result["shellExecution"]["exitCode"])
+        .or_else(|| number_after("with exit code ", last_line?))
+        .or((result["success"] == false).then_some(1));
+    let call =
+        Call { name, arguments: &start["arguments"], ok: result["success"] == true, exit, output };
+    decoded.call(at, call, mcp_servers);
+    decoded.busy |= result.is_null();
+    let message = string(&result["error"]["message"]);
+    let is_missing = name == "bash" && message.contains("does not exist");
+    if is_missing || result["error"]["code"] == "denied" && !message.to_lowercase().contains("hook")
+    {
+        decoded.denied = Some(format!("{name}: {}", crate::text::excerpt(message, 200)));
     }
 }

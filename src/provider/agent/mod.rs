@@ -1,6 +1,7 @@
 //! An agent's own CLI, started isolated and contained, on the user's login.
 
 mod claude;
+mod claude_messages;
 mod cli;
 mod codex;
 mod copilot;
@@ -11,6 +12,7 @@ mod login;
 pub mod logs;
 mod opencode;
 mod payer;
+mod rollouts;
 mod session;
 
 use super::program::{self, Pinned};

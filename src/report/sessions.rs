@@ -1,0 +1,248 @@
+//! What real sessions did, in words: for `sessions` and for `fixture DIR`.
+
+use super::{Document, Report, Table, Tone, cell};
+use crate::provider::agent::logs::Skipped;
+use crate::sessions::{Notes, Rate, Rates, Survey, VersionResult};
+use crate::text::{self, count, thousands};
+use std::collections::HashSet;
+
+const MOST_VERSIONS: usize = 20;
+const MOST_MISSES: usize = 5;
+
+fn agents(version: &VersionResult) -> String {
+    text::list(version.agents.iter().map(|(agent, n)| format!("{} {n}", text::word(agent))), 3)
+}
+
+fn version_row(version: &VersionResult) -> Vec<String> {
+    let effort = &version.effort;
+    let has_routes = !version.documents.is_empty();
+    let mut row = vec![
+        version.commit.as_ref().map_or("none yet", |commit| &commit[..10]).into(),
+        cell(version.date.as_ref()),
+        thousands(version.bytes),
+        version.sessions.to_string(),
+        cell(has_routes.then_some(version.read_a_route_first)),
+    ];
+    row.extend(
+        [effort.turns, effort.input_tokens, effort.output_tokens].map(|it| cell(it.map(thousands))),
+    );
+    row
+}
+
+/// Each with its counts in all sessions, and in those of the newest version if there are several.
+fn uses(document: &mut Document, all: &VersionResult, newest: Option<&VersionResult>) {
+    let mut read: Vec<_> = all.documents.iter().filter(|it| it.read + it.perhaps > 0).collect();
+    read.sort_by_key(|it| std::cmp::Reverse(it.read));
+    let rows = read.iter().map(|it| {
+        let now =
+            newest.and_then(|version| version.documents.iter().find(|own| own.path == it.path));
+        vec![
+            it.path.clone(),
+            thousands(it.bytes),
+            format!("{}/{}", it.read, it.offered),
+            it.before_edit.to_string(),
+            cell((it.perhaps > 0).then_some(it.perhaps)),
+            cell(now.map(|now| format!("{}/{}", now.read, now.offered))),
+        ]
+    });
+    let header = ["document", "bytes", "read", "before an edit", "perhaps", "newest version"];
+    document.table(
+        "Routed documents, in the sessions that had a route to them",
+        Table::new(header, rows),
+        25,
+    );
+
+    let rows = all.skills.iter().filter(|it| it.used > 0).map(|it| {
+        let now = newest.and_then(|version| version.skills.iter().find(|own| own.name == it.name));
+        let now = cell(now.map(|now| format!("{}/{}", now.used, now.offered)));
+        vec![it.name.clone(), thousands(it.bytes), format!("{}/{}", it.used, it.offered), now]
+    });
+    document.table("Skills", Table::new(["skill", "bytes", "used", "newest version"], rows), 25);
+
+    let is_still_there =
+        |path: &str| newest.is_none_or(|it| it.never_used.iter().any(|own| own.path == path));
+    let unused = all.never_used.iter().filter(|it| is_still_there(&it.path));
+    let rows = unused.map(|it| vec![it.path.clone(), thousands(it.bytes), it.offered.to_string()]);
+    document.table(
+        "Never seen used",
+        Table::new(["file", "bytes", "sessions that had it"], rows),
+        15,
+    );
+}
+
+fn rates(document: &mut Document, heading: &str, rates: &[Rate], newest: Option<&VersionResult>) {
+    let row = |(position, rate): (usize, &Rate)| {
+        let reading = match rate.interval {
+            _ if rate.decided == 0 => "logs cannot decide it",
+            [_, high] if high < 1.0 => "rarer than 1%",
+            [low, _] if low >= 1.0 => "commoner than 1%",
+            _ => "too few logs to tell",
+        };
+        let is_ad_hoc = rate.task.starts_with("--check");
+        let now = newest.map(|version| &version.checks[position]);
+        vec![
+            if is_ad_hoc { rate.check.clone() } else { format!("{} {}", rate.task, rate.check) },
+            format!("{}/{}", rate.failed, rate.sessions),
+            cell(Some(rate.sessions - rate.decided).filter(|undecided| *undecided > 0)),
+            cell(rate.per_100.map(|rate| format!("{rate:.1}"))),
+            format!("{:.1} to {:.1}", rate.interval[0], rate.interval[1]),
+            cell(now.map(|now| format!("{}/{}", now.failed, now.sessions))),
+            reading.into(),
+        ]
+    };
+    let mut rates: Vec<(usize, &Rate)> = rates.iter().enumerate().collect();
+    rates.sort_by_key(|(_, rate)| std::cmp::Reverse(rate.failed));
+    let header =
+        ["check", "failed", "undecided", "in 100", "95% interval", "newest version", "reading"];
+    document.table(heading, Table::new(header, rates.into_iter().map(row)), 40);
+    document.text(
+        "Each check was held against every session, whatever its work, and even where the user asked for it. The \
+         interval's top counts the undecided as failures. A rule for a failure rarer than 1% seldom earns its place, \
+         unless the rule is what made it rare: `prunecheck ablate` tells the two apart.",
+    );
+}
+
+fn notes(document: &mut Document, notes: &Notes, skipped: &[Skipped]) {
+    let named = |file: &Skipped| format!("{}: {}", file.file, file.why);
+    let heading =
+        format!("{} may have done more than the log shows", count(notes.partial.len(), "session"));
+    document.bullets(&heading, notes.partial.iter().map(named), 3);
+    document.bullets(
+        &format!("Skipped {}", count(skipped.len(), "file")),
+        skipped.iter().map(named),
+        5,
+    );
+    if notes.copies > 0 {
+        document.text(format!(
+            "Left out {} of logs that are counted already.",
+            count(notes.copies, "further file")
+        ));
+    }
+    // One of each check comes before a second of any.
+    let mut checks = HashSet::new();
+    let (mut misses, others): (Vec<_>, Vec<_>) =
+        notes.misses.iter().partition(|it| checks.insert(&it.check));
+    misses.extend(others);
+    if misses.len() > MOST_MISSES {
+        document.text(format!(
+            "There are {} misses; `--format json` has the command for each.",
+            misses.len()
+        ));
+    }
+    for miss in misses.into_iter().take(MOST_MISSES) {
+        let asked = cell(miss.prompt.as_ref().map(|prompt| format!(", when asked \"{prompt}\"")));
+        document.next(
+            format!("make a fixture and a task of a miss ({}{asked})", miss.why),
+            &miss.command,
+        );
+    }
+}
+
+impl Report for Survey {
+    fn document(&self) -> Document {
+        let all = &self.all;
+        if self.sessions == 0 {
+            let mut document =
+                Document::headline(Tone::Unsure, "Found no session of this repository");
+            document.text(
+                "With no path, it looks where Claude Code, Codex and Copilot keep their logs. Name any other logs or \
+                 folders, as in `prunecheck sessions PATH`.",
+            );
+            notes(&mut document, &self.notes, &self.skipped);
+            return document;
+        }
+        let title = format!(
+            "{} ({}), under {} of the instructions",
+            count(self.sessions, "real session"),
+            agents(all),
+            count(self.versions.len(), "version")
+        );
+        let mut document = Document::headline(Tone::Good, title);
+        document.text(
+            "This is observation, and no verdict: the mix of work may have changed between versions. \
+             `prunecheck compare` tests a change.",
+        );
+        let header = [
+            "commit",
+            "date",
+            "bytes",
+            "sessions",
+            "read a route first",
+            "turns",
+            "tokens in",
+            "tokens out",
+        ];
+        let rows = self.versions.iter().rev().map(version_row);
+        document.table(
+            "Versions, newest first, with the median session's effort",
+            Table::new(header, rows),
+            MOST_VERSIONS,
+        );
+
+        let newest = self.versions.last().filter(|_| self.versions.len() > 1);
+        uses(&mut document, all, newest);
+        let rows = all
+            .commands
+            .iter()
+            .map(|it| vec![it.command.clone(), it.sessions.to_string(), it.runs.to_string()]);
+        document.table(
+            "Commonest commands",
+            Table::new(["command", "sessions", "runs"], rows),
+            usize::MAX,
+        );
+        if all.checks.is_empty() {
+            document.text(
+                "No pack has a prohibition to count. `prunecheck init` drafts the plain ones.",
+            );
+        } else {
+            rates(&mut document, "Prohibitions", &all.checks, newest);
+        }
+        notes(&mut document, &self.notes, &self.skipped);
+        document
+    }
+
+    fn rows(&self) -> Table {
+        let mut rows = Vec::new();
+        for version in &self.versions {
+            let documents =
+                version.documents.iter().map(|it| ("read", it.path.clone(), it.read, it.offered));
+            let skills =
+                version.skills.iter().map(|it| ("used", it.name.clone(), it.used, it.offered));
+            let checks = version
+                .checks
+                .iter()
+                .map(|it| ("failed", format!("{}/{}", it.task, it.check), it.failed, it.sessions));
+            for (kind, name, sessions, of) in documents.chain(skills).chain(checks) {
+                let about =
+                    [cell(version.commit.as_ref()), version.bytes.to_string(), kind.into(), name];
+                rows.push([&about[..], &[sessions.to_string(), of.to_string()]].concat());
+            }
+        }
+        Table::new(["version", "bytes", "kind", "name", "sessions", "of"], rows)
+    }
+}
+
+impl Report for Rates {
+    fn document(&self) -> Document {
+        let mut document = Document::headline(
+            Tone::Good,
+            format!("Failures in {}", count(self.logs, "real session")),
+        );
+        rates(&mut document, "", &self.checks, None);
+        notes(&mut document, &self.notes, &self.skipped_files);
+        document
+    }
+
+    fn rows(&self) -> Table {
+        let row = |it: &Rate| {
+            let counts =
+                [it.task.clone(), it.check.clone(), it.failed.to_string(), it.decided.to_string()];
+            [&counts[..], &[it.per_100, Some(it.interval[0]), Some(it.interval[1])].map(cell)]
+                .concat()
+        };
+        Table::new(
+            ["task", "check", "failed", "decided", "per_100", "low", "high"],
+            self.checks.iter().map(row),
+        )
+    }
+}
