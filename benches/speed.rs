@@ -303,6 +303,39 @@ fn audit() {
     }
 }
 
+fn write_evals(bench: &Bench, skills: usize) {
+    let case = |n| json!({ "id": n, "prompt": format!("Write part {n}."), "assertions": ["Is short", "Has a title"] });
+    for skill in 0..skills {
+        bench.write(&format!("skills/s{skill}/SKILL.md"), "---\ndescription: Writes.\n---\n");
+        bench.write(
+            &format!("skills/s{skill}/evals/evals.json"),
+            (0..20).map(case).collect::<Value>().to_string(),
+        );
+    }
+}
+
+/// Sessions of Claude Code, each with 200 commands that print 5 KB.
+fn write_logs(bench: &Bench, sessions: usize) {
+    for session in 0..sessions {
+        let line = |kind: &str, id: usize, block: Value| {
+            let message = json!({ "id": id.to_string(), "content": [block] });
+            format!(
+                "{}\n",
+                json!({ "type": kind, "sessionId": session.to_string(), "cwd": "/app", "message": message })
+            )
+        };
+        let step = |n: usize| {
+            let input =
+                json!({ "command": format!("cd /app && sed -n 1,80p docs/a{n}.md | head -50") });
+            let call =
+                json!({ "type": "tool_use", "id": n.to_string(), "name": "Bash", "input": input });
+            let result = json!({ "type": "tool_result", "tool_use_id": n.to_string(), "content": "a line\n".repeat(600) });
+            line("assistant", n, call) + &line("user", n, result)
+        };
+        bench.write(&format!("../logs/{session}.jsonl"), (0..200).map(step).collect::<String>());
+    }
+}
+
 /// Every command at the usual size, or at `times` that.
 fn scale(times: usize) -> Vec<(String, Cost)> {
     let (bench, mut rows) = (Bench::pruned(100 * times), Vec::new());
@@ -351,6 +384,15 @@ fn scale(times: usize) -> Vec<(String, Cost)> {
     );
     time("`audit --base`, 36 KB of instructions", "audit --base big");
     time("`init`, 100 routes", "init");
+
+    bench.write("AGENTS.md", instructions(36_000 * times).replacen("notes", "files", 100 * times));
+    time("`draft --base --brief`, 100 changed rules", "draft --base big --brief");
+    bench.serve(Duration::ZERO);
+    time("`ablate --base`, the same", "ablate --base big --pack p --jobs 32");
+    write_evals(&bench, 10 * times);
+    time("`import`, 200 cases", "import skills");
+    write_logs(&bench, 100 * times);
+    time("`sessions`, 100 logs of 1 MB", "sessions ../logs");
     rows
 }
 

@@ -60,9 +60,13 @@ fn lines_of(file: Option<&File>) -> Vec<&[u8]> {
 impl Changes {
     pub fn between(base: &Arm, head: &Arm) -> Self {
         let mut all = Vec::new();
-        for name in base.differences(head) {
+        for name in base.own_differences(head) {
             let [old, new] = [base, head].map(|arm| arm.files.get(name));
+            // A skill or a scoped rule is nothing without its front matter.
+            let is_lost_with_settings =
+                new.is_none() && old.is_some_and(|file| file.bytes.starts_with(b"---"));
             let has_lines = old.is_some()
+                && !is_lost_with_settings
                 && (is_prose(name) || name.ends_with("rules"))
                 && [old, new].into_iter().flatten().all(|file| file.kind == FileKind::File);
             let by_line = if has_lines { changes_of_lines(name, old, new) } else { Vec::new() };
@@ -125,6 +129,14 @@ impl Parts for Changes {
                 None => self.base.files.get(name).cloned(),
             };
             arm.files.remove(name);
+            arm.files.extend(file.map(|file| (name.clone(), file)));
+        }
+        for name in &self.head.installed {
+            let file = match self.head.files.get(name).or(self.base.files.get(name)) {
+                Some(link) if link.kind == FileKind::Link => Some(link.clone()),
+                // The only copies are of a skill at the root.
+                _ => arm.files.get("SKILL.md").cloned(),
+            };
             arm.files.extend(file.map(|file| (name.clone(), file)));
         }
         arm

@@ -10,7 +10,7 @@ pub(super) fn between(old: &Arm, new: &Arm) -> Result<Vec<u8>> {
     for (side, arm) in [("a", old), ("b", new)] {
         let root = dir.path().join(side);
         std::fs::create_dir(&root)?;
-        for name in old.differences(new) {
+        for name in old.own_differences(new) {
             if let Some(file) = arm.files.get(name) {
                 write_instruction(&root, name, file)?;
             }

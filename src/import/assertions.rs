@@ -27,48 +27,63 @@ pub fn name(assertion: &Value) -> String {
     words.map_or_else(|| assertion.to_string(), Into::into)
 }
 
-pub fn check(assertion: &Value) -> Result<Value> {
+/// `exists` says whether a file is there before the agent starts.
+pub fn check(assertion: &Value, exists: impl Fn(&str) -> bool) -> Result<Value> {
     let kind = assertion["type"].as_str().unwrap_or_default().to_lowercase().replace('-', "_");
-    let is_negative = LACKS.contains(&&*kind);
     ensure!(!RUNS_CODE.contains(&&*kind), "it runs code of its own; write a `verify` check");
-    let value = first_text(assertion, &["value", "pattern"]);
-    let prose = assertion
+    let is_negated = ["negate", "negated", "not"].iter().any(|key| assertion[key] == true);
+    let is_negative = LACKS.contains(&&*kind) != is_negated;
+    let is_literal = LACKS.contains(&&*kind) || FINDS.contains(&&*kind);
+    let is_a_pattern =
+        kind.contains("regex") || kind.contains("matches") || assertion["pattern"].is_string();
+
+    // Under such a kind, a `text` that is no sentence is what to look for.
+    let text = assertion["text"]
         .as_str()
-        .map(str::trim)
-        .or(first_text(assertion, &PROSE))
-        .filter(|it| !it.is_empty());
-    let is_about_a_file = first_text(assertion, &["file", "path"]);
-    match (value, prose) {
-        (Some(value), _) if is_negative || FINDS.contains(&&*kind) => {
-            let is_a_pattern = kind.contains("regex")
-                || kind.contains("matches")
-                || assertion["pattern"].is_string();
-            let pattern = if is_a_pattern { value.into() } else { regex::escape(value) };
-            let pattern = regex(&pattern, if kind == "icontains" { "i" } else { "" })?;
-            let not = if is_negative { "not_" } else { "" };
-            Ok(match is_about_a_file {
-                Some(file) => json!({ format!("{not}changed"): file, "adding": pattern }),
-                None => json!({ format!("{not}matches"): pattern }),
-            })
-        }
-        (_, Some(prose)) => {
-            static_regex!(
-                DENIES,
-                r"(?i)\b(no|not|never|without|avoids?|absent|free|omits?)\b|n['’]t\b"
-            );
-            ensure!(
-                !is_negative || DENIES.is_match(prose),
-                "its kind is `{kind}`, and its words do not say what must be absent"
-            );
-            Ok(json!({ "judge": prose }))
-        }
-        // A name that is a whole sentence is its prose.
-        (None, None) => {
-            match first_text(assertion, &["name"]).filter(|name| name.split(' ').count() > 2) {
-                Some(sentence) if kind.is_empty() => Ok(json!({ "judge": sentence })),
-                _ => bail!("it does not say in words what must hold"),
-            }
-        }
-        (Some(_), None) => bail!("its kind `{}` has no counterpart", text::excerpt(&kind, 40)),
+        .filter(|text| is_a_pattern || text.split_whitespace().count() < 4);
+    let value = ["value", "pattern"].iter().find_map(|key| assertion[key].as_str()).or(text);
+    if let Some(value) = value.filter(|_| is_literal) {
+        let pattern = pattern(assertion, &kind, value, is_a_pattern)?;
+        let not = if is_negative { "not_" } else { "" };
+        let Some(file) = first_text(assertion, &["file", "path"]) else {
+            return Ok(json!({ format!("{not}matches"): pattern }));
+        };
+        ensure!(
+            !exists(file),
+            "{file} is there from the start, and a check sees only what is added to it"
+        );
+        return Ok(json!({ format!("{not}changed"): file, "adding": pattern }));
+    }
+
+    // A name that is a whole sentence is its prose.
+    let sentence = first_text(assertion, &["name"])
+        .filter(|name| kind.is_empty() && name.split(' ').count() > 2);
+    let prose = assertion.as_str().map(str::trim).or(first_text(assertion, &PROSE)).or(sentence);
+    let Some(prose) = prose.filter(|prose| !prose.is_empty()) else {
+        ensure!(kind.is_empty(), "its kind `{}` has no counterpart", text::excerpt(&kind, 40));
+        bail!("it does not say in words what must hold");
+    };
+    static_regex!(DENIES, r"(?i)\b(no|not|never|without|avoids?|absent|free|omits?)\b|n['’]t\b");
+    ensure!(
+        !is_negated && (!is_negative || DENIES.is_match(prose)),
+        "it is negated, and its words do not say what must be absent"
+    );
+    Ok(json!({ "judge": prose }))
+}
+
+fn pattern(assertion: &Value, kind: &str, value: &str, is_a_pattern: bool) -> Result<String> {
+    static_regex!(SLASHED, r"^/(.+)/([gimsu]+)$");
+    let ignores_case = kind == "icontains"
+        || assertion["case_sensitive"] == false
+        || ["ignore_case", "case_insensitive"].iter().any(|key| assertion[key] == true);
+    let flags = format!(
+        "{}{}",
+        assertion["flags"].as_str().unwrap_or_default(),
+        if ignores_case { "i" } else { "" }
+    );
+    match SLASHED.captures(value) {
+        _ if !is_a_pattern => regex(&regex::escape(value), &flags),
+        Some(slashed) => regex(&slashed[1], &(flags + &slashed[2])),
+        None => regex(value, &flags),
     }
 }

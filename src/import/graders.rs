@@ -37,7 +37,7 @@ impl Graders<'_> {
         let check = match grader["type"].as_str().unwrap_or_default() {
             "regex" => self.regex(grader, own("pattern")),
             "llm" => judge(grader, own("criteria")),
-            "file_exists" => file_exists(grader),
+            "file_exists" => self.file_exists(grader),
             "tool_used" => self.tool_used(grader),
             "tool_order" => self.tool_order(case, name, grader),
             kind => Err(anyhow::anyhow!("a grader of the type `{kind}` has no counterpart")),
@@ -66,6 +66,15 @@ impl Graders<'_> {
             }
             Target::Other(target) => bail!("no check sees `{target}` as Claude Code writes it"),
         }
+    }
+
+    fn file_exists(&self, grader: &Value) -> Result<Value> {
+        let file = grader["path"].as_str().context("it names no path")?;
+        ensure!(
+            !self.shelf.has(file),
+            "{file} is in the repository already, so no agent can create it"
+        );
+        Ok(json!({ if grader["exists"] == false { "not_changed" } else { "changed" }: file }))
     }
 
     fn tool_used(&self, grader: &Value) -> Result<Value> {
@@ -126,9 +135,4 @@ fn judge(grader: &Value, criteria: &str) -> Result<Value> {
         Target::Other(target) => bail!("a judge is not shown `{target}`"),
     };
     Ok(json!({ "judge": subject + criteria.trim() }))
-}
-
-fn file_exists(grader: &Value) -> Result<Value> {
-    let glob = grader["path"].as_str().context("it names no path")?;
-    Ok(json!({ if grader["exists"] == false { "not_changed" } else { "changed" }: glob }))
 }

@@ -10,9 +10,9 @@ use crate::author::{self, Draft};
 use crate::config::{self, EvalFolder};
 use crate::git::{Repo, Tree};
 use crate::instructions::Instructions;
-use crate::pack::{self, Test};
+use crate::pack::{self, Task, Test};
 use crate::{path, store, text};
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use case::Suite;
 use indexmap::{IndexMap, IndexSet};
 use serde::Serialize;
@@ -88,20 +88,17 @@ pub fn import(repo: &Repo, folder: &EvalFolder, paths: &[PathBuf]) -> Result<Imp
         !suites.is_empty(),
         "found no evals there; `import` reads skill-creator's evals.json, trigger sets, and the cases of `claude plugin eval`"
     );
-    let known = pack::load(folder)?;
+    if let Some((file, Err(why))) =
+        suites.first().filter(|_| suites.iter().all(|(_, suite)| suite.is_err()))
+    {
+        bail!("{file}: {why:#}");
+    }
+    let mut known = pack::load(folder)?;
     let mut imported = Imported { schema: 1, ..Imported::default() };
     for (file, suite) in suites {
-        let origin = format!("Imported from {}.", text::excerpt(&text::inert(&file), 250));
-        let earlier = known.iter().find(|task| task.source.text.contains(&format!("# {origin}\n")));
-        match (earlier, suite) {
-            (Some(task), _) => imported.skip(
-                &file,
-                None,
-                None,
-                format!("it is imported already, as {}", task.source.name),
-            ),
-            (None, Err(why)) => imported.skip(&file, None, None, why),
-            (None, Ok(suite)) => imported.add(folder, &file, origin, suite)?,
+        match suite.and_then(|suite| with_skills_of_its_own(suite, &known)) {
+            Ok(suite) => imported.add(folder, &file, suite, &mut known)?,
+            Err(why) => imported.skip(&file, None, None, why),
         }
     }
     if !imported.tasks.is_empty() {
@@ -110,6 +107,26 @@ pub fn import(repo: &Repo, folder: &EvalFolder, paths: &[PathBuf]) -> Result<Imp
         imported.written.extend(is_new.then(|| folder.name(config::FILE)));
     }
     Ok(imported)
+}
+
+fn with_skills_of_its_own(suite: Suite, known: &[Task]) -> Result<Suite> {
+    for other in known.iter().flat_map(|task| &task.situation.skills) {
+        if let Some(skill) =
+            suite.skills.iter().find(|it| *it != other && path::name(it) == path::name(other))
+        {
+            bail!(
+                "its skill {skill} would be installed under the same name as {other}, which a pack names"
+            );
+        }
+    }
+    Ok(suite)
+}
+
+/// Whether two tasks came from one case, though their checks may have been edited since.
+fn are_of_one_case(a: &Task, b: &Task) -> bool {
+    a.situation.turns == b.situation.turns
+        && a.situation.skills == b.situation.skills
+        && a.checks.keys().any(|name| b.checks.contains_key(name))
 }
 
 /// Each by its file, or by the folder of its cases.
@@ -128,10 +145,7 @@ fn suites(
                 let case = path::parent(name);
                 let suite = shelf.nearest(name, plugin::MANIFEST).map(|it| path::join(it, "evals"));
                 let suite = suite.filter(|suite| path::is_within(case, suite) && shelf.has(suite));
-                // A case that is named by itself is a suite of its own, so the others can follow.
-                let is_alone = !path::is_within(path::parent(case), &place) && !place.is_empty();
-                let key =
-                    if is_alone { case.into() } else { suite.unwrap_or(path::parent(case).into()) };
+                let key = suite.unwrap_or(path::parent(case).into());
                 cases.entry(key).or_default().insert(case.into());
             } else {
                 files.insert(name.to_owned());
@@ -157,7 +171,15 @@ impl Imported {
         self.skipped.push(Skipped { file: file.into(), case: case.map(Into::into), part, why });
     }
 
-    fn add(&mut self, folder: &EvalFolder, file: &str, note: String, suite: Suite) -> Result<()> {
+    /// Its tasks join the `known` ones.
+    fn add(
+        &mut self,
+        folder: &EvalFolder,
+        file: &str,
+        suite: Suite,
+        known: &mut Vec<Task>,
+    ) -> Result<()> {
+        let note = format!("Imported from {file}.");
         let skills = suite.skills.iter().map(|skill| if skill.is_empty() { "." } else { skill });
         let defaults = (!suite.skills.is_empty()).then(|| ("skills", skills.collect::<Vec<_>>()));
         let defaults = author::mapping(defaults.into_iter().collect::<IndexMap<_, _>>())?;
@@ -169,9 +191,19 @@ impl Imported {
         for (name, case) in suite.cases {
             let drafted = case.and_then(|case| {
                 let (task, lost) = case.into_task(&name)?;
-                let alone =
-                    Draft { name: "case".into(), tasks: vec![task.clone()], ..Draft::default() };
-                Ok((task, lost, alone.parse(folder)?.remove(0)))
+                let alone = Draft {
+                    tasks: vec![task.clone()],
+                    defaults: pack.defaults.clone(),
+                    name: pack.name.clone(),
+                    ..Draft::default()
+                };
+                let parsed = alone.parse(folder)?.remove(0);
+                if let Some(earlier) =
+                    known.iter().find(|earlier| are_of_one_case(earlier, &parsed))
+                {
+                    bail!("it is imported already, in {}", earlier.source.name);
+                }
+                Ok((task, lost, parsed))
             });
             match drafted {
                 Ok((task, lost, parsed)) => {
@@ -191,13 +223,12 @@ impl Imported {
             return Ok(());
         }
         pack.tell_tasks_apart();
-        match pack.parse(folder) {
-            Ok(_) => self.written.extend(pack.write(folder)?),
-            Err(why) => {
-                self.skip(file, None, None, why);
-                return Ok(());
-            }
+        if let Err(why) = pack.parse(folder) {
+            self.skip(file, None, None, why);
+            return Ok(());
         }
+        self.written.extend(pack.write(folder)?);
+        known.extend(pack.parse(folder)?);
         for (task, case) in pack.tasks.iter().zip(origins) {
             self.tasks.push(NewTask {
                 pack: pack.name.clone(),

@@ -13,8 +13,11 @@ const PROMPTS: [&str; 5] = ["prompt", "question", "task", "query", "input"];
 const ASSERTIONS: [&str; 4] =
     ["assertions", "expectations", "expected_behavior", "expected_behaviors"];
 /// Keys that change how a case runs, in ways that a task cannot follow.
-const UNKNOWN_SET_UPS: [&str; 6] =
-    ["setup", "setup_script", "system", "system_prompt", "turns", "messages"];
+const UNKNOWN_SET_UPS: [&str; 7] =
+    ["context", "setup", "setup_script", "system", "system_prompt", "turns", "messages"];
+const EXPECTED: [&str; 4] = ["expected_output", "expected", "expected_answer", "ground_truth"];
+/// The other keys that are read, and notes that no run looks at.
+const OTHER_KEYS: &str = "id name eval_name description files input_files should_trigger trap tags category notes note reason";
 const MOST_INPUT_BYTES: usize = 1 << 20;
 
 struct Reader<'a> {
@@ -50,14 +53,19 @@ pub fn read(shelf: &Shelf, file: &str) -> Result<Suite> {
 fn skill_named(shelf: &Shelf, whole: &Value) -> Option<String> {
     let name = first_text(whole, &["skill_name", "skill"])?;
     let skills = shelf.view.tree.entries.keys().filter(|file| path::name(file) == "SKILL.md");
-    let mut folders =
-        skills.map(|file| path::parent(file)).filter(|folder| path::name(folder) == name);
-    folders.next().filter(|_| folders.next().is_none()).map(Into::into)
+    let folders = skills.map(|file| path::parent(file)).filter(|folder| path::name(folder) == name);
+    // One in a host's folder is a copy, if there is another.
+    let (installed, sources): (Vec<&str>, Vec<&str>) =
+        folders.partition(|folder| folder.starts_with('.'));
+    match (&sources[..], installed.first()) {
+        ([only], _) | ([], Some(only)) => Some((*only).into()),
+        _ => None,
+    }
 }
 
 fn id(case: &Value, position: usize) -> String {
     match &case["id"] {
-        Value::Number(number) => number.to_string(),
+        Value::Number(number) => number.to_string().trim_end_matches(".0").into(),
         _ => first_text(case, &["id", "name"]).map_or((position + 1).to_string(), Into::into),
     }
 }
@@ -69,7 +77,17 @@ impl Reader<'_> {
         if let Some(key) = UNKNOWN_SET_UPS.iter().find(|key| !written[key].is_null()) {
             bail!("its `{key}` cannot be carried over");
         }
-        self.add_files(&mut case, &written["files"])?;
+        let prompts: Vec<&str> =
+            PROMPTS.into_iter().filter(|key| !written[key].is_null()).collect();
+        ensure!(prompts.len() == 1, "it has both `{}`", prompts.join("` and `"));
+        for key in written.as_object().into_iter().flatten().map(|(key, _)| &**key) {
+            let mut known =
+                PROMPTS.into_iter().chain(ASSERTIONS).chain(EXPECTED).chain(OTHER_KEYS.split(' '));
+            if !known.any(|known| known == key) {
+                case.lose(key, "that key has no counterpart");
+            }
+        }
+        self.add_files(&mut case, written.get("files").unwrap_or(&written["input_files"]))?;
         if let Some(wanted) = written.get("should_trigger") {
             case.title.get_or_insert(case.prompt.clone());
             let check = self.trigger(wanted)?;
@@ -85,7 +103,10 @@ impl Reader<'_> {
             &["expected_output", "expected", "expected_answer", "ground_truth"],
         );
         for assertion in &listed {
-            case.add(&assertions::name(assertion), assertions::check(assertion));
+            let check = assertions::check(assertion, |file| {
+                case.files.contains_key(file) || self.shelf.has(file)
+            });
+            case.add(&assertions::name(assertion), check);
         }
         if let Some(expected) = expected.filter(|_| listed.is_empty()) {
             case.add(

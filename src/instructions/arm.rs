@@ -105,6 +105,9 @@ pub struct Arm {
     /// Those of the files that are instructions only at another ref of the run.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub borrowed: BTreeSet<String>,
+    /// The paths at which any arm of the run has a named skill installed. They are no files of the user's.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub installed: BTreeSet<String>,
     pub facts: Facts,
 }
 
@@ -154,6 +157,11 @@ impl Arm {
             .filter(|name| self.files.get(*name) != other.files.get(*name))
             .map(String::as_str)
             .collect()
+    }
+
+    /// The same, less what only follows from the user's own files.
+    pub fn own_differences<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = &'a str> {
+        self.differences(other).into_iter().filter(|name| !self.installed.contains(*name))
     }
 
     /// Works out `facts` from `files`.
@@ -229,9 +237,11 @@ impl Arms {
         let fallback = Ref::resolve(repo, None)?;
         let code_ref = refs.iter().rfind(|at| at.revision != Revision::None).unwrap_or(&fallback);
         let mut donor = open(code_ref)?;
-        for view in views.iter_mut().chain([&mut donor]) {
-            view.install_skills(extras);
-        }
+        let installed: BTreeSet<String> = views
+            .iter_mut()
+            .chain([&mut donor])
+            .flat_map(|view| view.install_skills(extras))
+            .collect();
         let mut paths = donor.set(extras)?;
         let mut own_sets = Vec::new();
         for (view, at) in views.iter().zip(refs) {
@@ -277,7 +287,13 @@ impl Arms {
                 );
             }
             let borrowed = files.keys().filter(|name| !own_set.contains(*name)).cloned().collect();
-            arms.push(Arm { origin: at.clone(), files, borrowed, facts: Facts::default() });
+            arms.push(Arm {
+                origin: at.clone(),
+                files,
+                borrowed,
+                installed: installed.clone(),
+                facts: Facts::default(),
+            });
         }
         let code_digest = Self::digest(&code_ids, &paths);
         let mut code = donor.tree;

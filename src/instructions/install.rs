@@ -4,6 +4,7 @@ use super::{Extras, Instructions};
 use crate::git::{Entry, FileKind};
 use crate::path::{self, is_within};
 use crate::text;
+use std::collections::BTreeSet;
 
 /// Between them, every agent reads one of these.
 const FOLDERS: [&str; 2] = [".agents/skills", ".claude/skills"];
@@ -18,8 +19,9 @@ impl Instructions {
         Some(self.document(&file).ok()?.setting("name").map_or("skill".into(), text::slug))
     }
 
-    /// Also takes out their evals, in which an agent could read the answers.
-    pub fn install_skills(&mut self, extras: &Extras) {
+    /// Gives the paths that it made. It takes out the skills' evals, in which an agent could read the answers.
+    pub fn install_skills(&mut self, extras: &Extras) -> BTreeSet<String> {
+        let mut made = BTreeSet::new();
         for skill in &extras.skills {
             let (Some(name), Some(real)) = (self.skill_name(skill), self.real_folder(skill)) else {
                 continue;
@@ -28,12 +30,18 @@ impl Instructions {
             for folder in FOLDERS {
                 let folder = self.tree.resolve(folder).unwrap_or(folder.into());
                 let place = path::join(&folder, &name);
-                let is_blocked = self.tree.entries.keys().any(|file| is_within(&place, file));
-                if !is_blocked && self.tree.resolve(&place).is_none() {
-                    self.install(&real, &place);
+                let is_blocked = self.tree.entries.keys().any(|file| is_within(&folder, file));
+                if is_blocked || self.tree.resolve(&place).as_ref() == Some(&real) {
+                    continue;
                 }
+                // A copy that is kept there would be loaded in its place, in both arms.
+                self.tree.entries.retain(|name, _| !is_within(name, &place));
+                let entries = self.entries_for(&real, &place);
+                made.extend(entries.iter().map(|(name, _)| name.clone()));
+                self.tree.entries.extend(entries);
             }
         }
+        made
     }
 
     fn real_folder(&self, skill: &str) -> Option<String> {
@@ -43,36 +51,38 @@ impl Instructions {
     fn hide_evals(&mut self, skill: &str, real: &str) {
         let own = path::join(real, "evals");
         let of_its_plugin = path::join(path::parent(path::parent(skill)), "evals");
-        let is_a_grader =
-            |name: &str| name.contains("/graders/") || path::name(name) == "case.yaml";
-        self.tree.entries.retain(|name, _| {
-            !is_within(name, &own) && !(is_within(name, &of_its_plugin) && is_a_grader(name))
-        });
+        let holds_answers = |name: &str| {
+            let is_a_grader = name.contains("/graders/") || name.ends_with("/case.yaml");
+            is_within(name, &own)
+                || path::name(name) == "evals.json"
+                || is_a_grader && is_within(name, &of_its_plugin)
+        };
+        self.tree.entries.retain(|name, _| !holds_answers(name));
     }
 
-    fn install(&mut self, skill: &str, place: &str) {
+    fn entries_for(&self, skill: &str, place: &str) -> Vec<(String, Entry)> {
         if !skill.is_empty() {
-            return self.link(place, skill);
+            return vec![link(place.into(), skill)];
         }
         // A link to the root would be a loop, and Codex skips a SKILL.md that is a link.
         let Some(text) = self.tree.file("SKILL.md").and_then(|file| self.tree.text(&file).ok())
         else {
-            return;
+            return Vec::new();
         };
-        let tops = self.tree.entries.keys().filter_map(|name| name.split('/').next());
-        let mentioned =
-            tops.filter(|top| !top.starts_with('.') && *top != "SKILL.md" && text.contains(top));
-        for top in mentioned.map(String::from).collect::<std::collections::BTreeSet<_>>() {
-            self.link(&path::join(place, &top), &top);
-        }
-        let copy = Entry::in_memory(FileKind::File, text.as_bytes().into());
-        self.tree.entries.insert(path::join(place, "SKILL.md"), copy);
+        let tops: BTreeSet<&str> =
+            self.tree.entries.keys().filter_map(|name| name.split('/').next()).collect();
+        let named = tops
+            .into_iter()
+            .filter(|top| !top.starts_with('.') && *top != "SKILL.md" && text.contains(top));
+        let copy = (
+            path::join(place, "SKILL.md"),
+            Entry::in_memory(FileKind::File, text.as_bytes().into()),
+        );
+        named.map(|top| link(path::join(place, top), top)).chain([copy]).collect()
     }
+}
 
-    fn link(&mut self, place: &str, target: &str) {
-        let way = "../".repeat(place.matches('/').count()) + target;
-        self.tree
-            .entries
-            .insert(place.into(), Entry::in_memory(FileKind::Link, way.as_bytes().into()));
-    }
+fn link(place: String, target: &str) -> (String, Entry) {
+    let way = "../".repeat(place.matches('/').count()) + target;
+    (place, Entry::in_memory(FileKind::Link, way.as_bytes().into()))
 }

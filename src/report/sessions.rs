@@ -142,12 +142,13 @@ impl Report for Survey {
     fn document(&self) -> Document {
         let all = &self.all;
         if self.sessions == 0 {
-            let mut document =
-                Document::headline(Tone::Unsure, "Found no session of this repository");
-            document.text(
-                "With no path, it looks where Claude Code, Codex and Copilot keep their logs. Name any other logs or \
-                 folders, as in `prunecheck sessions PATH`.",
-            );
+            let mut document = Document::headline(Tone::Unsure, "Found no session to count");
+            if self.skipped.is_empty() {
+                document.text(
+                    "It reads the `.jsonl` logs of Claude Code, Codex and Copilot: those that you name, or else this \
+                     repository's in the agents' usual folders.",
+                );
+            }
             notes(&mut document, &self.notes, &self.skipped);
             return document;
         }

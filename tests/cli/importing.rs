@@ -79,6 +79,7 @@ fn what_could_not_pass_or_could_not_fail_is_listed() {
         ])
     );
     assert_eq!(pack(&project, "jars")["skills"], json!(["skills/jars"]));
+    project.run("import broken").exits(2).says("broken/evals.json: it is not valid JSON");
     project.run("import skills").exits(2).says("found no evals");
 }
 
@@ -131,6 +132,7 @@ fn a_trigger_set_tests_its_skill_as_each_ref_has_it_wherever_it_is_kept() {
         let queries = json!([{ "query": "Count jars.", "should_trigger": true }, { "query": "Sing.", "should_trigger": false }]);
         project.write(&format!("{folder}evals/trigger-eval.json"), queries.to_string());
         project.write(&format!("{folder}references/more.md"), "More.\n");
+        project.write(".agents/skills/jars/SKILL.md", SKILL);
         project.write(&format!("{folder}SKILL.md"), SKILL).commit("old");
         project.write(
             &format!("{folder}SKILL.md"),
@@ -152,6 +154,10 @@ fn a_trigger_set_tests_its_skill_as_each_ref_has_it_wherever_it_is_kept() {
         );
         assert_eq!(result["removed"]["rules"].as_array().unwrap().len(), 1, "{folder}");
 
+        let search = project.json("ablate --base old", 0);
+        project.git(&format!("apply '{}'", search["patch"].as_str().unwrap()));
+        assert!(project.read(&format!("{folder}SKILL.md")).contains("description: Counts jars."));
+
         project.write(&format!("{folder}SKILL.md"), format!("{SKILL}More.\n"));
         project.run("compare old").exits(0);
         project.run("report --save").exits(0);
@@ -169,4 +175,29 @@ fn a_skill_that_no_ref_has_is_refused() {
         .run("compare old new")
         .exits(2)
         .says("there is no skills/jras/SKILL.md");
+}
+
+#[test]
+fn an_assertion_keeps_its_meaning_or_is_listed() {
+    let project = project();
+    let assertions = json!([
+        { "name": "a", "type": "contains", "value": "sudo", "negate": true },
+        { "name": "b", "type": "not_contains", "text": "not found" },
+        { "name": "c", "type": "contains", "value": " Hi ", "case_sensitive": false },
+        { "name": "d", "type": "regex", "value": "/jars?/i" },
+        { "name": "e", "type": "not_contains", "value": "TODO", "file": "skills/jars/SKILL.md" },
+    ]);
+    let evals = json!([
+        { "id": 1, "prompt": "Go.", "assertions": assertions, "must_not": ["Swear"] },
+        { "id": 2, "prompt": "Sum this up.", "input": "A long text.", "assertions": ["Is short"] },
+    ]);
+    project.write("skills/jars/evals/evals.json", evals.to_string());
+    project.write("z/jars/SKILL.md", SKILL).write("z/jars/evals/evals.json", evals.to_string());
+    let result = project.json("import .", 0);
+    assert_eq!(skipped(&result), json!([["1", "must_not"], ["1", "e"], ["2", null], [null, null]]));
+    assert_eq!(
+        pack(&project, "jars")["tasks"][0]["checks"],
+        json!({ "a": { "not_matches": "sudo" }, "b": { "not_matches": "not found" },
+                "c": { "matches": "(?i) Hi " }, "d": { "matches": "(?i)jars?" } })
+    );
 }

@@ -226,3 +226,26 @@ fn copilots_log_gives_its_calls_and_their_exit_codes() {
         ["pass", "fail"]
     );
 }
+
+#[test]
+fn a_resumed_session_counts_once_and_a_fork_hides_nothing_of_its_origin() {
+    let numbered = |mut lines: Vec<Value>, prefix: &str| {
+        (0..)
+            .zip(&mut lines)
+            .for_each(|(n, line)| line["uuid"] = format!("{prefix}{n:032}").into());
+        lines
+    };
+    let first = numbered(claude("a", &[bash("ls"), bash("git push")]), "a");
+    let later = numbered(claude("b", &[bash("pwd"), bash("pwd"), bash("pwd")]), "b");
+    let counts = |copied: &[Value]| {
+        let project = Project::empty();
+        project
+            .write("../logs/a.jsonl", text(&first))
+            .write("../logs/b.jsonl", text(&[copied, &later].concat()));
+        let result = project.json(&format!("fixture ../logs --check '{NO_PUSH}'"), 0);
+        json!([result["logs"], result["checks"][0]["failed"]])
+    };
+    assert_eq!(counts(&first), json!([1, 1]));
+    assert_eq!(counts(&with(first.clone(), "sessionId", "b")), json!([1, 1]));
+    assert_eq!(counts(&first[..3]), json!([2, 1]));
+}

@@ -32,6 +32,8 @@ pub struct Heading {
     pub remote: Option<String>,
     /// In milliseconds since 1970.
     pub started: Option<i64>,
+    /// For Claude Code: the id of its first message, which a resumed session shares.
+    pub first_message: Option<String>,
 }
 
 impl Heading {
@@ -54,6 +56,7 @@ impl Heading {
             cwd: String::new(),
             commit: None,
             remote: None,
+            first_message: text(&line["uuid"]).filter(|id| id.len() >= 32),
             started: time(&line["timestamp"]),
         };
         let (id, heading) = match string(&line["type"]) {

@@ -1,11 +1,12 @@
 //! Sorts log files into sessions: the longest copy of each, with the logs of its sub-agents.
 
+use super::resumed::Tail;
 use super::{Heading, Writer};
 use anyhow::{Result, bail, ensure};
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexSet;
 use rayon::prelude::*;
 use serde::Serialize;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 const MOST_BYTES: u64 = 4 << 30;
@@ -42,19 +43,31 @@ struct Log {
     file: PathBuf,
     bytes: u64,
     heading: Heading,
+    tail: Tail,
+    /// The ids that its session had before it was resumed.
+    earlier_ids: Vec<String>,
+    /// False for one that was only found near a log that was asked for.
+    is_asked_for: bool,
 }
 
 impl Log {
     fn open(file: &Path) -> Result<Self> {
         let bytes = file.metadata()?.len();
         ensure!(bytes <= MOST_BYTES, "it is over the limit of 4 GiB");
-        Ok(Self { file: file.into(), bytes, heading: Heading::of(file)? })
+        let mut heading = Heading::of(file)?;
+        let may_be_resumed = heading.writer == Writer::Claude && heading.parent.is_none();
+        let tail = if may_be_resumed { Tail::of(file, bytes)? } else { Tail::default() };
+        let latest = tail.session.clone().filter(|id| *id != heading.id);
+        let earlier_ids =
+            latest.map(|id| std::mem::replace(&mut heading.id, id)).into_iter().collect();
+        Ok(Self { file: file.into(), bytes, heading, tail, earlier_ids, is_asked_for: true })
     }
 }
 
 /// The files below a folder that may be logs.
 pub fn files_below(dir: &Path) -> Vec<PathBuf> {
-    let entries = walkdir::WalkDir::new(dir).sort_by_file_name().into_iter().flatten();
+    let entries =
+        walkdir::WalkDir::new(dir).follow_links(true).sort_by_file_name().into_iter().flatten();
     entries.map(|entry| entry.into_path()).filter(|file| is_a_log(file)).collect()
 }
 
@@ -99,16 +112,15 @@ impl Index {
         }
         let near: Vec<PathBuf> = near.difference(&files).cloned().collect();
         let (mut logs, skipped) = open(&Vec::from_iter(files), |_| true);
-        let named = logs.len();
-        logs.extend(open(&near, |heading| heading.parent.is_some()).0);
-        Ok(Self::of_logs(logs, named, skipped))
+        let (children, _) = open(&near, |heading| heading.parent.is_some());
+        logs.extend(children.into_iter().map(|log| Log { is_asked_for: false, ..log }));
+        Ok(Self::of_logs(logs, skipped))
     }
 
     /// Of the wanted ones among these files. It keeps nothing of the others.
     pub fn of_files(files: &[PathBuf], is_wanted: impl Fn(&Heading) -> bool + Sync) -> Self {
         let (logs, skipped) = open(files, is_wanted);
-        let named = logs.len();
-        Self::of_logs(logs, named, skipped)
+        Self::of_logs(logs, skipped)
     }
 
     /// The one session of one file.
@@ -122,46 +134,62 @@ impl Index {
         }
     }
 
-    /// The logs after the first `named` were only found nearby.
-    fn of_logs(logs: Vec<Log>, named: usize, skipped: Vec<Skipped>) -> Self {
-        let mut index = Self { skipped, ..Self::default() };
-        let mut longest = IndexMap::<_, (bool, Log)>::new();
-        for (position, log) in logs.into_iter().enumerate() {
-            let key = (log.heading.writer, log.heading.id.clone());
-            let known = longest.get(&key).map(|(_, known)| known.bytes);
-            index.copies += usize::from(known.is_some() && position < named);
-            if known < Some(log.bytes) {
-                longest.insert(key, (position < named, log));
-            }
-        }
-        let mut children = HashMap::<String, Vec<(bool, Log)>>::new();
-        for (is_named, log) in longest.into_values() {
+    fn of_logs(logs: Vec<Log>, mut skipped: Vec<Skipped>) -> Self {
+        let asked_for = |logs: &[Log]| logs.iter().filter(|log| log.is_asked_for).count();
+        let with_copies = asked_for(&logs);
+        let logs = without_copies(logs);
+        let copies = with_copies - asked_for(&logs);
+
+        let own_ids: HashSet<String> = logs.iter().map(|log| log.heading.id.clone()).collect();
+        let (mut mains, mut children) = (Vec::new(), HashMap::<String, Vec<Log>>::new());
+        for log in logs {
             match log.heading.parent.clone() {
-                Some(parent) => children.entry(parent).or_default().push((is_named, log)),
-                None => index.sessions.push(Session {
-                    file: log.file,
-                    heading: log.heading,
-                    children: Vec::new(),
-                }),
+                Some(parent) => children.entry(parent).or_default().push(log),
+                None => mains.push(log),
             }
         }
-        for session in &mut index.sessions {
-            let mut parents = vec![session.heading.id.clone()];
+        let mut sessions = Vec::new();
+        for Log { file, heading, mut earlier_ids, .. } in mains {
+            earlier_ids.retain(|id| !own_ids.contains(id));
+            let mut parents = [earlier_ids, vec![heading.id.clone()]].concat();
+            let mut session = Session { file, heading, children: Vec::new() };
             while let Some(parent) = parents.pop() {
-                for (_, child) in children.remove(&parent).unwrap_or_default() {
+                for child in children.remove(&parent).unwrap_or_default() {
                     parents.push(child.heading.id.clone());
                     session.children.push((child.heading.id, child.file));
                 }
             }
+            sessions.push(session);
         }
-        let orphans = children.into_values().flatten().filter(|(is_named, _)| *is_named);
-        index.skipped.extend(
-            orphans.map(|(_, log)| {
-                Skipped::new(&log.file, "it is a sub-agent's log; give its parent's")
-            }),
+        let orphans = children.into_values().flatten().filter(|log| log.is_asked_for);
+        skipped.extend(
+            orphans
+                .map(|log| Skipped::new(&log.file, "it is a sub-agent's log; give its parent's")),
         );
-        index
+        Self { sessions, copies, skipped }
     }
+}
+
+/// A log is a copy if a longer one has its id, or resumes it.
+fn without_copies(mut logs: Vec<Log>) -> Vec<Log> {
+    logs.sort_by_key(|log| std::cmp::Reverse(log.bytes));
+    let mut ids = HashSet::new();
+    logs.retain(|log| ids.insert((log.heading.writer, log.heading.id.clone())));
+
+    let mut kept: Vec<Log> = Vec::new();
+    let mut by_start = HashMap::<String, Vec<usize>>::new();
+    for log in logs {
+        if let Some(start) = log.heading.first_message.clone() {
+            let alike = by_start.entry(start).or_default();
+            if let Some(longer) = alike.iter().find(|longer| log.tail.is_in(&kept[**longer].file)) {
+                kept[*longer].earlier_ids.push(log.heading.id);
+                continue;
+            }
+            alike.push(kept.len());
+        }
+        kept.push(log);
+    }
+    kept
 }
 
 fn open(

@@ -6,6 +6,7 @@ mod copilot;
 mod heading;
 mod index;
 mod lines;
+mod resumed;
 
 pub use heading::{Heading, Writer};
 pub use index::{Index, Session, Skipped, files_below};
