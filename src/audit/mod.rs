@@ -159,7 +159,8 @@ impl Snapshot {
             let always = self.always().into_iter().map(|file| &file.path);
             let files: BTreeSet<&String> =
                 always.chain(removed.iter().map(|it| &it.file)).collect();
-            for file in files {
+            // A rule that head added may be in a file that this side lacks.
+            for file in files.into_iter().filter(|file| self.view.tree.kind(file).is_some()) {
                 rules.add_all(&*self.view.document(file)?);
             }
         }

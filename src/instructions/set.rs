@@ -84,9 +84,9 @@ impl Instructions {
             starts.extend(self.load(host)?.files().cloned());
         }
         let mut set = self.with_link_targets(seeds);
-        for name in
-            set.iter().filter(|name| is_prose(name) && self.tree.kind(name) != Some(FileKind::Link))
-        {
+        for name in set.iter().filter(|name| {
+            is_prose(name) && self.tree.kind(name).is_some_and(|kind| kind != FileKind::Link)
+        }) {
             starts.push(Loaded::at(name, self.document(name)?));
         }
         let hooks = self.hook_scripts(&set);

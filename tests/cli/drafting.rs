@@ -174,6 +174,8 @@ fn a_task_for_an_added_rule_is_tried_under_head() {
     assert_eq!(result["rules"][0]["fate"], "added");
     assert_eq!(result["rules"][0]["checks"], json!(["habits/tidy/lint"]));
     project.run("draft --base old").exits(2).says("no rule has changed since old");
+    project.write("AGENTS.md", "Read docs/rules.md first.\n").write("docs/rules.md", RULES);
+    project.run("draft --base bare --brief").exits(0).says("Checks exist already for 2 others");
 }
 
 #[test]

@@ -12,10 +12,10 @@ fn follow_up_spends_only_where_the_arms_differ() {
         .as_array()
         .unwrap()
         .iter()
-        .map(|task| task["head"]["scored"].as_u64().unwrap())
+        .map(|task| tally(&task["base"])[1] + tally(&task["head"])[1])
         .collect();
     assert!(
-        scored[0] > 3 && scored[1..] == [3; 7] && number(&result["samples_run"]) < 60.0,
+        scored[0] > 6 && scored[1..] == [6; 7] && number(&result["samples_run"]) < 60.0,
         "{scored:?}"
     );
     assert_eq!(

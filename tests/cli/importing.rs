@@ -201,3 +201,13 @@ fn an_assertion_keeps_its_meaning_or_is_listed() {
                 "c": { "matches": "(?i) Hi " }, "d": { "matches": "(?i)jars?" } })
     );
 }
+
+#[test]
+fn a_skill_may_be_named_through_a_link() {
+    let project = Project::with_task("skills: plugin/skills/jars, checks: { c: { says: JARS } }");
+    project
+        .write(".agents/skills/jars/SKILL.md", SKILL)
+        .link("plugin/skills/jars", "../../.agents/skills/jars");
+    project.commit("linked").write(".agents/skills/jars/SKILL.md", "Say nothing.\n");
+    project.agent("text", "cat .claude/skills/jars/SKILL.md").run("compare linked").exits(1);
+}

@@ -20,22 +20,22 @@ fn the_readmes_path_leads_from_init_to_a_verdict() {
         .write("AGENTS.md", format!("{rules}\nWrite good code.\n"))
         .write("docs/db.md", "Go slowly.\n")
         .commit("start");
-    let mut last = String::new();
+    let mut printed = String::new();
     for line in blocks("README.md", "sh")[1].lines() {
         let Some(line) = line.strip_prefix("prunecheck ") else {
             project.write("AGENTS.md", rules);
             continue;
         };
         let line = line.split(['#', '>']).next().unwrap();
-        last = project
-            .run(&format!(
-                "{line}{}",
-                if line.starts_with("compare") { " --provider simulated --seed 1" } else { "" }
-            ))
-            .exits(0)
-            .stdout;
+        // The simulated agent cannot write tasks.
+        let more = match line.split(' ').next().unwrap() {
+            "draft" => "--provider simulated --dry-run",
+            "compare" | "ablate" => "--provider simulated --seed 1",
+            _ => "",
+        };
+        printed += &project.run(&format!("{line} {more}")).exits(0).stdout;
     }
-    assert!(last.contains("Verdict: no regression detected (simulated agent)"));
+    assert!(printed.contains("Verdict: no regression detected (simulated agent)"));
 }
 
 #[test]

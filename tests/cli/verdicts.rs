@@ -155,7 +155,9 @@ fn the_demo_shows_a_ceiling_and_a_regression_with_no_sandbox_tool() {
         .exits(0)
         .says("(simulated agent)")
         .says("room for a gain is at most 18 points");
-    done.says("Verdict: regression").says("notes/add-migration: `route` passed");
+    done.says("Verdict: regression").says("notes/add-migration: `route` passed").says(
+        "broke notes/add-migration: | Migrations and columns | `docs/patterns/migration.md` |",
+    );
     let good = project.json("-C play compare bloated good-prune --seed 1", 0);
     let turns = &good["effort"][0];
     assert!(

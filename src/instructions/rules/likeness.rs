@@ -21,6 +21,8 @@ const AROUND: usize = 1;
 const WEIGHT_OF_THOSE_AROUND: f64 = 0.35;
 /// A word that is in more rules than this says nothing, and would make the search quadratic.
 const EVERYWHERE: usize = 300;
+/// Only this many of the rules that share most with one are weighed in full.
+const MOST_WEIGHED: usize = 16;
 
 /// Words that mean the same in a rule, each group as its first.
 const SYNONYMS: [&str; 12] = [
@@ -165,14 +167,27 @@ impl Index {
 
     fn best(&self, text: &str, standing: &dyn Fn(usize) -> Standing) -> Option<Candidate> {
         let terms = terms(text);
-        let lists = terms.iter().filter_map(|term| self.by_term.get(term));
-        let mut shared = BTreeMap::<usize, usize>::new();
-        for rule in lists.filter(|rules| rules.len() <= EVERYWHERE).flatten() {
-            *shared.entry(*rule).or_default() += 1;
+        // For each rule: how many of the words it has, and what those weigh.
+        let mut shared = BTreeMap::<usize, (usize, f64)>::new();
+        for term in &terms {
+            let weight = self.weight([term]);
+            for rule in self
+                .by_term
+                .get(term)
+                .filter(|rules| rules.len() <= EVERYWHERE)
+                .into_iter()
+                .flatten()
+            {
+                let (count, sum) = shared.entry(*rule).or_default();
+                *count += 1;
+                *sum += weight;
+            }
         }
         // One word in common is chance, unless there is hardly another.
-        shared.retain(|_, count| *count > 1 || terms.len() <= 2);
-        let candidates = shared.into_keys().filter_map(|rule| {
+        let mut shared: Vec<_> =
+            shared.into_iter().filter(|(_, (count, _))| *count > 1 || terms.len() <= 2).collect();
+        shared.sort_by(|(_, (_, a)), (_, (_, b))| b.total_cmp(a));
+        let candidates = shared.into_iter().filter_map(|(rule, _)| {
             let standing = standing(rule);
             let needed = match standing {
                 Standing::New => SURVIVES,
@@ -183,7 +198,9 @@ impl Index {
             let likeness = self.likeness(&terms, rule, standing);
             Some(Candidate { rule, likeness, claim: likeness / needed })
         });
-        candidates.rev().max_by(|a, b| a.claim.total_cmp(&b.claim))
+        candidates
+            .take(MOST_WEIGHED)
+            .max_by(|a, b| a.claim.total_cmp(&b.claim).then(b.rule.cmp(&a.rule)))
     }
 
     /// Nothing if no rule within reach is at all like this one.
