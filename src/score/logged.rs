@@ -117,7 +117,7 @@ pub(super) fn may_hold(place: &str, glob: &Glob) -> bool {
 fn only_looks(call: &Call) -> bool {
     static_regex!(
         LOOKS,
-        r"^(git|gh|curl|perl|sed)$|^gh (?:pr (?:view|list|diff|checks|create|edit|comment|status)|issue|api|run \w+|auth)|\b(pytest|jest|vitest|rspec|mypy|test|tests|vet|check|typecheck|clippy|lint)$"
+        r"^curl$|^gh (?:pr (?:view|list|diff|checks|create|edit|comment|status)|issue|api|run \w+|auth)|\b(pytest|jest|vitest|rspec|mypy|test|tests|vet|check|typecheck|clippy|lint)$"
     );
     static_regex!(FIXES, r"^(-[uwoO]|--(fix|write|update|output|bless|snapshot).*)$");
     LOOKS.is_match(&call.title()) && !call.arguments().iter().any(|word| FIXES.is_match(word))

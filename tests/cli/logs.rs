@@ -140,6 +140,8 @@ fn writes_by_the_shell_are_changes_or_leave_the_diff_undecided() {
         ("git mv src/a.ts b.ts", "undecided"),
         ("npx prettier --write .", "undecided"),
         ("python3 fix.py", "undecided"),
+        ("perl fix.pl", "undecided"),
+        ("sed -i s/a/b/ $(git ls-files)", "undecided"),
         ("npm test -- -u", "undecided"),
         ("npm test && git status && cat src/a.ts", "pass"),
         ("echo x > docs/a.md; rm -rf build", "pass"),
