@@ -19,6 +19,7 @@ cat > .prunecheck/prunecheck.yaml <<EOF
 provider: chat
 providers:
   chat: { api: openai, $model }
+  responses: { api: responses, $model }
   messages: { api: anthropic, $model }
 EOF
 cat > .prunecheck/packs/questions.yaml <<'EOF'

@@ -77,14 +77,16 @@ impl Display {
                 ));
                 self.bar.inc(1);
             }
-            Progress::WaitingForQuota(time) => {
-                self.bar.suspend(|| {
-                    super::tell(&format!(
-                        "The quota is spent; trying again in {} seconds.",
-                        time.as_secs()
-                    ))
-                });
+            Progress::WaitingForQuota(wait) => self.announce_wait("The quota is spent", wait),
+            Progress::WaitingForServer { why, wait } => {
+                let why = text::excerpt(why, 120);
+                self.announce_wait(&format!("The server is busy ({})", inert(&why)), wait);
             }
         }
+    }
+
+    fn announce_wait(&self, why: &str, wait: Duration) {
+        let line = format!("{why}; trying again in {} seconds.", wait.as_secs());
+        self.bar.suspend(|| super::tell(&line));
     }
 }

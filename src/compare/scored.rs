@@ -221,7 +221,7 @@ impl ScoredRun {
         let errors = self
             .samples
             .values()
-            .filter(|sample| sample.fault.as_ref().is_some_and(|it| it.cause == Cause::Other));
+            .filter(|sample| sample.fault.as_ref().is_some_and(|it| it.cause == Cause::Sample));
         let numbers: Vec<usize> = errors
             .map(|sample| sample.line.number)
             .filter(|number| *number > last_answer)

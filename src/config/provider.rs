@@ -5,6 +5,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use std::collections::BTreeMap;
+use std::time::Duration;
+
+/// What vendors that report writes to their cache charge for them, in prices of input.
+const CACHE_WRITE_PREMIUM: f64 = 1.25;
 
 #[derive(Debug, Clone)]
 pub struct ProviderConfig {
@@ -14,6 +18,8 @@ pub struct ProviderConfig {
     pub prices: Option<Prices>,
     /// Where nudges go, unless a nudge says.
     pub nudges: Placement,
+    /// For how long an overloaded server is waited for.
+    pub patience: Duration,
     /// The keys that were written, with their values.
     pub settings: Map<String, Value>,
 }
@@ -65,6 +71,7 @@ pub struct CommandConfig {
 #[serde(rename_all = "lowercase")]
 pub enum Api {
     Openai,
+    Responses,
     Anthropic,
 }
 
@@ -99,7 +106,7 @@ pub struct Prices {
     pub output: f64,
     /// The price of `input` if left out.
     pub cached: Option<f64>,
-    /// The price of `input` if left out.
+    /// 1.25 times the price of `input` if left out.
     pub cache_write: Option<f64>,
 }
 
@@ -110,7 +117,7 @@ impl Prices {
         let plain = (usage.input? as f64 - cached - written).max(0.0);
         let input = plain * self.input
             + cached * self.cached.unwrap_or(self.input)
-            + written * self.cache_write.unwrap_or(self.input);
+            + written * self.cache_write.unwrap_or(self.input * CACHE_WRITE_PREMIUM);
         Some((input + usage.output? as f64 * self.output) / 1e6)
     }
 }

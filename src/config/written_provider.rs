@@ -6,8 +6,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use std::collections::BTreeMap;
+use std::time::Duration;
 
-const SHARED_KEYS: &str = "model prices nudges";
+const SHARED_KEYS: &str = "model prices nudges patience";
 const API_KEYS: &str =
     "api base_url api_key_env host tools max_tokens temperature timeout retries params";
 const AGENT_KEYS: &str = "agent base_url api_key_env path args env";
@@ -42,6 +43,8 @@ pub struct WrittenProvider {
     api_key_env: Option<String>,
     /// Where nudges go, unless a nudge says.
     nudges: Option<Placement>,
+    /// Seconds for which an overloaded server is waited for.
+    patience: Option<u32>,
 
     /// False for a single answer with no tool loop.
     tools: Option<bool>,
@@ -51,7 +54,7 @@ pub struct WrittenProvider {
     timeout: Option<f64>,
     /// Further tries of a request that failed in transit.
     retries: Option<u32>,
-    /// More fields for each request's body.
+    /// More fields for each request's body. Null removes one.
     params: Option<Map<String, Value>>,
 
     /// The agent's executable, if it is not on PATH.
@@ -91,6 +94,7 @@ impl WrittenProvider {
             host: self.agent.map(|agent| agent.name().to_owned()).or(self.host.clone()),
             prices: self.prices,
             nudges: self.nudges.unwrap_or(Placement::User),
+            patience: Duration::from_secs(self.patience.unwrap_or(90).into()),
             settings: self.settings(),
         })
     }

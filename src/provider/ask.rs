@@ -6,6 +6,7 @@ use crate::process::Cancel;
 use crate::transcript::{Cause, Ending, Fault, Redactor, Transcript};
 use crate::workspace::Workspace;
 use anyhow::Result;
+use std::time::Instant;
 
 const MOST_MODEL_CALLS: u32 = 10;
 
@@ -28,7 +29,24 @@ pub struct Answer {
 }
 
 impl Provider {
+    /// Waits out an overload by itself, so that no sample is taken again for a judge's sake.
     pub fn ask(&self, question: &Question) -> Result<Answer> {
+        let started = Instant::now();
+        loop {
+            let mut answer = self.ask_once(question)?;
+            let fault = answer.reply.as_mut().err().filter(|fault| fault.cause.is_waited_out());
+            let Some(fault) = fault.filter(|_| !question.cancel.is_set()) else {
+                return Ok(answer);
+            };
+            let Some(wait) = self.wait_after(started.elapsed()) else {
+                fault.cause = fault.cause.once_it_lasts();
+                return Ok(answer);
+            };
+            question.cancel.sleep(wait);
+        }
+    }
+
+    fn ask_once(&self, question: &Question) -> Result<Answer> {
         let situation = Situation {
             max_turns: MOST_MODEL_CALLS,
             timeout: question.timeout,
@@ -53,7 +71,7 @@ impl Provider {
             Ending::Finished | Ending::Stopped => {
                 Ok(redactor.apply(&Transcript::answer(events).unwrap_or_default().1).into_owned())
             }
-            Ending::Limit(message) => Err(Fault { cause: Cause::Other, message }),
+            Ending::Limit(message) => Err(Fault { cause: Cause::Sample, message }),
             Ending::Error(fault) => {
                 Err(Fault { message: redactor.apply(&fault.message).into_owned(), ..fault })
             }

@@ -73,7 +73,7 @@ impl Attempt<'_> {
             End::Flooded => "it printed more than the limit of 256 MiB".into(),
             End::Cancelled => "interrupted".into(),
         };
-        Some(Ending::error(Cause::Other, why))
+        Some(Ending::error(Cause::Sample, why))
     }
 }
 

@@ -240,7 +240,7 @@ impl Starts<'_> {
                     "it printed a line that is no event ({error}): {}",
                     text::excerpt(line, 80)
                 );
-                return Some(Ending::error(Cause::Other, why));
+                return Some(Ending::error(Cause::Sample, why));
             }
         };
         match &event.act {
@@ -262,9 +262,9 @@ impl Starts<'_> {
         match output.end {
             End::Exited(TRY_LATER) => Ending::error(Cause::Quota, output.complaint()),
             End::Exited(code @ 1..) => {
-                Ending::error(Cause::Other, format!("it exited {code}: {}", output.complaint()))
+                Ending::error(Cause::Sample, format!("it exited {code}: {}", output.complaint()))
             }
-            _ if !has_answered => Ending::error(Cause::Other, "it printed no answer"),
+            _ if !has_answered => Ending::error(Cause::Sample, "it printed no answer"),
             _ => Ending::Finished,
         }
     }

@@ -4,6 +4,7 @@ pub mod agent;
 mod api;
 mod ask;
 mod attempt;
+mod blame;
 mod command;
 mod program;
 
@@ -17,9 +18,12 @@ use crate::store::ProviderRecord;
 use crate::text;
 use crate::transcript::{Ending, Redactor, Transcript};
 use anyhow::Result;
+use std::time::Duration;
 
+const SHORTEST_WAIT: Duration = Duration::from_secs(2);
+const LONGEST_WAIT: Duration = Duration::from_secs(20);
 /// These keys change how long a provider waits and what it is said to cost, not what it does.
-const UNRECORDED_KEYS: [&str; 4] = ["timeout", "retries", "prices", "api_key_env"];
+const UNRECORDED_KEYS: [&str; 5] = ["timeout", "retries", "patience", "prices", "api_key_env"];
 /// These may hold a secret, and are recorded as hashes.
 const HASHED_KEYS: [&str; 6] = ["env", "args", "base_url", "command", "params", "path"];
 
@@ -97,6 +101,12 @@ impl Provider {
         self.backend.open(attempt)
     }
 
+    /// How long to wait for a server that has been overloaded for this long; nothing past `patience`.
+    pub fn wait_after(&self, overloaded_for: Duration) -> Option<Duration> {
+        let wait = overloaded_for.clamp(SHORTEST_WAIT, LONGEST_WAIT);
+        (overloaded_for < self.config.patience).then_some(wait)
+    }
+
     /// Whether the cost of its samples can be known.
     pub fn is_priced(&self) -> bool {
         self.config.prices.is_some() || self.profile().reports_cost
@@ -138,7 +148,7 @@ impl Provider {
 
 fn backend(folder: &EvalFolder, config: &ProviderConfig, host: &Host) -> Result<Box<dyn Backend>> {
     Ok(match &config.kind {
-        ProviderKind::Api(config) => Box::new(api::Client::new(config)?),
+        ProviderKind::Api(api) => Box::new(api::Client::new(api, config.patience)?),
         ProviderKind::Agent(config) => Box::new(agent::Agent::new(folder, config, host)?),
         ProviderKind::Command(config) => Box::new(command::Program::new(folder, config)?),
     })

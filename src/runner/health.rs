@@ -2,6 +2,7 @@
 
 use crate::compare::SHORTEST_OUTAGE;
 use crate::design::{Purpose, Role, Stop};
+use std::time::{Duration, Instant};
 
 /// This many errors in a row are no accident of single samples.
 const TOO_MANY_ERRORS: usize = 12;
@@ -29,12 +30,15 @@ pub struct Health {
     lost_in_a_row: u32,
     /// Why a slot of this wave was left empty.
     lost: Option<String>,
+    /// The first sign of overload since a sample last got through.
+    overloaded_since: Option<Instant>,
 }
 
 impl Health {
     /// Notes a sample that keeps its slot, and says if the run should stop.
     pub fn keep(&mut self, kept: Kept, role: Role, purpose: Purpose) -> Option<Stop> {
         self.lost_in_a_row = 0;
+        self.overloaded_since = None;
         self.has_scored |= matches!(kept, Kept::Scored);
         self.errors_from_the_start += usize::from(!self.has_scored);
         if let Kept::Unanswered(why) = kept {
@@ -56,6 +60,11 @@ impl Health {
             }
             _ => None,
         }
+    }
+
+    /// For how long the run has met only overload, or one slot has, which first met it at `met`.
+    pub fn overloaded_for(&mut self, met: Instant) -> Duration {
+        met.min(*self.overloaded_since.get_or_insert(met)).elapsed()
     }
 
     /// Notes a slot that the provider never answered, however often it was tried.

@@ -141,7 +141,7 @@ impl Judging<'_> {
         ))?;
         let certainty = answer.reply.and_then(|reply| {
             score(&reply)
-                .ok_or_else(|| Fault { cause: Cause::Other, message: text::excerpt(&reply, 200) })
+                .ok_or_else(|| Fault { cause: Cause::Sample, message: text::excerpt(&reply, 200) })
         });
         Ok(Weighed { certainty, seconds: answer.seconds, cost: answer.cost })
     }

@@ -48,6 +48,10 @@ pub enum Progress<'a> {
         passed: Option<bool>,
     },
     WaitingForQuota(Duration),
+    WaitingForServer {
+        why: &'a str,
+        wait: Duration,
+    },
 }
 
 pub type Observer<'a> = &'a (dyn Fn(Progress) + Sync);

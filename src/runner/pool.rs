@@ -17,9 +17,9 @@ use crate::transcript::{Cause, Fault};
 use anyhow::{Result, anyhow};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Condvar, Mutex, MutexGuard};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-/// How often a sample that a transport or quota error spoiled is taken again.
+/// How often a sample that a fault spoiled is taken again, unless the fault is being waited out.
 const REPLACEMENTS: u32 = 2;
 const FIRST_QUOTA_WAIT: Duration = Duration::from_secs(2);
 const LONGEST_QUOTA_WAIT: Duration = Duration::from_secs(900);
@@ -203,7 +203,8 @@ impl<'a> Runner<'a> {
     /// Samples until the slot holds something, or the provider has had its tries.
     fn fill(&self, slot: Slot, purpose: Purpose) -> Result<()> {
         let arm = &self.run.manifest.arms[&slot.role];
-        for tries_left in (0..=REPLACEMENTS).rev() {
+        let mut first_fault = None;
+        for replacements in 0.. {
             let taken = self.sampler.take(slot, arm, self.seed(slot))?;
             if self.sampler.cancel.is_set() {
                 break;
@@ -215,13 +216,29 @@ impl<'a> Runner<'a> {
                 self.keep(slot, &taken, purpose);
                 break;
             };
-            let mut shared = self.shared();
-            if fault.cause == Cause::Setup || tries_left == 0 || shared.queue.has_failed() {
-                shared.give_up(fault);
+            let met = *first_fault.get_or_insert_with(Instant::now);
+            if !self.get_ready_to_replace(fault, met, replacements) {
+                self.shared().give_up(fault);
                 break;
             }
         }
         Ok(())
+    }
+
+    /// Waits if that may help. False if a spoiled sample, whose slot first failed at `met`, is not replaced.
+    fn get_ready_to_replace(&self, fault: &Fault, met: Instant, replacements: u32) -> bool {
+        if fault.cause == Cause::Setup || self.shared().queue.has_failed() {
+            return false;
+        }
+        if fault.cause.is_waited_out() {
+            let so_far = self.shared().health.overloaded_for(met);
+            if let Some(wait) = self.experiment().provider.wait_after(so_far) {
+                (self.observer)(Progress::WaitingForServer { why: &fault.message, wait });
+                self.sampler.cancel.sleep(wait);
+                return true;
+            }
+        }
+        replacements < REPLACEMENTS
     }
 
     fn store(&self, taken: &Taken) -> Result<()> {
@@ -279,12 +296,12 @@ impl Shared {
     /// Leaves a slot empty, and stops the run if others would fare no better.
     fn give_up(&mut self, fault: &Fault) {
         self.queue.lose_one();
-        let stop = match fault.cause {
+        let stop = match fault.cause.once_it_lasts() {
             Cause::Setup => {
                 Some(Stop::Fault(format!("the provider cannot be used ({})", fault.message)))
             }
             Cause::Quota => Some(Stop::Quota(fault.message.clone())),
-            Cause::Transport | Cause::Other => self.health.lose(&fault.message),
+            _ => self.health.lose(&fault.message),
         };
         if let Some(stop) = stop {
             self.queue.halt(stop);

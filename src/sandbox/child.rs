@@ -117,6 +117,7 @@ impl Outpost {
             environment.insert(name.into(), value.into());
             environment.insert(name.to_lowercase().into(), value.into());
         }
+        environment.retain(|name, _| !name.eq_ignore_ascii_case("ALL_PROXY"));
         environment.insert("NODE_USE_ENV_PROXY".into(), "1".into());
         self.brief.proxy = Some(port);
         self.brief.forwarded = forwarded.into_iter().collect();

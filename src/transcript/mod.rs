@@ -105,41 +105,39 @@ pub struct Fault {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Cause {
-    /// The network or the server. The sample is replaced.
+    /// The network, or a reply that broke off. The sample is replaced.
     Transport,
-    /// A rate limit or a spent quota. The sample is replaced.
+    /// The server says that it is busy or failing. The run waits, and replaces the sample.
+    Overload,
+    /// Likewise, for too many requests.
+    RateLimit,
+    /// The quota is spent. The run stops, and can be resumed.
     Quota,
     /// A login, key or set-up that would fail every sample. The run stops.
     Setup,
-    /// Anything else. It may be the instructions' doing, so it is not replaced.
-    Other,
+    /// Anything else. It may be the instructions' doing, so the sample is not replaced.
+    #[serde(rename = "other")]
+    Sample,
 }
 
 impl Cause {
-    /// What an HTTP error means for the run.
-    pub fn of_status(status: u16, body: &str) -> Self {
-        let body = body.to_lowercase();
-        let says = |words: &[&str]| words.iter().any(|word| body.contains(word));
-        match status {
-            402 | 429 => Self::Quota,
-            400 | 403 if says(&["credit balance", "usage limit", "quota", "spend limit"]) => {
-                Self::Quota
-            }
-            // What this sample's instructions or actions may have brought about.
-            400 | 413 | 422 | 500
-                if says(&["context", "too long", "too large", "policy", "filter", "tool call"]) =>
-            {
-                Self::Other
-            }
-            408 | 409 | 500.. => Self::Transport,
-            413 => Self::Other,
-            _ => Self::Setup,
-        }
-    }
-
     /// Whether a new sample takes the place of one that ended so.
     pub fn is_replaced(self) -> bool {
-        self != Self::Other
+        self != Self::Sample
+    }
+
+    /// Whether it is likely to pass within a minute or so.
+    pub fn is_waited_out(self) -> bool {
+        matches!(self, Self::Overload | Self::RateLimit)
+    }
+
+    /// What it comes to if waiting did not help.
+    pub fn once_it_lasts(self) -> Self {
+        match self {
+            Self::Overload => Self::Transport,
+            Self::RateLimit => Self::Quota,
+            cause => cause,
+        }
     }
 }
 

@@ -4,7 +4,7 @@ use crate::project::{Project, SAYS_YES, sandbox_flag, tally};
 use crate::server::{Reply, Server};
 use serde_json::json;
 
-const APIS: [&str; 2] = ["api: openai", "api: anthropic"];
+const APIS: [&str; 3] = ["api: openai", "api: responses", "api: anthropic"];
 
 #[test]
 fn each_arm_gets_its_own_instructions_and_imports_as_the_system_prompt() {
@@ -43,7 +43,9 @@ fn the_tool_loop_works_in_the_workspace_and_counts_tokens_one_way() {
         project.api(&server, &format!("{api}, prices: {{ input: 10, cached: 1, output: 100 }}"));
         let result = project.json(&format!("run --samples 1 {}", sandbox_flag()), 0);
         assert!(
-            (result["cost"].as_f64().unwrap() - 5.0 * (400.0 * 10.0 + 600.0 + 5000.0) / 1e6).abs()
+            (result["cost"].as_f64().unwrap()
+                - 5.0 * (300.0 * 10.0 + 100.0 * 12.5 + 600.0 + 5000.0) / 1e6)
+                .abs()
                 < 1e-9
         );
         assert!(
@@ -69,7 +71,7 @@ fn a_broken_reply_is_retried_and_then_an_error_never_a_failure() {
     let case = |reply: Reply| {
         let server = Server::start(move |_, _| reply.clone());
         let project = Project::pruned(SAYS_YES);
-        project.api(&server, "tools: false, timeout: 0.2, retries: 1");
+        project.api(&server, "tools: false, timeout: 0.2, retries: 1, patience: 0");
         let result = project.json("run --samples 1", 3);
         assert_eq!((&result["verdict"], tally(&result["head"])), (&json!("incomplete"), [0, 0, 1]));
         assert_eq!(server.requests().len(), 6);

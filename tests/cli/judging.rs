@@ -8,7 +8,7 @@ const PACK: &str = "tasks: [{ id: t, prompt: Go., checks: { kind: { judge: It is
 
 fn judged(answer: &str, server: &Server) -> Project {
     let project = Project::pruned(PACK);
-    let judge = json!({ "api": "openai", "base_url": server.url, "model": "m", "retries": 0 });
+    let judge = json!({ "api": "openai", "base_url": server.url, "model": "m", "retries": 0, "patience": 0 });
     project.config(&json!({ "provider": "a", "judge": "j", "providers": { "a": { "command": ["sh", "-c", format!("echo '{answer}'")], "sandbox": false }, "j": judge } }).to_string());
     project
 }
@@ -130,4 +130,18 @@ fn a_judge_sees_the_diff_and_passes_nothing_too_large_to_show() {
     );
     assert_eq!(judged("ok'; seq 100000 > big; echo 'ok", &server).states(), "kind undecided");
     assert_eq!(server.requests().len(), 1);
+}
+
+#[test]
+fn a_judge_that_is_overloaded_is_waited_for_and_no_sample_is_taken_again() {
+    let server = Server::start(|request, before| match before {
+        0 => Reply::Raw(529, "", String::new()),
+        _ => request.say("VERDICT: PASS"),
+    });
+    let project = judged("Thank you.", &server);
+    project.config(
+        &project.read(".prunecheck/prunecheck.yaml").replace("patience\":0", "patience\":9"),
+    );
+    project.run("run --samples 1").exits(0);
+    assert!(!project.stored().contains("HTTP 529"));
 }

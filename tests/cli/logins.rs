@@ -72,3 +72,72 @@ fn another_version_of_the_agent_cannot_resume_a_run() {
         .exits(2)
         .says("from version 1.0.0 to 1.1.0");
 }
+
+#[test]
+fn a_cloud_that_is_switched_on_is_named_as_the_payer_and_the_login_stays_home() {
+    let agent = "agent: claude, path: ./.prunecheck/claude";
+    for (switch, cloud) in [("BEDROCK", "Bedrock"), ("VERTEX", "Vertex AI"), ("FOUNDRY", "Foundry")]
+    {
+        let project = project("[ -e $F ] && exit 1", 4_102_444_800_000);
+        project.config(&format!(
+            "providers: {{ it: {{ {agent}, env: {{ CLAUDE_CODE_USE_{switch}: '1' }} }} }}"
+        ));
+        project.run(&format!("run --samples 1 {}", sandbox_flag())).exits(0).says(cloud);
+    }
+    let project = project("", 4_102_444_800_000);
+    project.write(".claude/settings.json", r#"{ "env": { "CLAUDE_CODE_USE_BEDROCK": "1" } }"#);
+    project.run("run --dry-run").exits(0).says("Bedrock, since .claude/settings.json sets");
+    project.write(".claude/settings.json", r#"{ "env": { "CLAUDE_CODE_USE_BEDROCK": "0" } }"#);
+    project.run("run --dry-run").exits(0).says("your claude login");
+}
+
+#[test]
+fn an_exported_cloud_gets_its_key_for_models_and_never_the_accounts_credentials() {
+    let script = r#"[ "$CLAUDE_CODE_USE_BEDROCK $AWS_BEARER_TOKEN_BEDROCK $AWS_SECRET_ACCESS_KEY" = "1 models-only " ] || exit 1"#;
+    let mut project = project(script, 4_102_444_800_000);
+    project.env.push(("CLAUDE_CODE_USE_BEDROCK".into(), "1".into()));
+    project.env.push(("AWS_SECRET_ACCESS_KEY".into(), "whole-account".into()));
+    project.run("run").exits(2).says("CLAUDE_CODE_USE_BEDROCK is set");
+    project.env.push(("AWS_BEARER_TOKEN_BEDROCK".into(), "models-only".into()));
+    project.run(&format!("run --samples 1 {}", sandbox_flag())).exits(0).says("Amazon Bedrock");
+}
+
+#[test]
+fn a_gemini_key_comes_before_a_login_that_has_no_cloud_project() {
+    let mut project = project("", 0);
+    project.write("../home/.gemini/oauth_creds.json", r#"{ "access_token": "personal-token" }"#);
+    project.config("providers: { it: { agent: gemini, path: ./.prunecheck/claude } }");
+    project.env.push(("GEMINI_API_KEY".into(), "exported-key".into()));
+    project.run("run --dry-run").exits(0).says("the key in GEMINI_API_KEY");
+    project.env.push(("GOOGLE_CLOUD_PROJECT".into(), "work".into()));
+    project.run("run --dry-run").exits(0).says("your gemini login");
+}
+
+#[test]
+fn settings_that_name_another_vendor_name_it_as_the_payer() {
+    let project = project("", 0);
+    for (keys, payer) in [
+        ("agent: codex, args: [-c, model_provider=azure]", "that the provider's `args` name"),
+        ("agent: opencode, model: groq/m, env: { GROQ_API_KEY: k }", "the groq key"),
+        (
+            "agent: claude, env: { ANTHROPIC_BASE_URL: 'http://127.0.0.1:9' }",
+            "through ANTHROPIC_BASE_URL",
+        ),
+    ] {
+        project.config(&format!("providers: {{ it: {{ path: ./.prunecheck/claude, {keys} }} }}"));
+        project.run("run --dry-run").exits(0).says(payer);
+    }
+}
+
+#[test]
+fn an_offices_certificates_and_switches_reach_the_agent() {
+    let names = ["AWS_CA_BUNDLE", "CODEX_CA_CERTIFICATE", "CLAUDE_CODE_CLIENT_CERT"];
+    let reads = names.map(|name| format!("grep -q office \"${name}\"")).join(" && ");
+    let mut project = project(&format!("{reads} && [ \"$NODE_USE_SYSTEM_CA\" ] || exit 1"), 1000);
+    project.env.push(("NODE_USE_SYSTEM_CA".into(), "1".into()));
+    for name in names {
+        project.write(&format!("../home/{name}.pem"), "office");
+        project.env.push((name.into(), format!("{}/home/{name}.pem", project.outer.display())));
+    }
+    project.run(&format!("run --samples 1 {}", sandbox_flag())).exits(0);
+}

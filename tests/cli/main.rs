@@ -42,6 +42,7 @@ mod stored;
 mod stubs;
 mod submodules;
 mod trouble;
+mod vendors;
 mod verdicts;
 mod witness;
 mod workspaces;

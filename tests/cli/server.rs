@@ -98,19 +98,15 @@ impl Request {
 
     /// How many times the model has already spoken in this conversation.
     pub fn step(&self) -> usize {
-        self.body["messages"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .filter(|message| message["role"] == "assistant")
-            .count()
+        let history = self.body["messages"].as_array().or(self.body["input"].as_array());
+        history.unwrap().iter().filter(|message| message["role"] == "assistant").count()
     }
 
     pub fn say(&self, text: &str) -> Reply {
         self.answer(text, None)
     }
 
-    /// In whichever API was asked: 1,000 tokens in, 600 of them cached, and 50 out.
+    /// In whichever API was asked: 1,000 tokens in, 600 of them read from the cache and 100 written to it, and 50 out.
     pub fn answer(&self, text: &str, call: Option<(&str, Value)>) -> Reply {
         if self.head.starts_with("post /v1/messages ") {
             let call = call.map(|(name, input)| json!({ "type": "tool_use", "id": "c", "name": name, "input": input }));
@@ -119,8 +115,18 @@ impl Request {
             let usage = json!({ "input_tokens": 300, "cache_read_input_tokens": 600, "cache_creation_input_tokens": 100, "output_tokens": 50 });
             return Reply::Json(json!({ "model": "served", "content": content, "usage": usage }));
         }
+        if self.head.starts_with("post /v1/responses ") {
+            let call = call.map(|(name, input)| json!({ "type": "function_call", "call_id": "c", "name": name, "arguments": input.to_string() }));
+            let reasoning = json!({ "type": "reasoning", "encrypted_content": "sealed" });
+            let message = json!({ "type": "message", "role": "assistant", "content": [{ "type": "output_text", "text": text }] });
+            let output: Vec<Value> = [reasoning, message].into_iter().chain(call).collect();
+            let usage = json!({ "input_tokens": 1000, "output_tokens": 50, "input_tokens_details": { "cached_tokens": 600, "cache_write_tokens": 100 } });
+            return Reply::Json(
+                json!({ "model": "served", "status": "completed", "error": null, "output": output, "usage": usage }),
+            );
+        }
         let calls = call.map(|(name, input)| json!([{ "id": "c", "function": { "name": name, "arguments": input.to_string() } }]));
-        let usage = json!({ "prompt_tokens": 1000, "completion_tokens": 50, "prompt_tokens_details": { "cached_tokens": 600 } });
+        let usage = json!({ "prompt_tokens": 1000, "completion_tokens": 50, "prompt_tokens_details": { "cached_tokens": 600, "cache_write_tokens": 100 } });
         let message = json!({ "role": "assistant", "content": text, "tool_calls": calls });
         Reply::Json(
             json!({ "model": "served", "choices": [{ "message": message }], "usage": usage }),

@@ -21,6 +21,15 @@ impl Cli for Claude {
             keys: &["ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN", "ANTHROPIC_AUTH_TOKEN"],
             routing: &["ANTHROPIC_BASE_URL", "ANTHROPIC_CUSTOM_HEADERS"],
             how_to_log_in: "log in with `claude`, or on macOS export CLAUDE_CODE_OAUTH_TOKEN from `claude setup-token`",
+            login_needs: None,
+            clouds: super::clouds::OF_CLAUDE,
+            env_file: Some(".claude/settings.json"),
+            certificates: &[
+                "CLAUDE_CODE_CLIENT_CERT",
+                "CLAUDE_CODE_CLIENT_KEY",
+                "CLAUDE_CODE_CLIENT_KEY_PASSPHRASE",
+                "CLAUDE_CODE_CERT_STORE",
+            ],
         }
     }
 
@@ -130,7 +139,7 @@ impl Cli for Claude {
                     let otherwise = if result["terminal_reason"] == "api_error" {
                         Cause::Transport
                     } else {
-                        Cause::Other
+                        Cause::Sample
                     };
                     decoded::failure(result["api_error_status"].as_i64(), &message, otherwise)
                 }

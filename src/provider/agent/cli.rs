@@ -1,5 +1,6 @@
 //! What differs between the five CLIs.
 
+use super::clouds::Cloud;
 use super::decoded::Decoded;
 use super::login::LoginFile;
 use super::{claude, codex, copilot, gemini, opencode};
@@ -13,6 +14,11 @@ use std::path::{Path, PathBuf};
 
 pub trait Cli: Send + Sync {
     fn account(&self) -> Account;
+
+    /// Who pays, if the provider's own settings send it to a vendor that its login does not cover.
+    fn other_payer(&self, _config: &AgentConfig) -> Option<String> {
+        None
+    }
 
     /// Its arguments, variables and settings files for one turn.
     fn invoke(&self, turn: &TurnStart) -> Invocation;
@@ -50,6 +56,7 @@ pub fn of(kind: AgentKind) -> &'static dyn Cli {
 }
 
 /// How a CLI is paid for.
+#[derive(Default)]
 pub struct Account {
     pub login: LoginFile,
     /// Variables that hold a key; `api_key_env` is passed as the first.
@@ -57,6 +64,13 @@ pub struct Account {
     /// Variables that say where requests go. They travel with a key that is inherited.
     pub routing: &'static [&'static str],
     pub how_to_log_in: &'static str,
+    /// A variable without which the vendor may refuse the login, so that any key comes first.
+    pub login_needs: Option<&'static str>,
+    pub clouds: &'static [Cloud],
+    /// A settings file of the repository whose `env` may switch to one of them.
+    pub env_file: Option<&'static str>,
+    /// Variables for a client certificate, which no other program of a sample's needs.
+    pub certificates: &'static [&'static str],
 }
 
 /// What is known when a turn starts.

@@ -4,6 +4,7 @@
 use super::decoded::{self, Decoded, exit_code, items, string, words};
 use super::rollouts::Rollouts;
 use super::{Account, Cli, Invocation, LoginFile, Surroundings, TurnStart};
+use crate::config::AgentConfig;
 use crate::transcript::{Act, Cause, Ending};
 use serde_json::{Value, json};
 use std::path::Path;
@@ -23,10 +24,22 @@ impl Cli for Codex {
                 moved_by: ("CODEX_HOME", "auth.json"),
                 keys: &[],
             },
-            keys: &["CODEX_API_KEY"],
+            keys: &["CODEX_API_KEY", "CODEX_ACCESS_TOKEN"],
             routing: &[],
             how_to_log_in: "run `codex -c cli_auth_credentials_store=file login`",
+            ..Account::default()
         }
+    }
+
+    fn other_payer(&self, config: &AgentConfig) -> Option<String> {
+        let names_a_server = |arg: &String| {
+            arg == "--oss"
+                || arg.contains("model_provider=")
+                    && !arg.contains("=openai")
+                    && !arg.contains("=\"openai\"")
+        };
+        let description = "the model provider that the provider's `args` name";
+        config.args.iter().any(names_a_server).then(|| description.into())
     }
 
     fn invoke(&self, turn: &TurnStart) -> Invocation {
@@ -104,7 +117,7 @@ impl Cli for Codex {
                     decoded.ending = Some(decoded::failure(
                         None,
                         string(&event["error"]["message"]),
-                        Cause::Other,
+                        Cause::Sample,
                     ))
                 }
                 "error" => {

@@ -1,6 +1,7 @@
 //! What the five decoders share: one vocabulary of tools, and one reading of errors.
 
 use crate::instructions::Host;
+use crate::provider::blame;
 use crate::text::static_regex;
 use crate::transcript::{Act, Cause, Ending, Event, Transcript};
 use crate::{path, text};
@@ -229,27 +230,9 @@ fn patched(patch: &str, ok: bool) -> Vec<Act> {
 /// Reads the cause out of a CLI's error, which often gives its status only in words.
 pub fn failure(status: Option<i64>, message: &str, otherwise: Cause) -> Ending {
     static_regex!(STATUS, r#"(?i)(status|http|error|code)[":= ]+([45]\d\d)\b"#);
-    let lower = message.to_lowercase();
-    let says = |phrases: &str| phrases.split('|').any(|phrase| lower.contains(phrase));
     let status = status.or_else(|| STATUS.captures(message)?[2].parse().ok());
-    let cause = match status.and_then(|status| u16::try_from(status).ok()) {
-        _ if says("usage limit|rate limit|quota|hit your limit|credit balance") => Cause::Quota,
-        Some(status) => Cause::of_status(status, message),
-        None if says("too long|context window|context length|token budget") => Cause::Other,
-        None if says(
-            "login|log in|logged in|sign in|authenticat|unauthorized|api key|invalid key|refresh token",
-        ) =>
-        {
-            Cause::Setup
-        }
-        None if says(
-            "connect|stream|timed out|timeout|network|fetch|terminated|socket|high demand|overloaded",
-        ) =>
-        {
-            Cause::Transport
-        }
-        None => otherwise,
-    };
+    let status = status.and_then(|status| u16::try_from(status).ok());
+    let cause = blame::cause(status, message).unwrap_or(otherwise);
     Ending::error(cause, text::excerpt(message, 600))
 }
 

@@ -1,11 +1,13 @@
 //! Gemini CLI. Its stream has no exit codes and no sub-agents, so events come from its chat logs.
 
+use super::clouds::GEMINI_ON_VERTEX;
 use super::decoded::{self, Call, Decoded, items, number_after, string, time, words};
 use super::{Account, Cli, Invocation, LoginFile, Surroundings, TurnStart};
 use crate::process::End;
 use crate::transcript::{Act, Cause, Ending, Usage};
 use indexmap::IndexMap;
 use serde_json::{Value, json};
+use std::ffi::OsStr;
 
 pub struct Gemini;
 
@@ -20,6 +22,9 @@ impl Cli for Gemini {
             keys: &["GEMINI_API_KEY"],
             routing: &["GOOGLE_GEMINI_BASE_URL", "GOOGLE_CLOUD_PROJECT", "GOOGLE_CLOUD_LOCATION"],
             how_to_log_in: "sign in with `gemini`",
+            login_needs: Some("GOOGLE_CLOUD_PROJECT"),
+            clouds: &[GEMINI_ON_VERTEX],
+            ..Account::default()
         }
     }
 
@@ -45,10 +50,9 @@ impl Cli for Gemini {
                 .as_ref()
                 .map(|url| ("GOOGLE_GEMINI_BASE_URL", url.trim_end_matches("/v1").into())),
         );
-        let method = match turn
-            .environment
-            .contains_key(std::ffi::OsStr::new("GOOGLE_GENAI_USE_VERTEXAI"))
-        {
+        let value_of =
+            |name: &str| turn.environment.get(OsStr::new(name))?.to_str().map(Into::into);
+        let method = match GEMINI_ON_VERTEX.is_chosen(value_of) {
             true => "vertex-ai",
             false if turn.has_login => "oauth-personal",
             false => "gemini-api-key",

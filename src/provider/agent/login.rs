@@ -19,6 +19,7 @@ const EARLY: Duration = Duration::from_secs(300);
 const BETWEEN_LOOKS: Duration = Duration::from_millis(25);
 
 /// Where a CLI keeps its login.
+#[derive(Default)]
 pub struct LoginFile {
     /// From the home folder.
     pub path: &'static str,

@@ -3,6 +3,7 @@
 mod claude;
 mod claude_messages;
 mod cli;
+mod clouds;
 mod codex;
 mod copilot;
 mod decoded;
@@ -53,14 +54,17 @@ impl Agent {
         redactor.hide_arguments(&config.args);
         redactor.hide_variable("", config.base_url.as_deref().unwrap_or_default());
         let mut environment = program::environment(&config.env, &mut redactor)?;
-        let payer = payer::choose(config, &environment)?;
-        for (name, value) in payer.variables {
+        let payer = payer::choose(config, &environment, &folder.root)?;
+        let certificates = payer::exported(cli::of(config.agent).account().certificates);
+        let mut access = Access { is_witnessed: true, ..Access::of_provider(&program) };
+        let files = certificates.iter().map(|(_, value)| PathBuf::from(value));
+        access.read.extend(files.filter(|file| file.is_absolute() && file.is_file()));
+        for (name, value) in payer.variables.into_iter().chain(certificates) {
             if Redactor::is_secret_name(name) {
                 redactor.hide(&value);
             }
             environment.entry(name.into()).or_insert(value.into());
         }
-        let mut access = Access { is_witnessed: true, ..Access::of_provider(&program) };
         access.connect_to_provider(config.base_url.as_deref(), &environment);
         let profile = Profile {
             works_in_files: true,

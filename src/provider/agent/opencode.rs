@@ -2,7 +2,8 @@
 
 use super::decoded::{self, Call, Decoded, exit_code, items, string, time};
 use super::{Account, Cli, Invocation, LoginFile, Surroundings, TurnStart};
-use crate::transcript::{Act, Cause, Ending, Usage};
+use crate::config::AgentConfig;
+use crate::transcript::{Act, Cause, Ending, Redactor, Usage};
 use serde_json::{Value, json};
 use std::path::Path;
 
@@ -21,7 +22,21 @@ impl Cli for Opencode {
             keys: &["OPENCODE_API_KEY"],
             routing: &[],
             how_to_log_in: "run `opencode auth login`, or pass a vendor's key in the provider's `env`",
+            ..Account::default()
         }
+    }
+
+    /// Its models are named `vendor/model`.
+    fn other_payer(&self, config: &AgentConfig) -> Option<String> {
+        let (vendor, _) = config.model.as_deref()?.split_once('/')?;
+        let prefix = match vendor {
+            "amazon-bedrock" => "AWS".to_owned(),
+            _ => vendor.split('-').next()?.to_uppercase(),
+        };
+        let is_its_key =
+            |name: &&String| name.starts_with(&prefix) && Redactor::is_secret_name(name);
+        let name = config.env.keys().find(is_its_key)?;
+        Some(format!("the {vendor} key that the provider's `env` gives as {name}"))
     }
 
     fn invoke(&self, turn: &TurnStart) -> Invocation {
@@ -99,7 +114,7 @@ impl Cli for Opencode {
                     } else if decoded.events.is_empty() {
                         Cause::Setup
                     } else {
-                        Cause::Other
+                        Cause::Sample
                     };
                     decoded.ending = Some(decoded::failure(
                         data["statusCode"].as_i64(),

@@ -210,7 +210,7 @@ impl<'a> Session<'a> {
                 Ending::error(Cause::Transport, "the model stopped answering")
             }
             (End::Exited(0), Some(Ending::Finished)) if !has_answered => {
-                Ending::error(Cause::Other, format!("{name} did and said nothing"))
+                Ending::error(Cause::Sample, format!("{name} did and said nothing"))
             }
             (End::Exited(0), Some(Ending::Finished))
                 if recording.model_calls() > self.attempt.most_calls() =>
@@ -229,7 +229,7 @@ impl<'a> Session<'a> {
                 decoded::failure(
                     None,
                     &why,
-                    if reached_the_model { Cause::Other } else { Cause::Setup },
+                    if reached_the_model { Cause::Sample } else { Cause::Setup },
                 )
             }
             _ => self.attempt.cut_short(end, has_answered).unwrap_or_default(),

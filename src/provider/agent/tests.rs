@@ -132,10 +132,10 @@ fn errors_are_told_apart_by_their_words() {
         ("Not logged in. Please run /login", Cause::Setup),
         ("You've hit your usage limit.", Cause::Quota),
         ("stream disconnected before completion", Cause::Transport),
-        ("Prompt is too long", Cause::Other),
+        ("Prompt is too long", Cause::Sample),
     ] {
         assert_eq!(
-            decoded::failure(None, message, Cause::Other).fault().map(|fault| fault.cause),
+            decoded::failure(None, message, Cause::Sample).fault().map(|fault| fault.cause),
             Some(cause),
             "{message}"
         );

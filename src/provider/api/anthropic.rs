@@ -6,8 +6,8 @@ use crate::config::ApiConfig;
 use crate::transcript::Usage;
 use serde_json::{Value, json};
 
-/// The API has no default of its own.
-const MAX_TOKENS: u32 = 8192;
+/// The API has no default of its own. Thinking counts toward it, and more than this needs streaming.
+const MAX_TOKENS: u32 = 21_000;
 
 pub struct Messages;
 
@@ -31,8 +31,12 @@ impl Wire for Messages {
             json!({ "max_tokens": config.max_tokens.unwrap_or(MAX_TOKENS), "messages": messages });
         if !system.trim().is_empty() {
             // Every sample of an arm shares the system prompt, and nothing is cached unasked.
-            let cache = json!({ "type": "ephemeral" });
-            body["system"] = json!([{ "type": "text", "text": system, "cache_control": cache }]);
+            body["system"] = system.into();
+            cache_up_to(&mut body["system"]);
+        }
+        // The next request starts with this one, unless this is a single answer.
+        if config.tools || messages.len() > 1 {
+            cache_up_to(&mut body["messages"][messages.len() - 1]["content"]);
         }
         if config.tools {
             body["tools"] = tools::definitions("input_schema").collect();
@@ -49,7 +53,7 @@ impl Wire for Messages {
             _ => Finish::Done,
         };
         Some(Reply {
-            message: json!({ "role": "assistant", "content": for_the_history(content) }),
+            history: vec![json!({ "role": "assistant", "content": for_the_history(content) })],
             text: text_of(&body["content"]),
             calls: content
                 .iter()
@@ -71,6 +75,31 @@ impl Wire for Messages {
             blocks.push(json!({ "type": "tool_result", "tool_use_id": id, "content": text, "is_error": !ok }));
         }
         vec![json!({ "role": "user", "content": blocks })]
+    }
+
+    /// A thinking block is signed with all that came before it.
+    fn unbind(&self, messages: &mut [Value]) {
+        for message in messages {
+            if let Some(blocks) = message["content"].as_array_mut() {
+                blocks.retain(|block| !is_thinking(block));
+                message["content"] = for_the_history(blocks);
+            }
+        }
+    }
+}
+
+fn is_thinking(block: &Value) -> bool {
+    block["type"] == "thinking" || block["type"] == "redacted_thinking"
+}
+
+/// Marks the last block of this content. A thinking block takes no mark.
+fn cache_up_to(content: &mut Value) {
+    if content.is_string() {
+        *content = json!([{ "type": "text", "text": content.take() }]);
+    }
+    let blocks = content.as_array_mut().into_iter().flatten();
+    if let Some(last) = blocks.filter(|block| !is_thinking(block)).next_back() {
+        last["cache_control"] = json!({ "type": "ephemeral" });
     }
 }
 

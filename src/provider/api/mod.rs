@@ -1,32 +1,50 @@
 //! A model behind an HTTP API, with a small tool loop around it.
 
 mod anthropic;
+mod chat;
 mod http;
 mod openai;
+mod quirks;
+mod refusal;
+mod responses;
 mod tools;
+mod window;
 mod wire;
 
 pub(super) use anthropic::usage;
 
-use super::{Attempt, Backend, Conversation, Message, Profile, Recording, program};
+use super::{Attempt, Backend, Conversation, Profile, Recording, program};
 use crate::config::{Api, ApiConfig};
-use crate::transcript::{Act, Cause, Ending, Fault, Placement, Redactor};
+use crate::transcript::{Cause, Fault, Redactor};
 use anyhow::Result;
+use quirks::Quirk;
 use reqwest::Url;
-use serde_json::{Value, json};
-use wire::{Finish, Reply, Wire};
+use serde_json::{Map, Value, json};
+use std::collections::BTreeSet;
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
+use window::Window;
+use wire::{Reply, Wire};
+
+/// The lowest limit on a reply that every API takes.
+const SHORTEST_REPLY: u32 = 16;
 
 pub struct Client {
     wire: &'static dyn Wire,
     endpoint: http::Endpoint,
     config: ApiConfig,
     profile: Profile,
+    /// Those that this server has shown so far.
+    quirks: Mutex<BTreeSet<Quirk>>,
+    /// Nothing for a vendor's own address, where a prompt that is too long is refused.
+    window: Option<Window>,
 }
 
 impl Client {
-    pub fn new(config: &ApiConfig) -> Result<Self> {
+    pub fn new(config: &ApiConfig, patience: Duration) -> Result<Self> {
         let wire: &'static dyn Wire = match config.api {
             Api::Openai => &openai::ChatCompletions,
+            Api::Responses => &responses::Responses,
             Api::Anthropic => &anthropic::Messages,
         };
         let vendor = wire.vendor();
@@ -49,20 +67,81 @@ impl Client {
             redactor,
             ..Profile::default()
         };
-        let endpoint = http::Endpoint::new(url, wire.headers(key.as_deref()), config)?;
-        Ok(Self { wire, endpoint, config: config.clone(), profile })
+        Ok(Self {
+            wire,
+            endpoint: http::Endpoint::new(url, wire.headers(key.as_deref()), config, patience)?,
+            config: config.clone(),
+            profile,
+            quirks: Mutex::default(),
+            window: (!is_vendors).then(Window::default),
+        })
     }
 
-    fn request(&self, system: &str, messages: &[Value]) -> Value {
-        let mut request = self.wire.request(&self.config, system, messages);
-        request["model"] = json!(self.config.model);
-        if let Some(temperature) = self.config.temperature {
-            request["temperature"] = json!(temperature);
+    /// One reply. A request that is refused for a quirk of the server's is sent again to suit it.
+    fn ask(
+        &self,
+        config: &ApiConfig,
+        system: &str,
+        messages: &[Value],
+        attempt: &Attempt,
+        recording: &mut Recording,
+    ) -> Result<Reply, Fault> {
+        let mut request = self.request(config, system, messages);
+        loop {
+            let body = serde_json::to_string(&request).expect("it is JSON");
+            let mut fault = match self.endpoint.post(body, self.wire, attempt, recording) {
+                Err(fault) if fault.cause == Cause::Setup => fault,
+                result => return result,
+            };
+            match Quirk::named_in(&fault.message) {
+                Some(quirk) if quirk.apply(&mut request) => {
+                    self.quirks.lock().expect("no worker panics").insert(quirk);
+                }
+                _ => {
+                    let advice = quirks::advice(config, &fault.message);
+                    fault.message.extend(advice.map(|advice| format!("; {advice}")));
+                    return Err(fault);
+                }
+            }
         }
-        for (key, value) in &self.config.params {
-            request[key] = value.clone();
+    }
+
+    fn request(&self, config: &ApiConfig, system: &str, messages: &[Value]) -> Map<String, Value> {
+        let Value::Object(mut request) = self.wire.request(config, system, messages) else {
+            unreachable!("a request is an object");
+        };
+        request.insert("model".into(), json!(config.model));
+        request.insert("temperature".into(), json!(config.temperature));
+        request.extend(config.params.clone());
+        request.retain(|_, value| !value.is_null());
+        for quirk in self.quirks.lock().expect("no worker panics").iter() {
+            quirk.apply(&mut request);
         }
         request
+    }
+
+    /// Fails if the server, which counted these `tokens`, dropped a part of the prompt.
+    fn check_window(
+        &self,
+        system: &str,
+        messages: &[Value],
+        tokens: u64,
+        attempt: &Attempt,
+        recording: &mut Recording,
+    ) -> Result<(), Fault> {
+        let Some(window) = &self.window else { return Ok(()) };
+        let started = Instant::now();
+        let checked = window.check(system, messages, tokens, |note| {
+            let mut brief = ApiConfig { max_tokens: Some(SHORTEST_REPLY), ..self.config.clone() };
+            // A budget for thinking must be below the limit.
+            brief.params.remove("thinking");
+            let mut messages = messages.to_vec();
+            self.wire.unbind(&mut messages);
+            let system = format!("{note}\n\n{system}");
+            Ok(self.ask(&brief, &system, &messages, attempt, &mut Recording::start())?.usage.input)
+        });
+        recording.discount(started.elapsed());
+        checked
     }
 }
 
@@ -72,98 +151,6 @@ impl Backend for Client {
     }
 
     fn open<'a>(&'a self, attempt: &'a Attempt) -> Box<dyn Conversation + 'a> {
-        Box::new(Chat { client: self, attempt, messages: Vec::new() })
+        Box::new(chat::Chat::new(self, attempt))
     }
-}
-
-struct Chat<'a> {
-    client: &'a Client,
-    attempt: &'a Attempt<'a>,
-    messages: Vec<Value>,
-}
-
-impl Conversation for Chat<'_> {
-    fn say(&mut self, message: &Message, recording: &mut Recording) -> Result<Ending> {
-        let mut system = String::new();
-        for (_, nudge) in
-            message.nudges.iter().filter(|(placement, _)| *placement == Placement::System)
-        {
-            system += &format!("{nudge}\n\n");
-        }
-        system += self.attempt.system;
-
-        let position = self.messages.len();
-        self.messages.push(user_message(message.with(&[Placement::User, Placement::Context])));
-        let ending = self.work(&system, recording);
-        // A `context` nudge leaves the history once its turn is over.
-        self.messages[position] = user_message(message.with(&[Placement::User]));
-        ending
-    }
-}
-
-fn user_message(text: String) -> Value {
-    json!({ "role": "user", "content": text })
-}
-
-impl Chat<'_> {
-    /// Calls the model and its tools by turns, until it has answered.
-    fn work(&mut self, system: &str, recording: &mut Recording) -> Result<Ending> {
-        let first = recording.next_event();
-        loop {
-            let reply = match self.call_model(system, recording) {
-                Ok(reply) => reply,
-                Err(fault) => return Ok(Ending::Error(fault)),
-            };
-            if let Some(ending) = ending_of(&reply, recording.has_answered_since(first)) {
-                return Ok(ending);
-            }
-            let mut results = Vec::new();
-            for call in &reply.calls {
-                results.push(tools::call(call, self.attempt, recording)?);
-            }
-            self.messages.extend(self.client.wire.results(results));
-            if recording.time_left(self.attempt.situation).is_zero() {
-                return Ok(self.attempt.out_of_time());
-            }
-            if recording.model_calls() >= self.attempt.most_calls() {
-                return Ok(self.attempt.out_of_turns());
-            }
-            if self.attempt.sink.is_some_and(|sink| sink.has_enough(recording.transcript.clone())) {
-                return Ok(Ending::Stopped);
-            }
-        }
-    }
-
-    /// One model call. Its reply goes into the recording and the history.
-    fn call_model(&mut self, system: &str, recording: &mut Recording) -> Result<Reply, Fault> {
-        let client = self.client;
-        let request = client.request(system, &self.messages).to_string();
-        let mut reply = client.endpoint.post(request, client.wire, self.attempt, recording)?;
-        recording.transcript.models.extend(reply.model.take());
-        recording.push(Act::Usage(reply.usage), None);
-        if !reply.text.trim().is_empty() {
-            recording.push(Act::Say(std::mem::take(&mut reply.text)), None);
-        }
-        self.messages.push(reply.message.take());
-        if !client.config.tools {
-            reply.calls.clear();
-        }
-        Ok(reply)
-    }
-}
-
-/// Nothing if the turn goes on.
-fn ending_of(reply: &Reply, has_answered: bool) -> Option<Ending> {
-    let has_calls = !reply.calls.is_empty();
-    let why = match reply.finish {
-        Finish::Filtered => "the vendor's content filter or schema check ended the reply",
-        Finish::Cut if has_calls || !has_answered => {
-            "the reply was cut off before it did anything; raise `max_tokens`"
-        }
-        Finish::Paused => return None,
-        Finish::Done if has_calls => return None,
-        Finish::Done if !has_answered => "the model's reply was empty",
-        Finish::Done | Finish::Cut => return Some(Ending::Finished),
-    };
-    Some(Ending::error(Cause::Other, why))
 }

@@ -9,10 +9,12 @@ pub trait Wire: Send + Sync {
     fn url(&self, base: &str) -> String;
     fn headers(&self, key: Option<&str>) -> Vec<(&'static str, String)>;
     fn request(&self, config: &ApiConfig, system: &str, messages: &[Value]) -> Value;
-    /// Nothing for a body that is no reply.
+    /// Nothing for a body that is no reply, or one that the server gave up on.
     fn reply(&self, body: &Value) -> Option<Reply>;
     /// The messages that give the model its tools' results.
     fn results(&self, results: Vec<ToolResult>) -> Vec<Value>;
+    /// Takes out of a history whatever the server would refuse now that the text before it has changed.
+    fn unbind(&self, _messages: &mut [Value]) {}
 }
 
 pub struct Vendor {
@@ -22,8 +24,8 @@ pub struct Vendor {
 }
 
 pub struct Reply {
-    /// As it goes back into the history.
-    pub message: Value,
+    /// What it adds to the history.
+    pub history: Vec<Value>,
     pub text: String,
     pub calls: Vec<ToolCall>,
     pub usage: Usage,

@@ -286,7 +286,7 @@ fn faults_are_errors_and_a_bad_login_stops_the_run(agent: Agent) {
     let cases = [
         (Step::Say(""), "other"),
         (Step::Status(401), "setup"),
-        (Step::Status(429), "quota"),
+        (Step::Status(429), "rate-limit"),
         (Step::Cut, "transport"),
     ];
     for (step, cause) in cases {
@@ -301,7 +301,7 @@ fn faults_are_errors_and_a_bad_login_stops_the_run(agent: Agent) {
             .spawn()
             .unwrap();
         crate::project::wait_for(200, || project.stored().contains("\"ending\""));
-        if ["quota", "transport"].contains(&cause) {
+        if ["rate-limit", "transport"].contains(&cause) {
             rustix::process::kill_process(
                 rustix::process::Pid::from_child(&child),
                 rustix::process::Signal::INT,
