@@ -9,6 +9,7 @@ permissions:
 env:
   SOURCE: ${{ vars.PRUNECHECK_GIT_URL }}
   PREPARE: >-
+    sudo apt-get update &&
     sudo apt-get install -y bubblewrap &&
     sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0 &&
     cargo install --locked --git "$SOURCE" prunecheck
@@ -20,7 +21,7 @@ jobs:
       matrix:
         shard: [1, 2, 3, 4]
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
       - run: eval "$PREPARE"
@@ -28,7 +29,7 @@ jobs:
         run: prunecheck run HEAD --provider hosted --shard ${{ matrix.shard }}/4 || [ $? -eq 3 ]
         env:
           ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: shard-${{ matrix.shard }}
           path: .prunecheck/reports/runs/2*
@@ -38,11 +39,11 @@ jobs:
     if: ${{ !cancelled() }}
     runs-on: ubuntu-24.04
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
       - run: eval "$PREPARE"
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           path: ${{ runner.temp }}/shards
           merge-multiple: true

@@ -9,15 +9,15 @@ jobs:
     strategy:
       matrix:
         include:
-          - { runner: ubuntu-22.04, target: x86_64-unknown-linux-gnu }
-          - { runner: ubuntu-22.04-arm, target: aarch64-unknown-linux-gnu }
+          - { runner: ubuntu-24.04, target: x86_64-unknown-linux-gnu }
+          - { runner: ubuntu-24.04-arm, target: aarch64-unknown-linux-gnu }
           - { runner: macos-latest, target: aarch64-apple-darwin }
           - { runner: macos-latest, target: x86_64-apple-darwin }
     runs-on: ${{ matrix.runner }}
     env:
       TARGET: ${{ matrix.target }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
       - run: rustup update stable && rustup target add "$TARGET"
@@ -25,7 +25,7 @@ jobs:
       - if: matrix.target != 'x86_64-apple-darwin'
         run: target/"$TARGET"/release/prunecheck demo
       - run: tar -czf "prunecheck-$TARGET.tar.gz" LICENSE README.md -C "target/$TARGET/release" prunecheck
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: ${{ matrix.target }}
           path: prunecheck-*.tar.gz
@@ -35,7 +35,7 @@ jobs:
     permissions:
       contents: write
     steps:
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           merge-multiple: true
       - run: sha256sum prunecheck-*.tar.gz > SHA256SUMS

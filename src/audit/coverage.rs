@@ -1,16 +1,18 @@
 //! Which checks test each removed rule. A pack that tests none says nothing about the prune.
 
 use super::quotes::Rulebook;
-use super::{AuditRule, Finding, Severity};
+use super::{AuditRule, Finding, Snapshot, router};
 use crate::design::TaskId;
-use crate::instructions::rules::{Fate, Removed, key};
+use crate::instructions::rules::{Destination, Fate, Removed, key};
 use crate::outcome::Checks;
 use crate::pack::{Action, Check, Task};
 use crate::shell::Pattern;
 use crate::{path, text};
 use indexmap::IndexSet;
 use serde::Serialize;
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+
+const FEWEST_WORDS_TO_TRACE: usize = 5;
 
 #[derive(Debug, Default, Serialize)]
 pub struct Removals {
@@ -204,19 +206,34 @@ fn name_of(action: &Action, is_negated: bool) -> Option<String> {
     }
 }
 
-pub(super) fn warn_of_stranded_rules(removals: &Removals, findings: &mut Vec<Finding>) {
-    let mut stranded = BTreeMap::<&str, (usize, usize)>::new();
-    for to in removals.rules.iter().filter_map(|it| it.rule.to.as_ref()).filter(|to| !to.routed) {
-        stranded.entry(&to.file).or_insert((0, to.line)).0 += 1;
+/// Warns of each document that rules moved to, and that nothing leads to. Only a rule that an agent was
+/// surely given counts, and only one too long to be the same by chance.
+pub(super) fn stranded_rules(removals: &Removals, base: &Snapshot) -> Vec<Finding> {
+    let routed = router::routed_from(&base.view, base.always());
+    let given = base.entries().into_iter().chain(&routed).map(|file| file.path.as_str());
+    let given: HashSet<&str> = given.filter(|file| !is_for_people(file)).collect();
+    let mut by_file = BTreeMap::<&str, Vec<&Destination>>::new();
+    for Covered { rule, .. } in &removals.rules {
+        let is_telling = rule.text.split_whitespace().count() >= FEWEST_WORDS_TO_TRACE;
+        let stranded = rule.to.as_ref().filter(|to| !to.routed && to.file != rule.file);
+        if let Some(to) = stranded.filter(|_| is_telling && given.contains(rule.file.as_str())) {
+            by_file.entry(&to.file).or_default().push(to);
+        }
     }
-    for (file, (count, line)) in stranded {
-        let message = format!(
-            "{} moved here, and nothing that led to them routes here; add a route",
-            text::count(count, "rule")
-        );
+    let mut findings = Vec::new();
+    for (file, places) in by_file {
+        let rules = text::count(places.len(), "rule");
+        let message =
+            format!("{rules} moved here, and nothing that led to them routes here; add a route");
         findings.push(
-            Finding::new(Severity::Warning, AuditRule::UnroutedMove, file, line, message)
-                .about(file),
+            Finding::warning(AuditRule::UnroutedMove, file, places[0].line, message).about(file),
         );
     }
+    findings
+}
+
+/// Instructions point at these, but what leaves them is news or a manual's page, and no rule.
+fn is_for_people(file: &str) -> bool {
+    ["readme", "changelog", "changes", "news", "history", "index"]
+        .contains(&&*router::own_name(file))
 }

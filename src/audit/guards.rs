@@ -1,10 +1,14 @@
 //! The ratchet that a team sets for itself: budgets, protected files and pinned sentences.
 
-use super::{AuditRule, Finding, Severity, Sizes, Snapshot};
-use crate::config::EvalFolder;
+use super::{AuditRule, Finding, Snapshot};
+use crate::config::{Config, EvalFolder};
+use crate::instructions::document::Document;
+use crate::path;
 use crate::text::{self, thousands};
 use anyhow::Result;
 use serde::Serialize;
+use std::collections::BTreeSet;
+use std::sync::Arc;
 
 #[derive(Debug, Serialize)]
 pub struct Budget {
@@ -16,137 +20,138 @@ pub struct Budget {
     pub was: Option<u64>,
 }
 
-pub fn check(
-    folder: &EvalFolder,
-    head: &Snapshot,
-    base: Option<&Snapshot>,
-    sizes: &Sizes,
-    findings: &mut Vec<Finding>,
-) -> Result<Vec<Budget>> {
-    let (config, source) = (&folder.config, &folder.source);
-    let before = base.and_then(|base| base.config(folder)).unwrap_or_default();
-    let unknown = |keys: &[&str], name: &str| {
-        let known = sizes
-            .hosts
-            .iter()
-            .flat_map(|(host, size)| size.files.iter().map(|file| &*file.path).chain([&**host]));
-        source.error(
-            keys,
-            &format!(
-                "`{name}` is no file or host; {}",
-                text::suggest(name, known.collect::<std::collections::BTreeSet<_>>())
-            ),
-        )
-    };
-    let exists = |name: &str| {
-        folder.root.join(name).exists()
-            || base.is_some_and(|base| base.view.tree.file(name).is_some())
-    };
-    let document = |name: &str| {
-        head.view
-            .tree
-            .file(&crate::path::join("", name))
-            .map(|real| head.view.document(&real))
-            .transpose()
-    };
+pub struct Guards<'a> {
+    pub folder: &'a EvalFolder,
+    pub head: &'a Snapshot,
+    pub base: Option<&'a Snapshot>,
+    /// Base's configuration, or an empty one.
+    pub before: &'a Config,
+}
 
-    let mut budgets = Vec::new();
-    for (name, &limit) in &config.budgets {
-        let bytes = match (sizes.hosts.get(name), document(name)?) {
-            (Some(host), _) => host.size.bytes,
-            (None, Some(document)) => document.bytes,
-            (None, None) if exists(name) => 0,
-            (None, None) => return Err(unknown(&["budgets", name], name)),
-        };
-        let (line, was) = (
-            source.line(&["budgets", name]),
-            before.budgets.get(name).copied().filter(|was| *was != limit),
-        );
-        if bytes > limit {
-            let message = format!(
-                "{name} is {} bytes, {} over its budget of {}; cut it, or raise the budget",
-                thousands(bytes),
-                thousands(bytes - limit),
-                thousands(limit)
-            );
-            let (file, line) =
-                if sizes.hosts.contains_key(name) { (&source.name, line) } else { (name, 1) };
-            findings.push(
-                Finding::new(Severity::Error, AuditRule::OverBudget, file, line, message)
-                    .about(name),
-            );
-        }
-        if let Some(was) = was.filter(|was| *was < limit) {
-            let message = format!(
-                "a decision for reviewers: the budget of {name} is raised from {} to {} bytes",
-                thousands(was),
-                thousands(limit)
-            );
-            findings.push(
-                Finding::new(
-                    Severity::Warning,
-                    AuditRule::BudgetRaised,
-                    &source.name,
-                    line,
-                    message,
-                )
-                .about(name),
-            );
-        }
-        budgets.push(Budget { name: name.clone(), limit, bytes, was });
+impl Guards<'_> {
+    pub fn check(&self, findings: &mut Vec<Finding>) -> Result<Vec<Budget>> {
+        let budgets = self.budgets()?;
+        findings.extend(budgets.iter().filter_map(|budget| self.overspent(budget)));
+        findings.extend(self.loosened_budgets());
+        findings.extend(self.lost_pins()?);
+        findings.extend(self.changed_protected_files()?);
+        Ok(budgets)
     }
-    for (name, was) in before.budgets.iter().filter(|(name, _)| !config.budgets.contains_key(*name))
-    {
+
+    /// A name that only head lacks is no mistake in the configuration.
+    fn is_known(&self, name: &str) -> bool {
+        self.folder.root.join(name).exists()
+            || self.base.is_some_and(|base| base.view.tree.file(name).is_some())
+    }
+
+    /// The file that a key of this setting names. It is empty if head lacks it.
+    fn document(&self, setting: &str, name: &str) -> Result<Arc<Document>> {
+        if let Some(real) = self.head.view.tree.file(&path::join("", name)) {
+            return self.head.view.document(&real);
+        }
+        if self.is_known(name) {
+            return Ok(Arc::default());
+        }
+        let files = self.head.always().into_iter().map(|file| file.path.as_str());
+        let hosts = self.head.hosts.iter().map(|host| host.name.as_str());
+        let fix = text::suggest(name, files.chain(hosts).collect::<BTreeSet<_>>());
+        Err(self
+            .folder
+            .source
+            .error(&[setting, name], &format!("`{name}` is no file or host; {fix}")))
+    }
+
+    fn budgets(&self) -> Result<Vec<Budget>> {
+        let mut budgets = Vec::new();
+        for (name, &limit) in &self.folder.config.budgets {
+            let bytes = match self.head.loading_of(name) {
+                Some(loading) => loading.bytes(),
+                None => self.document("budgets", name)?.bytes,
+            };
+            let was = self.before.budgets.get(name).copied().filter(|was| *was != limit);
+            budgets.push(Budget { name: name.clone(), limit, bytes, was });
+        }
+        Ok(budgets)
+    }
+
+    fn overspent(&self, budget: &Budget) -> Option<Finding> {
+        let Budget { name, limit, bytes, .. } = budget;
+        let excess = bytes.checked_sub(*limit).filter(|excess| *excess > 0)?;
         let message = format!(
-            "a decision for reviewers: the budget of {name}, {} bytes, is removed",
-            thousands(*was)
+            "{name} is {} bytes, {} over its budget of {}; cut it, or raise the budget",
+            thousands(*bytes),
+            thousands(excess),
+            thousands(*limit)
         );
-        findings.push(
-            Finding::new(Severity::Warning, AuditRule::BudgetRaised, &source.name, 1, message)
-                .about(name),
-        );
+        let source = &self.folder.source;
+        let (file, line) = match self.head.loading_of(name) {
+            Some(_) => (&source.name, source.line(&["budgets", name])),
+            None => (name, 1),
+        };
+        Some(Finding::error(AuditRule::OverBudget, file, line, message).about(name).over_by(excess))
     }
 
-    let words = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
-    for (name, sentences) in &config.pins {
-        let text = match document(name)? {
-            None if !exists(name) => return Err(unknown(&["pins", name], name)),
-            found => words(&found.unwrap_or_default().text),
-        };
-        for sentence in sentences.iter().filter(|sentence| !text.contains(&words(sentence))) {
-            let message = format!("it must hold, word for word: {}", text::excerpt(sentence, 200));
+    fn loosened_budgets(&self) -> Vec<Finding> {
+        let source = &self.folder.source;
+        let mut findings = Vec::new();
+        for (name, was) in &self.before.budgets {
+            let change = match self.folder.config.budgets.get(name) {
+                None => format!(", {} bytes, is removed", thousands(*was)),
+                Some(limit) if limit > was => {
+                    format!(" is raised from {} to {} bytes", thousands(*was), thousands(*limit))
+                }
+                Some(_) => continue,
+            };
+            let message = format!("a decision for reviewers: the budget of {name}{change}");
+            let line = source.line(&["budgets", name]);
             findings.push(
-                Finding::new(Severity::Error, AuditRule::PinnedSentence, name, 1, message)
-                    .about(sentence),
+                Finding::warning(AuditRule::BudgetRaised, &source.name, line, message).about(name),
             );
         }
+        findings
     }
 
-    // Base's list counts too, so that a change cannot lift its own protection.
-    let globs: Vec<_> = config.protect.iter().chain(before.protect.iter()).collect();
-    for (position, glob) in config.protect.iter().enumerate() {
-        if !exists(glob.as_str())
-            && [head].into_iter().chain(base).all(|side| side.view.matching(glob).is_empty())
-        {
-            return Err(source.error(
-                &["protect", &position.to_string()],
-                &format!("`{glob}` matches no file, so it protects nothing"),
-            ));
+    fn lost_pins(&self) -> Result<Vec<Finding>> {
+        let unwrapped = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
+        let mut findings = Vec::new();
+        for (name, sentences) in &self.folder.config.pins {
+            let text = unwrapped(&self.document("pins", name)?.text);
+            for sentence in sentences.iter().filter(|sentence| !text.contains(&unwrapped(sentence)))
+            {
+                let message =
+                    format!("it must hold, word for word: {}", text::excerpt(sentence, 200));
+                findings.push(
+                    Finding::error(AuditRule::PinnedSentence, name, 1, message).about(sentence),
+                );
+            }
         }
+        Ok(findings)
     }
-    if let Some(base) = base.filter(|_| !globs.is_empty()) {
-        let (old, new) = (base.view.tree.ids()?, head.view.tree.ids()?);
-        let changed = old.keys().chain(new.keys()).filter(|name| old.get(*name) != new.get(*name));
-        for (name, glob) in
-            changed.filter_map(|name| Some((name, globs.iter().find(|glob| glob.matches(name))?)))
-        {
+
+    fn changed_protected_files(&self) -> Result<Vec<Finding>> {
+        let protect = &self.folder.config.protect;
+        for (position, glob) in protect.iter().enumerate() {
+            let mut sides = [self.head].into_iter().chain(self.base);
+            if !self.is_known(glob.as_str())
+                && sides.all(|side| side.view.matching(glob).is_empty())
+            {
+                let why = format!("`{glob}` matches no file, so it protects nothing");
+                return Err(self.folder.source.error(&["protect", &position.to_string()], &why));
+            }
+        }
+        // Base's list counts too, so that a change cannot lift its own protection.
+        let globs: Vec<_> = protect.iter().chain(self.before.protect.iter()).collect();
+        let Some(base) = self.base.filter(|_| !globs.is_empty()) else { return Ok(Vec::new()) };
+        let protection = |name: &str| globs.iter().find(|glob| glob.matches(name));
+        let old = base.view.tree.ids_of(&|name| protection(name).is_some())?;
+        let new = self.head.view.tree.ids_of(&|name| protection(name).is_some())?;
+        let mut findings = Vec::new();
+        for name in old.keys().chain(new.keys()).filter(|name| old.get(*name) != new.get(*name)) {
+            let glob = protection(name).expect("only those were taken");
             let message =
                 format!("it is protected by `{glob}`, and differs from {}", base.at.label);
-            findings.push(
-                Finding::new(Severity::Error, AuditRule::ProtectedFile, name, 1, message)
-                    .about(name),
-            );
+            findings.push(Finding::error(AuditRule::ProtectedFile, name, 1, message).about(name));
         }
+        Ok(findings)
     }
-    Ok(budgets)
 }

@@ -2,7 +2,7 @@
 
 use super::covers::heading_key;
 use super::quotes::{self, Rulebook};
-use super::{AuditRule, Finding, Severity, Snapshot};
+use super::{AuditRule, Finding, Snapshot};
 use crate::git::Ignores;
 use crate::instructions::document::Document;
 use crate::instructions::rules::holds;
@@ -21,7 +21,7 @@ const TELLING_WORDS: usize = 4;
 fn warning(rule: AuditRule, task: &Task, keys: &[&str], message: String) -> Finding {
     let position = task.position.to_string();
     let line = task.source.line(&[&["tasks", &position], keys].concat());
-    let finding = Finding::new(Severity::Warning, rule, &task.source.name, line, message);
+    let finding = Finding::warning(rule, &task.source.name, line, message);
     Finding { task: Some(task.name()), ..finding }
 }
 
@@ -222,7 +222,8 @@ pub(super) fn references(tasks: &[Task], sides: &[&Snapshot]) -> Result<Vec<Find
 
     let mut files: Vec<String> = today.entries().iter().map(|file| file.path.clone()).collect();
     for side in sides {
-        for name in side.routes()?.into_keys().filter(|name| side.view.tree.kind(name).is_some()) {
+        let routes = side.view.routes(side.entries())?;
+        for name in routes.into_keys().filter(|name| side.view.tree.kind(name).is_some()) {
             unfound.headings.remove(&heading_key(&name));
             look_once(&mut unfound, &mut ambiguous, &*side.view.document(&name)?);
             files.push(name);

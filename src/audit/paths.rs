@@ -1,13 +1,25 @@
-//! Decides whether a written path is really missing. Most path-like words that do not exist are
-//! placeholders, examples or generated files, and must not be reported.
+//! Decides whether a written path is really missing, and where it may have gone.
 
 use super::Snapshot;
-use crate::git::{FileKind, Ignores};
-use crate::instructions::document::{Block, Mention, Shape};
-use crate::instructions::{Instructions, Loaded, rules};
+use crate::git::{FileKind, Ignores, Tree};
+use crate::instructions::{Instructions, Loaded};
 use crate::text::static_regex;
 use crate::{path, text};
+use std::cmp::Reverse;
 use std::collections::HashMap;
+
+/// Of a folder's files, for one whose name is nearly the missing one's.
+const MOST_SIBLINGS: usize = 500;
+/// Nearly every folder could have a file of these names.
+const GENERIC_NAMES: [&str; 5] = ["readme.md", "skill.md", "index.md", "agents.md", "claude.md"];
+
+static_regex!(
+    PLACEHOLDER,
+    concat!(
+        r"[<>{}*?$%|=\[\]()\\…\s!+]|\.\.\.|^[~#-]|^[\w-]+(\.[\w-]+)*\.(com|org|io|dev|net|ai)/|NNN|YYYY|XX|",
+        r"(?i:(^|[/_.-])(foo|bar|baz|my|your|some|example|name|slug|x|n|xyz|path/to)([/_.-]|$))"
+    )
+);
 
 pub struct Paths<'a> {
     head: &'a Snapshot,
@@ -17,71 +29,24 @@ pub struct Paths<'a> {
     by_name: Option<HashMap<String, Vec<&'a str>>>,
 }
 
+/// How a reader finds the file that a path means.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Reading {
+    /// As a link or an import is resolved.
+    Exact,
+    /// Guessing at the folder, as one does in prose.
+    Lenient,
+}
+
 pub struct Missing {
-    /// Whether the folder that it starts with exists, so that it is surely a path of this repository.
+    /// Whether its folders exist in part, so that it is surely a path of this repository.
     pub is_anchored: bool,
     pub existed_at_base: bool,
-    /// Where it is now, if that can be told.
-    pub moved_to: Option<String>,
-}
-
-static_regex!(
-    PLACEHOLDER,
-    concat!(
-        r"[<>{}*?$%|=\[\]()\\…\s!+]|\.\.\.|^[~#-]|^[\w-]+(\.[\w-]+)*\.(com|org|io|dev|net|ai)/|NNN|YYYY|XX|",
-        r"(?i:(^|[/_.-])(foo|bar|baz|my|your|some|example|name|slug|x|n|xyz|path/to)([/_.-]|$))"
-    )
-);
-static_regex!(
-    HYPOTHETICAL,
-    concat!(
-        r"(?i)\b(e\.g|for example|examples?|such as|like|if (it|present|there|one|the|a|any|you|available|needed)|exists?|",
-        r"optional(ly)?|never|not|no|don't|instead of|rather than|creat(e|es|ed|ing)|generat(e|es|ed)|writ(e|es|ten)|sav(e|es|ed)|",
-        r"outputs?|produces?|add|put|place|new|emit(s|ted)?|renamed?|removed?|deleted?|former(ly)?|legacy|old|was|",
-        r"upstream|repo|repository|downstream|consumer|template|scaffold\w*)\b"
-    )
-);
-static_regex!(
-    DIRECTIVE,
-    r"(?i)\b(read|see|load|follow|consult|refer|open|check|documented|described|details|guide|reference)\b|→|->"
-);
-
-/// The words around a mention, less the code in them.
-fn context(block: &Block, mention: &Mention) -> String {
-    let cell = &block.cells[mention.cell];
-    let sentence = rules::sentences(cell)
-        .find(|range| mention.offset < range.end)
-        .map_or(&**cell, |range| &cell[range]);
-    sentence.replace(&mention.text, "").split('`').step_by(2).collect()
-}
-
-/// Whether the text speaks of the file as an example, or as one to make or to avoid.
-pub fn is_hypothetical(file: &Loaded, block: &Block, mention: &Mention) -> bool {
-    let heading = file.document.sections[block.section].heading.to_lowercase();
-    let header = if let Shape::Row { header, .. } = &block.shape {
-        header.get(mention.cell).map(|h| h.to_lowercase())
-    } else {
-        None
-    };
-    let is_about_making = |title: &str| {
-        ["example", "output", "template", "artifact", "creat", "generat"]
-            .iter()
-            .any(|word| title.contains(word))
-    };
-    HYPOTHETICAL.is_match(&context(block, mention))
-        || is_about_making(&heading)
-        || header.is_some_and(|header| is_about_making(&header))
-}
-
-/// Whether the words just before a mention tell the agent to go there.
-pub fn is_directive(block: &Block, mention: &Mention) -> bool {
-    let cell = &block.cells[mention.cell];
-    let before = &cell[..cell.floor_char_boundary(mention.offset)];
-    let last_words = &before[before.floor_char_boundary(before.len().saturating_sub(24))..];
-    let is_entry = matches!(block.shape, Shape::Item { .. })
-        && before.trim_end().ends_with(':')
-        && cell.len() <= mention.offset + mention.text.len() + 3;
-    DIRECTIVE.is_match(last_words) || is_entry
+    /// Whether some other folder has a file of its name.
+    pub has_a_namesake: bool,
+    /// Where it could be, and its end that is the same from anywhere.
+    places: Vec<String>,
+    tail: String,
 }
 
 impl<'a> Paths<'a> {
@@ -91,127 +56,135 @@ impl<'a> Paths<'a> {
         Self { head, base, ignores, by_name: None }
     }
 
+    pub fn tree(&self) -> &'a Tree {
+        &self.head.view.tree
+    }
+
+    /// As a file or as a folder.
     pub fn is_ignored(&mut self, name: &str) -> bool {
         self.ignores.root(&format!("{name}/x")).is_some() && self.ignores.root("x/x").is_none()
             || self.ignores.root(name).is_some()
     }
 
-    fn named(&mut self, name: &str) -> &[&'a str] {
-        let tree = &self.head.view.tree;
-        let index = self.by_name.get_or_insert_with(|| {
-            let (mut index, mut last) = (HashMap::<String, Vec<&str>>::new(), "");
-            for file in tree.entries.keys() {
-                let folders = file
-                    .match_indices('/')
-                    .map(|(end, _)| &file[..end])
-                    .filter(|dir| path::below(dir, last).is_none());
-                folders.chain([&**file]).for_each(|entry| {
-                    index.entry(path::name(entry).to_lowercase()).or_default().push(entry)
-                });
-                last = file;
-            }
-            index
-        });
+    /// The files and folders of this name, in any letter case.
+    pub fn named(&mut self, name: &str) -> &[&'a str] {
+        let tree = self.tree();
+        let index = self.by_name.get_or_insert_with(|| index_by_name(tree));
         index.get(&name.to_lowercase()).map_or(&[], Vec::as_slice)
     }
 
-    /// `exact` is for links and imports, which no reader resolves by guessing at the folder.
-    pub fn missing(&mut self, file: &Loaded, written: &str, exact: bool) -> Option<Missing> {
-        let tree = &self.head.view.tree;
+    /// Nothing for a path that exists, or that cannot be said not to.
+    pub fn missing(&mut self, file: &Loaded, written: &str, reading: Reading) -> Option<Missing> {
         let places = Instructions::places(file, written);
-        let is_elsewhere = |place: &String| {
-            let mut folders = place.match_indices('/').map(|(end, _)| &place[..end]);
-            folders.any(|dir| {
-                tree.kind(dir) == Some(FileKind::Submodule)
-                    || tree.kind(dir) == Some(FileKind::Link) && tree.resolve(dir).is_none()
-            })
-        };
-        let is_there = |place: &String| {
-            tree.resolve(place).is_some() || tree.kind(place).is_some() || is_elsewhere(place)
-        };
+        let is_absolute = written.starts_with('/') && reading == Reading::Lenient;
         if places.is_empty()
-            || places.iter().any(is_there)
+            || is_absolute
+            || places.iter().any(|place| self.may_exist(place))
             || PLACEHOLDER.is_match(written)
-            || written.starts_with('/') && !exact
         {
             return None;
         }
-        let tail = path::join("", written.trim_start_matches(['/']).trim_start_matches("../"));
-        let same_name = self.named(path::name(&tail)).to_vec();
-        let is_implied = same_name.iter().any(|name| name.ends_with(&format!("/{tail}")));
-        if is_implied && !exact
+        let tail = path::join("", written.trim_start_matches('/').trim_start_matches("../"));
+        let is_installed = tail.split('/').any(|part| ["node_modules", ".git"].contains(&part));
+        if reading == Reading::Lenient && self.ends_some_path(&tail)
+            || is_installed
             || places.iter().any(|place| self.is_ignored(place))
-            || tail.split('/').any(|part| ["node_modules", ".git"].contains(&part))
         {
             return None;
         }
-        let first = tail.split_once('/').map(|(first, _)| first);
-        let is_anchored = first.is_some_and(|first| {
-            Instructions::places(file, first).iter().any(|dir| tree.under(dir).next().is_some())
-        });
-        let old = self.base.and_then(|base| {
-            places.iter().find_map(|place| base.view.tree.entries.get(&base.view.tree.file(place)?))
-        });
-        let renamed = old
-            .and_then(|old| old.object())
-            .and_then(|id| tree.entries.iter().find(|(_, entry)| entry.object() == Some(id)));
-        let other_case = same_name
-            .iter()
-            .find(|name| places.iter().any(|place| place.eq_ignore_ascii_case(name)));
-        let siblings = || {
-            places.iter().flat_map(|place| {
-                tree.under(path::parent(place)).take(500).map(move |name| (place, name))
-            })
-        };
-        let similar = || {
-            siblings()
-                .find(|(place, name)| strsim::damerau_levenshtein(place, name) <= 2)
-                .map(|(_, name)| name)
-        };
-        let is_generic = ["readme.md", "skill.md", "index.md", "agents.md", "claude.md"]
-            .contains(&&*text::fold(path::name(&tail)));
-        let shared = |name: &str| {
-            name.rsplit('/')
-                .zip(tail.rsplit('/'))
-                .take_while(|(a, b)| a.eq_ignore_ascii_case(b))
-                .count()
-        };
-        let only = same_name
-            .iter()
-            .filter(|name| shared(name) > usize::from(is_generic))
-            .max_by_key(|name| (shared(name), std::cmp::Reverse(name.len())));
-        let moved_to = other_case
-            .copied()
-            .or(renamed.map(|(name, _)| &**name))
-            .or(only.copied())
-            .or_else(similar);
+        let old = self.base.map(|base| &base.view.tree);
         Some(Missing {
-            is_anchored: is_anchored || other_case.is_some(),
-            existed_at_base: old.is_some(),
-            moved_to: moved_to.map(Into::into),
+            is_anchored: self.is_anchored(file, &tail) || self.in_another_case(&places).is_some(),
+            existed_at_base: old
+                .is_some_and(|old| places.iter().any(|it| old.resolve(it).is_some())),
+            has_a_namesake: !self.named(path::name(&tail)).is_empty(),
+            places,
+            tail,
         })
     }
 
-    /// Whether `npm run NAME` or `make NAME` has nothing behind it in any manifest.
-    pub fn lacks_script(&mut self, command: &str) -> Option<String> {
-        let words: Vec<&str> = command.split(' ').collect();
-        let (manifest, name, declared) = match words[..] {
-            ["npm" | "pnpm" | "yarn" | "bun", "run", name, ..] => {
-                ("package.json", name, format!("\"{name}\""))
-            }
-            ["make", name] => ("Makefile", name, name.to_owned()),
-            _ => return None,
+    /// Whether it exists, or lies where this tree cannot see.
+    fn may_exist(&self, place: &str) -> bool {
+        let tree = self.tree();
+        let is_closed = |folder: &str| match tree.kind(folder) {
+            Some(FileKind::Submodule) => true,
+            Some(FileKind::Link) => tree.resolve(folder).is_none(),
+            _ => false,
         };
-        let tree = &self.head.view.tree;
-        let is_plain = name.starts_with(char::is_alphabetic)
-            && name.chars().all(|c| c.is_alphanumeric() || "-_:".contains(c));
-        let manifests = self.named(manifest);
-        let may_declare = |file: &&str| {
-            tree.text(file).map_or(true, |text| {
-                text.contains(&declared) || text.contains("\ninclude ") || text.contains("%:")
-            })
-        };
-        (is_plain && !manifests.is_empty() && !manifests.iter().any(may_declare))
-            .then(|| format!("no {manifest} defines `{name}`"))
+        let mut folders = place.match_indices('/').map(|(end, _)| &place[..end]);
+        tree.kind(place).is_some() || tree.resolve(place).is_some() || folders.any(is_closed)
     }
+
+    fn ends_some_path(&mut self, tail: &str) -> bool {
+        let ending = format!("/{tail}");
+        self.named(path::name(tail)).iter().any(|name| name.ends_with(&ending))
+    }
+
+    fn is_anchored(&mut self, file: &Loaded, tail: &str) -> bool {
+        let Some((first, _)) = tail.split_once('/') else { return false };
+        let tree = self.tree();
+        let is_a_folder = |place: &String| tree.under(place).next().is_some();
+        // One folder of that name further down may be chance, but hardly two in a row.
+        let folders = path::parent(tail);
+        Instructions::places(file, first).iter().any(is_a_folder)
+            || folders.contains('/') && self.ends_some_path(folders)
+    }
+
+    fn in_another_case(&mut self, places: &[String]) -> Option<&'a str> {
+        let namesakes = self.named(path::name(places.first()?)).iter();
+        namesakes.copied().find(|name| places.iter().any(|place| place.eq_ignore_ascii_case(name)))
+    }
+
+    /// Where it is now, if that can be told.
+    pub fn moved_to(&mut self, missing: &Missing) -> Option<&'a str> {
+        self.in_another_case(&missing.places)
+            .or_else(|| self.renamed_since_base(&missing.places))
+            .or_else(|| self.nearest_namesake(&missing.tail))
+            .or_else(|| self.misspelt(&missing.places))
+    }
+
+    fn renamed_since_base(&self, places: &[String]) -> Option<&'a str> {
+        let old = &self.base?.view.tree;
+        let object =
+            places.iter().find_map(|place| old.entries.get(&old.file(place)?))?.object()?;
+        let mut entries = self.tree().entries.iter();
+        entries.find(|(_, entry)| entry.object() == Some(object)).map(|(name, _)| name.as_str())
+    }
+
+    fn nearest_namesake(&mut self, tail: &str) -> Option<&'a str> {
+        let is_generic = GENERIC_NAMES.contains(&&*text::fold(path::name(tail)));
+        let parts_shared = |name: &str| {
+            let pairs = name.rsplit('/').zip(tail.rsplit('/'));
+            pairs.take_while(|(a, b)| a.eq_ignore_ascii_case(b)).count()
+        };
+        let namesakes = self.named(path::name(tail)).iter().copied();
+        namesakes
+            .filter(|name| parts_shared(name) > usize::from(is_generic))
+            .max_by_key(|name| (parts_shared(name), Reverse(name.len())))
+    }
+
+    fn misspelt(&self, places: &[String]) -> Option<&'a str> {
+        places.iter().find_map(|place| {
+            let mut siblings = self.tree().under(path::parent(place)).take(MOST_SIBLINGS);
+            siblings.find(|name| {
+                name.len().abs_diff(place.len()) <= 2
+                    && strsim::damerau_levenshtein(path::name(place), path::name(name)) <= 2
+                    && path::parent(name) == path::parent(place)
+            })
+        })
+    }
+}
+
+fn index_by_name(tree: &Tree) -> HashMap<String, Vec<&str>> {
+    let mut index: HashMap<String, Vec<&str>> = HashMap::new();
+    let mut previous = "";
+    for file in tree.entries.keys() {
+        let folders = file.match_indices('/').map(|(end, _)| &file[..end]);
+        let new_folders = folders.filter(|folder| path::below(folder, previous).is_none());
+        for entry in new_folders.chain([file.as_str()]) {
+            index.entry(path::name(entry).to_lowercase()).or_default().push(entry);
+        }
+        previous = file;
+    }
+    index
 }

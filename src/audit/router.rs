@@ -2,7 +2,8 @@
 
 use crate::instructions::document::{Block, Mention, Shape, Style};
 use crate::instructions::{Instructions, Loaded, is_prose, targets};
-use std::collections::BTreeMap;
+use crate::path;
+use std::collections::{BTreeMap, BTreeSet};
 
 pub struct Router<'a> {
     pub rows: Vec<&'a Block>,
@@ -30,7 +31,20 @@ pub fn is_name(text: &str) -> bool {
         && text.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || "-_".contains(c))
 }
 
+/// What a document is called: a skill's folder, or else the file's stem.
+pub fn own_name(file: &str) -> String {
+    match path::name(file) {
+        "SKILL.md" => path::name(path::parent(file)).to_lowercase(),
+        name => name.split('.').next().unwrap_or(name).to_lowercase(),
+    }
+}
+
 impl Router<'_> {
+    /// Whether at least half of its rows have such a target.
+    pub fn has_in_most_rows(&self, fits: impl Fn(&Mention) -> bool) -> bool {
+        2 * self.rows.iter().filter(|row| self.mentions(row).any(&fits)).count() >= self.rows.len()
+    }
+
     /// Whether its header says that the column holds names of this kind.
     pub fn kind(&self) -> Option<&'static str> {
         NAMED_KINDS.into_iter().find(|kind| self.header.contains(kind))
@@ -49,30 +63,32 @@ pub fn routers(file: &Loaded) -> Vec<Router<'_>> {
             tables.entry(*table).or_insert((header, Vec::new())).1.push(block);
         }
     }
-    let recognise = |(header, rows): (&[String], Vec<_>)| {
-        let filled = |column: &usize| {
-            let holds_names =
-                NAMED_KINDS.iter().any(|kind| header[*column].to_lowercase().contains(kind));
-            let is_target = |mention: &Mention| {
-                // Under "Tool", a bare word such as Backlog.md is a product's name.
-                let is_bare = mention.style == Style::Plain && !mention.text.contains('/');
-                names_document(mention) && (!is_bare || sends_there(&header[*column]))
-                    || holds_names && mention.style == Style::Code && is_name(&mention.text)
-            };
-            rows.iter()
-                .filter(|row: &&&Block| {
-                    row.mentions.iter().any(|mention| mention.cell == *column && is_target(mention))
-                })
-                .count()
+    tables.into_values().filter_map(|(header, rows)| recognise(header, rows)).collect()
+}
+
+fn recognise<'a>(header: &[String], rows: Vec<&'a Block>) -> Option<Router<'a>> {
+    let filled = |column: &usize| {
+        let is_filled = |row: &Block| {
+            row.mentions.iter().any(|it| it.cell == *column && is_a_target(it, &header[*column]))
         };
-        let column = (0..header.len()).rev().max_by_key(filled).filter(|column| {
-            // Under a header that sends the agent there, most cells may be shorthand.
-            let is_guide = ["guide", "read", "see"].contains(&&*header[*column].to_lowercase());
-            2 * filled(column) >= rows.len().max(1) || is_guide && filled(column) >= 2
-        })?;
-        Some(Router { column, header: header[column].to_lowercase(), rows })
+        rows.iter().filter(|row| is_filled(row)).count()
     };
-    tables.into_values().filter_map(recognise).collect()
+    let column = (0..header.len()).rev().max_by_key(filled)?;
+    let title = header[column].to_lowercase();
+    // Under a header that sends the agent there, most cells may be shorthand.
+    let is_a_guide = ["guide", "read", "see"].contains(&title.as_str()) && filled(&column) >= 2;
+    let is_mostly_filled = 2 * filled(&column) >= rows.len().max(1);
+    (is_a_guide || is_mostly_filled).then_some(Router { column, header: title, rows })
+}
+
+fn is_a_target(mention: &Mention, header: &str) -> bool {
+    if names_document(mention) {
+        // Under "Tool", a bare word such as Backlog.md is a product's name.
+        let is_bare = mention.style == Style::Plain && !mention.text.contains('/');
+        return !is_bare || sends_there(header);
+    }
+    let holds_names = NAMED_KINDS.iter().any(|kind| header.to_lowercase().contains(kind));
+    holds_names && mention.style == Style::Code && is_name(&mention.text)
 }
 
 /// The documents that a mention leads straight to.
@@ -91,8 +107,10 @@ pub fn routed_from<'a>(
     let names = files.clone().into_iter().flat_map(|file| {
         file.document.mentions().flat_map(|mention| documents(view, file, mention))
     });
-    let mut names: std::collections::BTreeSet<String> = names.collect();
-    files.into_iter().for_each(|file| _ = names.remove(&file.path));
+    let mut names: BTreeSet<String> = names.collect();
+    for file in files {
+        names.remove(&file.path);
+    }
     let load = |name: String| Some(Loaded::at(&name, view.document(&name).ok()?));
     names.into_iter().filter_map(load).collect()
 }

@@ -20,6 +20,7 @@ pub struct Ignore {
 #[serde(rename_all = "kebab-case")]
 pub enum AuditRule {
     AmbiguousQuote,
+    BlockedFile,
     BrokenLink,
     BrokenRoute,
     BudgetRaised,
@@ -28,6 +29,7 @@ pub enum AuditRule {
     DuplicateRule,
     FrontMatter,
     GivesAway,
+    HermesCutoff,
     IdlePasses,
     ImportCycle,
     ImportTooDeep,
@@ -40,6 +42,7 @@ pub enum AuditRule {
     PinnedSetting,
     ProtectedFile,
     SkillCopy,
+    SkillDescription,
     SkillLink,
     SkillName,
     StaleEvidence,

@@ -232,10 +232,10 @@ impl Config {
             .map_err(|mistake| source.error(&["providers", name, mistake.key], &mistake.fix))
     }
 
-    /// Whether the default provider, or any entry, is the agent of this name.
-    pub fn uses_agent(&self, name: &str) -> bool {
-        let mut agents = self.providers.values().filter_map(|provider| provider.agent);
-        self.provider.as_deref() == Some(name) || agents.any(|agent| agent.name() == name)
+    /// Whether the default provider, or any entry, is the agent of this name or has its host.
+    pub fn uses_host(&self, name: &str) -> bool {
+        let mut providers = self.providers.values();
+        self.provider.as_deref() == Some(name) || providers.any(|it| it.host() == Some(name))
     }
 
     fn unknown_provider(&self, name: &str) -> String {

@@ -91,12 +91,16 @@ impl WrittenProvider {
         self.check_shared_values()?;
         Ok(ProviderConfig {
             kind,
-            host: self.agent.map(|agent| agent.name().to_owned()).or(self.host.clone()),
+            host: self.host().map(Into::into),
             prices: self.prices,
             nudges: self.nudges.unwrap_or(Placement::User),
             patience: Duration::from_secs(self.patience.unwrap_or(90).into()),
             settings: self.settings(),
         })
+    }
+
+    pub(super) fn host(&self) -> Option<&str> {
+        self.agent.map(AgentKind::name).or(self.host.as_deref())
     }
 
     fn settings(&self) -> Map<String, Value> {

@@ -4,6 +4,7 @@ mod listener;
 
 use crate::config::{AgentConfig, AgentKind, EvalFolder, ProviderConfig, ProviderKind};
 use crate::git::{FileKind, Repo};
+use crate::instructions::document::split_front_matter;
 use crate::instructions::{Arm, Arms, File, Host, Ref, is_prose};
 use crate::pack::{self, Situation};
 use crate::process::{Cancel, End};
@@ -253,12 +254,9 @@ fn marker(position: usize, place: &str) -> String {
 fn marked(arm: &Arm) -> Arm {
     let mut arm = arm.clone();
     for (position, (name, file)) in arm.files.iter_mut().enumerate() {
-        if file.kind != FileKind::Link && (is_prose(name) || path::name(name) == ".cursorrules") {
+        if file.kind != FileKind::Link && is_prose(name) {
             let text = text::lossy(&file.bytes);
-            let body = text
-                .strip_prefix("---\n")
-                .and_then(|rest| rest.find("\n---\n"))
-                .map_or(0, |end| end + 9);
+            let (body, _) = split_front_matter(&text);
             *file = File::new(
                 file.kind,
                 format!(
@@ -277,23 +275,15 @@ fn marked(arm: &Arm) -> Arm {
 
 fn read_request(request: &str, arm: &Arm, checkup: &mut Checkup) {
     checkup.observed = true;
-    let seen = arm
-        .files
-        .keys()
-        .enumerate()
-        .filter(|(position, _)| request.contains(&marker(*position, "start")));
-    checkup.files = seen
-        .map(|(position, path)| Reached {
-            path: path.clone(),
-            whole: request.contains(&marker(position, "end")),
-        })
-        .collect();
-    let is_listed = |name: &&String| {
-        ["/SKILL.md", ":", "</name>"]
-            .iter()
-            .any(|after| request.contains(&format!("{name}{after}")))
-    };
-    checkup.skills = arm.facts.skills.keys().filter(is_listed).cloned().collect();
+    for (position, name) in arm.files.keys().enumerate() {
+        let [started, whole] =
+            ["start", "end"].map(|place| request.contains(&marker(position, place)));
+        // A skill with no description is listed with its first line.
+        if started && (whole || path::name(name) != "SKILL.md") {
+            checkup.files.push(Reached { path: name.clone(), whole });
+        }
+    }
+    checkup.skills = skills_listed(request, arm);
     let own: String = arm.files.values().map(|file| text::lossy(&file.bytes)).collect();
     let has_leaked = |name: &&str| {
         let personal = text::read(&sandbox::home().join(name), name).unwrap_or_default();
@@ -317,6 +307,23 @@ fn read_request(request: &str, arm: &Arm, checkup: &mut Checkup) {
     checkup
         .problems
         .extend(leaks.iter().map(|name| format!("your own ~/{name} reaches the model")));
+}
+
+/// Every skill of the arm is looked for, and not only those that the host's rules foresee.
+fn skills_listed(request: &str, arm: &Arm) -> Vec<String> {
+    let files = arm.files.keys().filter(|file| path::name(file) == "SKILL.md");
+    let mut names: BTreeSet<&str> = files.map(|file| path::name(path::parent(file))).collect();
+    names.extend(arm.facts.skills.keys().map(String::as_str));
+    let is_listed = |name: &&str| {
+        let entries = [
+            format!("- {name}:"),
+            format!("- {name}\\n"),
+            format!("<name>{name}</name>"),
+            format!("/{name}/SKILL.md"),
+        ];
+        entries.iter().any(|entry| request.contains(entry))
+    };
+    names.into_iter().filter(is_listed).map(Into::into).collect()
 }
 
 fn is_contained(workspace: &Workspace, repo: &Repo, cancel: &Cancel) -> Result<bool> {

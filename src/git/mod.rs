@@ -1,6 +1,7 @@
 //! The git command line, with an environment that cannot point it at another repository.
 
 mod ignores;
+mod partial;
 mod submodules;
 mod tree;
 mod working;

@@ -73,6 +73,8 @@ impl Entry {
 pub struct Tree {
     pub repo: Repo,
     pub entries: BTreeMap<String, Entry>,
+    /// The commit that it was listed from, if any.
+    pub(super) commit: Option<String>,
     /// A reader for each repository that has been read from.
     objects: Mutex<HashMap<PathBuf, Objects>>,
     texts: Mutex<HashMap<String, Arc<str>>>,
@@ -80,7 +82,13 @@ pub struct Tree {
 
 impl Tree {
     pub fn new(repo: &Repo, entries: BTreeMap<String, Entry>) -> Self {
-        Self { repo: repo.clone(), entries, objects: Mutex::default(), texts: Mutex::default() }
+        Self {
+            repo: repo.clone(),
+            entries,
+            commit: None,
+            objects: Mutex::default(),
+            texts: Mutex::default(),
+        }
     }
 
     pub fn at(repo: &Repo, commit: &str) -> Result<Self> {
@@ -94,7 +102,8 @@ impl Tree {
                 name.split('/').all(|part| part != ".." && !part.eq_ignore_ascii_case(".git"));
             safe.then(|| (name.to_owned(), Entry { kind, content }))
         });
-        Ok(Self::new(repo, entries.collect()).with_submodules_opened())
+        let tree = Self { commit: Some(commit.into()), ..Self::new(repo, entries.collect()) };
+        Ok(tree.with_submodules_opened())
     }
 
     /// A name for each entry's content, the same in a commit and in the working tree.

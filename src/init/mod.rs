@@ -142,7 +142,8 @@ pub fn init(repo: &Repo, folder: &EvalFolder, workflow: bool) -> Result<Setup> {
         setup.add_pack(folder, name, starters)?;
     }
     if workflow {
-        setup.add(folder, WORKFLOW.into(), include_str!("workflow.yml"))?;
+        let text = include_str!("workflow.yml").replace("FIXTURES", &folder.name("fixtures"));
+        setup.add(folder, WORKFLOW.into(), &text)?;
     }
     Ok(setup)
 }

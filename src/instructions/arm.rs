@@ -60,7 +60,14 @@ impl Ref {
     }
 
     pub fn open(&self, repo: &Repo) -> Result<Instructions> {
-        self.revision.tree(repo).map(Instructions::new)
+        let tree = self.revision.tree(repo)?;
+        tree.prefetch(|name, entry| {
+            is_prose(name)
+                || entry.kind == FileKind::Link
+                || name.starts_with('.')
+                || [".gitignore", "package.json", "Makefile"].contains(&path::name(name))
+        });
+        Ok(Instructions::new(tree))
     }
 
     /// What to type to name it again; nothing for the working tree.

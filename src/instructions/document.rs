@@ -1,8 +1,14 @@
 //! One Markdown file: its sections, its blocks of prose, and the paths that they mention.
 
+use super::rules::sentences;
+use crate::text::static_regex;
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd, TextMergeWithOffset};
 use serde_json::{Map, Value};
+use std::borrow::Cow;
 use std::ops::Range;
+
+/// How far from a mention its sentence is looked for, in bytes.
+const NEARBY: usize = 400;
 
 #[derive(Debug, Default)]
 pub struct Document {
@@ -15,6 +21,8 @@ pub struct Document {
     /// They cover the text in order. The first has no heading if text comes before any.
     pub sections: Vec<Section>,
     pub blocks: Vec<Block>,
+    /// The front matter, and each HTML comment that stands alone.
+    notes: Vec<Range<usize>>,
 }
 
 #[derive(Debug, Clone)]
@@ -73,9 +81,32 @@ pub struct Mention {
     pub offset: usize,
 }
 
+impl Mention {
+    /// These two texts as one, without the mention and without code.
+    pub fn words_around(&self, before: &str, rest: &str) -> String {
+        [before, rest].concat().replace(&self.text, "").split('`').step_by(2).collect()
+    }
+}
+
 impl Block {
     pub fn text(&self) -> String {
         self.cells.join(" | ")
+    }
+
+    /// A mention's sentence, as the text before it and the text from it on. A very long one is cut short.
+    pub fn sentence_at(&self, mention: &Mention) -> (&str, &str) {
+        let cell = &self.cells[mention.cell];
+        let at = cell.floor_char_boundary(mention.offset);
+        let mut start = cell.floor_char_boundary(at.saturating_sub(NEARBY));
+        // Sentences are told apart outside code, so the search must not start inside any.
+        let ticks = cell[start..at].matches('`').count();
+        if start > 0 && ticks % 2 == 1 {
+            start += cell[start..at].find('`').map_or(0, |tick| tick + 1);
+        }
+        let near = &cell[start..cell.floor_char_boundary(at + mention.text.len() + NEARBY)];
+        let at = at - start;
+        let sentence = sentences(near).find(|sentence| at < sentence.end).unwrap_or(0..near.len());
+        near[sentence.clone()].split_at(at - sentence.start)
     }
 }
 
@@ -85,12 +116,17 @@ impl Document {
         let (front, front_fault) = front.map(read_front_matter).unwrap_or_default();
         let line_starts = text.match_indices('\n').map(|(at, _)| at + 1).collect();
         let mut reader = Reader { line_starts, ..Reader::default() };
+        reader.notes.extend((body > 0).then_some(0..body));
         reader.sections.push(Section { heading: String::new(), level: 0, line: 1, range: 0..0 });
         let events = Parser::new_ext(&text[body..], Options::ENABLE_TABLES).into_offset_iter();
         for (event, range) in TextMergeWithOffset::new(events) {
-            reader.event(event, range.start + body..range.end + body);
+            let range = range.start + body..range.end + body;
+            if event == Event::Start(Tag::HtmlBlock) {
+                reader.note_comments(&text[range.clone()], range.start);
+            }
+            reader.event(event, range);
         }
-        let Reader { mut sections, mut blocks, .. } = reader;
+        let Reader { mut sections, mut blocks, notes, .. } = reader;
         let ends: Vec<usize> =
             sections[1..].iter().map(|s| s.range.start).chain([text.len()]).collect();
         sections.iter_mut().zip(ends).for_each(|(section, end)| section.range.end = end);
@@ -99,7 +135,20 @@ impl Document {
             sections[0].range.start = 0;
             blocks.iter_mut().for_each(|block| block.section = block.section.saturating_sub(1));
         }
-        Self { text, bytes, front, front_fault, sections, blocks }
+        Self { text, bytes, front, front_fault, sections, blocks, notes }
+    }
+
+    /// The text without its front matter and the HTML comments that stand alone.
+    pub fn without_notes(&self) -> Cow<'_, str> {
+        if self.notes.is_empty() {
+            return self.text.as_str().into();
+        }
+        let (mut kept, mut from) = (String::new(), 0);
+        for note in &self.notes {
+            kept += &self.text[from..note.start];
+            from = note.end;
+        }
+        (kept + &self.text[from..]).into()
     }
 
     pub fn mentions(&self) -> impl Iterator<Item = &Mention> {
@@ -166,11 +215,24 @@ struct Reader {
     header: std::sync::Arc<[String]>,
     tables: usize,
     in_link: bool,
+    notes: Vec<Range<usize>>,
 }
 
 impl Reader {
     fn line(&self, offset: usize) -> usize {
         self.line_starts.partition_point(|&start| start <= offset) + 1
+    }
+
+    fn note_comments(&mut self, html: &str, offset: usize) {
+        static_regex!(COMMENT, r"(?s)<!--.*?-->\n?");
+        if self.open.is_empty() && html.trim_start().starts_with("<!--") {
+            let comments = COMMENT.find_iter(html);
+            self.notes.extend(comments.map(|it| offset + it.start()..offset + it.end()));
+        }
+    }
+
+    fn is_in_a_note(&self, offset: usize) -> bool {
+        self.notes.last().is_some_and(|note| offset < note.end)
     }
 
     fn start(&mut self, shape: Shape, range: Range<usize>) {
@@ -246,7 +308,7 @@ impl Reader {
             Event::Text(text) => self.words(&text, line),
             // `skills/<name>/SKILL.md` parses as a tag between two texts.
             Event::InlineHtml(tag) if !tag.starts_with("<!--") => self.write(&tag),
-            Event::Html(html) if !html.trim_start().starts_with("<!--") && self.open.is_empty() => {
+            Event::Html(html) if !self.is_in_a_note(range.start) && self.open.is_empty() => {
                 self.start(Shape::Code, range);
                 self.words(&html, line);
                 self.open.pop();
@@ -265,14 +327,20 @@ impl Reader {
         let fenced = self.block().is_some_and(|block| block.shape == Shape::Code);
         let mut line = first_line;
         let mut offset = 0;
-        for piece in text.split_inclusive(char::is_whitespace) {
+        // In an import, a backslash keeps a space from ending the path.
+        let mut is_escaped = false;
+        let ends_a_word = |c: char| {
+            let was_escaped = std::mem::replace(&mut is_escaped, c == '\\');
+            c.is_whitespace() && !(was_escaped && c == ' ')
+        };
+        for piece in text.split_inclusive(ends_a_word) {
             let word = piece.trim().trim_start_matches(['(', '"', '\'', '“', '[']);
             let word =
                 word.trim_end_matches(['.', ',', ';', ':', '!', '?', ')', '"', '\'', '”', ']']);
             match word.strip_prefix('@') {
                 _ if self.in_link => {}
                 Some(file) if !fenced && !file.is_empty() && piece.starts_with('@') => {
-                    self.mention(file, Style::Import, line, offset);
+                    self.mention(&file.replace("\\ ", " "), Style::Import, line, offset);
                 }
                 _ if word.contains(['/', '.']) || word.starts_with('$') => {
                     self.mention(

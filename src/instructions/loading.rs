@@ -1,12 +1,14 @@
 //! Applies one host's rules to one tree.
 
-use super::Instructions;
-use super::document::{Document, Style};
-use super::hosts::{Always, Host, SkillListing};
+use super::document::{Document, Mention, Style};
+use super::hosts::{Always, Effect, Host, Trimming};
+use super::{Instructions, Skill};
 use crate::path::{self, Glob};
 use anyhow::Result;
+use regex::Regex;
 use serde_json::Value;
-use std::collections::{BTreeSet, VecDeque};
+use std::borrow::Cow;
+use std::collections::{BTreeSet, HashSet, VecDeque};
 use std::sync::Arc;
 
 /// A file as a host meets it.
@@ -18,20 +20,15 @@ pub struct Loaded {
     pub path: String,
     pub document: Arc<Document>,
     pub imported_by: Option<String>,
+    pub trimming: Trimming,
 }
 
-#[derive(Debug, Clone)]
-pub struct Skill {
-    /// Its folder's name.
-    pub name: String,
-    pub file: Loaded,
-}
-
-/// An import that leads nowhere good.
+/// Why a host does not load what it was pointed at.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Problem {
     Cycle { file: String, line: usize, target: String },
     TooDeep { file: String, line: usize, target: String },
+    Blocked { file: String, line: usize, words: String },
 }
 
 #[derive(Debug, Default)]
@@ -47,33 +44,28 @@ pub struct Loading {
 impl Loaded {
     /// A file that is opened by its real path.
     pub fn at(path: &str, document: Arc<Document>) -> Self {
-        Self { seen: path.into(), path: path.into(), document, imported_by: None }
-    }
-}
-
-impl Skill {
-    pub fn description(&self) -> &str {
-        self.file.document.setting("description").unwrap_or_default()
+        let trimming = Trimming::Nothing;
+        Self { seen: path.into(), path: path.into(), document, imported_by: None, trimming }
     }
 
-    /// The bytes that it adds to this host's list of skills.
-    pub fn listed_bytes(&self, host: &Host) -> usize {
-        let entry = match host.skill_listing {
-            SkillListing::Description => self.description(),
-            SkillListing::Path => &self.file.seen,
-        };
-        self.name.len() + entry.len()
+    /// What the model is given of it.
+    pub fn text(&self) -> Cow<'_, str> {
+        match self.trimming {
+            Trimming::Nothing => self.document.text.as_str().into(),
+            Trimming::Notes => self.document.without_notes(),
+        }
     }
 
-    /// Whether the host tells the model about it.
-    pub fn is_listed(&self) -> bool {
-        self.file.document.front.get("disable-model-invocation") != Some(&Value::Bool(true))
+    /// Its size as saved, less what the host takes out.
+    pub fn bytes(&self) -> u64 {
+        let trimmed = self.document.text.len() - self.text().len();
+        self.document.bytes.saturating_sub(trimmed as u64)
     }
 }
 
 impl Loading {
     pub fn bytes(&self) -> u64 {
-        self.always.iter().map(|file| file.document.bytes).sum()
+        self.always.iter().map(Loaded::bytes).sum()
     }
 
     /// The always-loaded files of which a host with this cap loses some or all.
@@ -81,7 +73,7 @@ impl Loading {
         let mut used = 0;
         let mut cut = Vec::new();
         for file in &self.always {
-            used += file.document.bytes;
+            used += file.bytes();
             if used > cap {
                 cut.push(file.path.clone());
             }
@@ -90,86 +82,116 @@ impl Loading {
     }
 
     pub fn files(&self) -> impl Iterator<Item = &Loaded> {
-        self.always
-            .iter()
-            .chain(&self.conditional)
-            .chain(self.skills.iter().map(|skill| &skill.file))
+        let skills = self.skills.iter().map(|skill| &skill.file);
+        self.always.iter().chain(&self.conditional).chain(skills)
     }
+}
+
+/// The paths that a host opens by itself.
+#[derive(Default)]
+struct Starts {
+    always: Vec<String>,
+    conditional: Vec<String>,
+}
+
+/// One host's way through the files and their imports.
+struct Loader<'a> {
+    view: &'a Instructions,
+    host: &'a Host,
+    excluded: Vec<Glob>,
+    blocks: Option<Regex>,
+    /// The real paths that it has met.
+    taken: HashSet<String>,
+    problems: BTreeSet<Problem>,
 }
 
 impl Instructions {
     pub fn load(&self, host: &Host) -> Result<Loading> {
-        let exists = |name: &&str| self.tree.file(name).is_some();
-        let (named, replaces) = self.named_in_settings(host);
-        let mut roots: Vec<String> =
-            host.files.iter().copied().filter(exists).map(Into::into).collect();
-        let own_file_exists = !roots.is_empty();
-        if replaces {
-            roots.clear();
-        } else if roots.is_empty() {
-            roots.extend(host.fallbacks.iter().copied().find(exists).map(Into::into));
-        }
-        roots.extend(named.iter().chain(&host.also).flat_map(|glob| self.matching(glob)));
-
-        let mut conditional = Vec::new();
-        for rules in host.rules {
-            for (seen, real) in self.tree.walk(rules.folder) {
-                if seen.ends_with(rules.suffix) {
-                    match applies_always(&rules.always, &*self.document(&real)?) {
-                        Some(true) => roots.push(seen),
-                        Some(false) => conditional.push(seen),
-                        None => {}
-                    }
-                }
-            }
-        }
-        let names: Vec<&str> = match replaces {
-            true => named.iter().map(Glob::as_str).collect(),
-            false => host.nested.to_vec(),
+        let starts = self.starts(host)?;
+        let mut excluded = self.listed(host, Effect::Excludes);
+        // They are matched against absolute paths, so only these mean the same on every machine.
+        excluded.retain(|glob| glob.as_str().starts_with("**/"));
+        let mut loader = Loader {
+            view: self,
+            host,
+            excluded,
+            blocks: host.blocks.map(Regex::new).transpose()?,
+            taken: HashSet::new(),
+            problems: BTreeSet::new(),
         };
-        let switched_off = |name: &&str| own_file_exists && host.fallbacks.contains(name);
-        for name in names.into_iter().filter(|name| !switched_off(name)) {
-            conditional.extend(self.named(name).iter().filter(|file| file.contains('/')).cloned());
+        let mut always = loader.with_imports(starts.always)?;
+        if host.drops_copies {
+            let mut texts = HashSet::new();
+            always.retain(|file| texts.insert(file.document.text.trim().to_owned()));
         }
-
-        let mut loading = Loading::default();
-        let mut taken = BTreeSet::new();
-        loading.always = self.with_imports(roots, host, &mut taken, &mut loading.problems)?;
-        loading.conditional =
-            self.with_imports(conditional, host, &mut taken, &mut loading.problems)?;
-        for folder in host.skills {
-            for skill in self.skills_in(folder)? {
-                if !loading.skills.iter().any(|known| known.name == skill.name) {
-                    loading.skills.push(skill);
-                }
-            }
-        }
-        Ok(loading)
-    }
-
-    /// The most bytes of instructions that the host takes here.
-    pub fn cap(&self, host: &Host) -> Option<u64> {
-        self.configured_cap(host).or(host.cap)
-    }
-
-    fn configured_cap(&self, host: &Host) -> Option<u64> {
-        let (file, key) = host.cap_setting?;
-        self.tree.text(file).ok()?.lines().find_map(|line| {
-            let value = line.strip_prefix(key)?.split(['=', '#']).nth(1)?;
-            value.trim().replace('_', "").parse().ok()
+        let conditional = loader.with_imports(starts.conditional)?;
+        Ok(Loading {
+            always,
+            conditional,
+            skills: self.skills_of(host)?,
+            problems: loader.problems,
         })
     }
 
-    pub fn skills_in(&self, folder: &str) -> Result<Vec<Skill>> {
-        let files =
-            self.tree.walk(folder).into_iter().filter(|(seen, _)| path::name(seen) == "SKILL.md");
-        let skill = |(seen, real): (String, String)| {
-            let name = path::name(path::parent(&seen)).to_owned();
-            let file =
-                Loaded { document: self.document(&real)?, seen, path: real, imported_by: None };
-            Ok(Skill { name, file })
+    fn starts(&self, host: &Host) -> Result<Starts> {
+        let names = |effect| -> Vec<String> {
+            self.listed(host, effect).into_iter().map(String::from).collect()
         };
-        files.map(skill).collect()
+        let usual = |names: &[&str]| names.iter().map(|name| name.to_string()).collect::<Vec<_>>();
+        let (mut own, mut nested) = match names(Effect::ReplacesNames) {
+            replacements if replacements.is_empty() => (usual(host.files), usual(host.nested)),
+            replacements => (replacements, Vec::new()),
+        };
+        own.extend(names(Effect::AddsNames));
+        nested.extend(names(Effect::AddsNames));
+        nested.extend(names(Effect::AddsFallbacks));
+
+        let mut starts = Starts { always: self.existing(&own), ..Starts::default() };
+        if starts.always.is_empty() {
+            let added = names(Effect::AddsFallbacks).into_iter().map(|name| vec![name]);
+            let groups = host.fallbacks.iter().map(|group| usual(group)).chain(added);
+            let mut found = groups.map(|group| self.existing(&group));
+            starts.always = found.find(|files| !files.is_empty()).unwrap_or_default();
+        } else {
+            // A file of its own switches the fallbacks off in every folder.
+            nested.retain(|name| !host.fallbacks.concat().contains(&name.as_str()));
+        }
+        for glob in self.listed(host, Effect::AddsFiles).iter().chain(&host.also) {
+            starts.always.extend(self.matching(glob));
+        }
+        self.add_rules(host, &mut starts)?;
+        for name in nested {
+            let files = self.named(&name).iter().filter(|file| file.contains('/'));
+            starts.conditional.extend(files.cloned());
+        }
+        Ok(starts)
+    }
+
+    /// The files at these paths or globs. A folder is no file.
+    fn existing(&self, names: &[String]) -> Vec<String> {
+        let mut files = Vec::new();
+        for name in names {
+            if self.tree.file(name).is_some() {
+                files.push(name.clone());
+            } else if path::is_glob(name) {
+                files.extend(Glob::try_from(name.clone()).iter().flat_map(|it| self.matching(it)));
+            }
+        }
+        files
+    }
+
+    fn add_rules(&self, host: &Host, starts: &mut Starts) -> Result<()> {
+        for rules in host.rules {
+            let files = self.tree.walk(rules.folder).into_iter();
+            for (seen, real) in files.filter(|(seen, _)| seen.ends_with(rules.suffix)) {
+                match applies_always(&rules.always, &*self.document(&real)?) {
+                    Some(true) => starts.always.push(seen),
+                    Some(false) => starts.conditional.push(seen),
+                    None => {}
+                }
+            }
+        }
+        Ok(())
     }
 
     pub fn matching(&self, glob: &Glob) -> Vec<String> {
@@ -183,65 +205,68 @@ impl Instructions {
             .map(Into::into)
             .collect()
     }
+}
 
-    /// The files that the host's settings name, and whether they replace its usual ones.
-    fn named_in_settings(&self, host: &Host) -> (Vec<Glob>, bool) {
-        let found = host.setting.iter().find_map(|(file, pointer, replaces)| {
-            let text = self.tree.text(&self.tree.file(file)?).ok()?;
-            let settings: Value = json5::from_str(&text).ok()?;
-            let value = settings.pointer(pointer)?;
-            let names = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
-            let globs =
-                names.iter().filter_map(|name| Glob::try_from(name.as_str()?.to_owned()).ok());
-            Some((globs.collect(), *replaces))
-        });
-        found.unwrap_or_default()
-    }
-
+impl Loader<'_> {
     /// Breadth first, so that a file imported at two depths is followed from the shallower.
-    fn with_imports(
-        &self,
-        roots: Vec<String>,
-        host: &Host,
-        taken: &mut BTreeSet<String>,
-        problems: &mut BTreeSet<Problem>,
-    ) -> Result<Vec<Loaded>> {
+    fn with_imports(&mut self, starts: Vec<String>) -> Result<Vec<Loaded>> {
         let mut loaded = Vec::new();
         let mut queue: VecDeque<(String, Vec<String>)> =
-            roots.into_iter().map(|root| (root, vec![])).collect();
+            starts.into_iter().map(|start| (start, vec![])).collect();
         while let Some((seen, importers)) = queue.pop_front() {
-            let Some(real) = self.tree.file(&seen).filter(|real| taken.insert(real.clone())) else {
-                continue;
-            };
-            let document = self.document(&real)?;
-            let follows = host.import_depth > 0 && (importers.is_empty() || super::is_prose(&real));
-            for import in
-                document.mentions().filter(|mention| follows && mention.style == Style::Import)
-            {
-                let written = import.text.split('#').next().unwrap_or_default();
-                let places = [&real, &seen].map(|file| path::join(path::parent(file), written));
-                let Some((place, target)) =
-                    places.into_iter().find_map(|p| self.tree.file(&p).map(|t| (p, t)))
-                else {
-                    continue;
-                };
-                let (file, line) = (real.clone(), import.line);
-                if target == real || importers.contains(&target) {
-                    problems.insert(Problem::Cycle { file, line, target });
-                } else if importers.len() < host.import_depth {
+            let Some(file) = self.open(seen, &importers)? else { continue };
+            for import in self.imports(&file) {
+                let Some((place, target)) = self.target(&file, import) else { continue };
+                let (file, line) = (file.path.clone(), import.line);
+                if target == file || importers.contains(&target) {
+                    self.problems.insert(Problem::Cycle { file, line, target });
+                } else if importers.len() < self.host.import_depth {
                     queue.push_back((place, [&importers[..], &[file]].concat()));
-                } else if !taken.contains(&target) {
-                    problems.insert(Problem::TooDeep { file, line, target });
+                } else if !self.taken.contains(&target) {
+                    self.problems.insert(Problem::TooDeep { file, line, target });
                 }
             }
-            loaded.push(Loaded {
-                seen,
-                path: real,
-                document,
-                imported_by: importers.last().cloned(),
-            });
+            loaded.push(file);
         }
         Ok(loaded)
+    }
+
+    /// Nothing for a file that is missing, excluded, blocked or already taken.
+    fn open(&mut self, seen: String, importers: &[String]) -> Result<Option<Loaded>> {
+        let is_excluded = self.excluded.iter().any(|glob| glob.matches(&seen));
+        let real = self.view.tree.file(&seen).filter(|_| !is_excluded);
+        let Some(path) = real.filter(|real| self.taken.insert(real.clone())) else {
+            return Ok(None);
+        };
+        let document = self.view.document(&path)?;
+        if let Some(found) = self.blocks.as_ref().and_then(|regex| regex.find(&document.text)) {
+            let line = document.text[..found.start()].matches('\n').count() + 1;
+            self.problems.insert(Problem::Blocked {
+                file: path,
+                line,
+                words: found.as_str().into(),
+            });
+            return Ok(None);
+        }
+        let imported_by = importers.last().cloned();
+        Ok(Some(Loaded { seen, path, document, imported_by, trimming: self.host.trimming }))
+    }
+
+    fn imports<'f>(&self, file: &'f Loaded) -> Vec<&'f Mention> {
+        let follows = self.host.import_depth > 0
+            && (file.imported_by.is_none() || super::is_prose(&file.path))
+            && !self.host.no_imports_in.iter().any(|suffix| file.seen.ends_with(suffix));
+        if !follows {
+            return Vec::new();
+        }
+        file.document.mentions().filter(|mention| mention.style == Style::Import).collect()
+    }
+
+    /// Where an import leads: the path seen, and the real one.
+    fn target(&self, file: &Loaded, import: &Mention) -> Option<(String, String)> {
+        let written = import.text.split('#').next().unwrap_or_default();
+        let places = [&file.path, &file.seen].map(|name| path::join(path::parent(name), written));
+        places.into_iter().find_map(|place| self.view.tree.file(&place).map(|real| (place, real)))
     }
 }
 
@@ -259,7 +284,11 @@ fn applies_always(always: &Always, rule: &Document) -> Option<bool> {
     };
     match always {
         Always::WithoutPaths => Some(list("paths").iter().all(|glob| *glob == "**")),
-        Always::AppliedToAll { agent } if list("excludeAgent").contains(agent) => None,
+        Always::AppliedToAll { agent }
+            if list("excludeAgent").iter().any(|name| agent.contains(name)) =>
+        {
+            None
+        }
         Always::AppliedToAll { .. } => {
             Some(list("applyTo").iter().any(|g| matches!(*g, "**" | "**/*" | "*")))
         }

@@ -9,12 +9,15 @@ mod outputs;
 mod routes;
 pub mod rules;
 mod set;
+mod settings;
+mod skills;
 
 pub use arm::{Arm, Arms, Facts, File, Ref, Revision};
-pub use hosts::{Host, SKILL_FOLDERS};
-pub use loading::{Loaded, Loading, Problem, Skill};
+pub use hosts::{Depth, Host, Limit, SKILL_FOLDERS, Unlisted};
+pub use loading::{Loaded, Loading, Problem};
 pub use routes::{Route, is_prose, targets};
 pub use set::{Extras, NUDGES_FILE};
+pub use skills::Skill;
 
 use crate::git::Tree;
 use anyhow::Result;

@@ -3,7 +3,6 @@
 //! Such a file is part of the work and no instruction. In doubt, a file is an instruction.
 
 use super::document::{Block, Mention, Shape};
-use super::rules::sentences;
 use crate::text::static_regex;
 
 static_regex!(
@@ -30,19 +29,11 @@ pub fn is_output(block: &Block, mention: &Mention) -> bool {
     if !matches!(block.shape, Shape::Paragraph | Shape::Item { .. }) {
         return false;
     }
-    let text = &block.cells[mention.cell];
-    let Some(sentence) = sentences(text).find(|sentence| mention.offset < sentence.end) else {
-        return false;
-    };
-    let before = text.get(sentence.start..mention.offset).unwrap_or_default();
-    let around = words_alone(&text[sentence], mention);
-    let says_to_write = ASKS_TO_WRITE.is_match(before) || KEEPS_CURRENT.is_match(&around);
-    says_to_write && !MAY_ASK_TO_READ.is_match(&words_alone(text, mention))
-}
-
-/// The text without the mention and without code.
-fn words_alone(text: &str, mention: &Mention) -> String {
-    text.replace(&mention.text, "").split('`').step_by(2).collect()
+    let (before, rest) = block.sentence_at(mention);
+    let says_to_write = ASKS_TO_WRITE.is_match(before)
+        || KEEPS_CURRENT.is_match(&mention.words_around(before, rest));
+    says_to_write
+        && !MAY_ASK_TO_READ.is_match(&mention.words_around(&block.cells[mention.cell], ""))
 }
 
 #[cfg(test)]

@@ -19,9 +19,14 @@ pub enum Route {
 
 pub fn is_prose(name: &str) -> bool {
     let Some((stem, extension)) = name.rsplit_once('.') else { return false };
+    if stem.is_empty() || stem.ends_with('/') {
+        return ["rules", "cursorrules", "windsurfrules", "clinerules"].contains(&extension);
+    }
     let is = |known: &&str| extension.eq_ignore_ascii_case(known);
-    let in_prose_folder =
-        || stem.split('/').any(|part| matches!(part, "doc" | "docs" | "prompts" | "rules"));
+    let in_prose_folder = || {
+        stem.split('/')
+            .any(|part| matches!(part, "doc" | "docs" | "prompts" | "rules" | ".clinerules"))
+    };
     ["md", "mdx", "mdc", "markdown", "rst", "adoc"].iter().any(is)
         || is(&"txt") && in_prose_folder()
 }
@@ -120,11 +125,10 @@ impl Instructions {
                 let known = routes.entry(name.clone()).or_insert(route);
                 *known = route.max(*known);
             }
-            if !is_new || !is_prose(&real) && path::name(&real) != ".cursorrules" {
+            if !is_new || !is_prose(&real) {
                 continue;
             }
-            let file =
-                Loaded { document: self.document(&real)?, seen, path: real, imported_by: None };
+            let file = Loaded { seen, ..Loaded::at(&real, self.document(&real)?) };
             let written: BTreeSet<String> = to_be_read(&file.document).flat_map(targets).collect();
             let bases = [&file.path, &file.seen].map(|name| path::parent(name).to_owned());
             // Documents in one folder name the same files over and over.

@@ -51,23 +51,22 @@ impl Extras {
 
     /// Tells whether a path, at any depth, is one that some host looks at.
     pub fn host_files(&self) -> impl Fn(&str) -> bool + use<> {
-        let names: BTreeSet<&str> = self
-            .hosts
-            .iter()
-            .flat_map(|host| [host.files, host.fallbacks, host.nested].concat())
-            .collect();
+        let at_the_root: BTreeSet<&str> = self.hosts.iter().flat_map(Host::root_files).collect();
+        let names: BTreeSet<&str> =
+            self.hosts.iter().flat_map(|host| host.nested).copied().collect();
         let rules = self.hosts.iter().flat_map(|host| host.rules).map(|rules| rules.folder);
         let settings = self.hosts.iter().flat_map(|host| host.settings).copied();
         let folders: BTreeSet<&str> =
             rules.chain(settings).chain(SKILL_FOLDERS).chain([".agents"]).collect();
         move |name| {
             let mut tails = name.match_indices('/').map(|(at, _)| &name[at + 1..]).chain([name]);
-            let is_in_folder = |tail: &str| {
-                folders.iter().any(|folder| tail == *folder || path::below(folder, tail).is_some())
+            // The first letter rules out nearly every path, and quickly.
+            let is_in_a_folder = |tail: &str| {
+                tail.starts_with(['.', 'o']) && folders.iter().any(|it| path::is_within(tail, it))
             };
-            tails.any(|tail| {
-                names.contains(tail) || tail.starts_with(['.', 'o']) && is_in_folder(tail)
-            })
+            at_the_root.contains(name)
+                || names.contains(path::name(name))
+                || tails.any(is_in_a_folder)
         }
     }
 }

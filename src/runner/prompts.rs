@@ -43,14 +43,14 @@ fn compose(experiment: &Experiment, arm: &Arm, role_prompt: Option<&String>) -> 
     };
     let view = arm.over(&experiment.code);
     let loading = view.load(&host)?;
-    let texts: Vec<&str> = loading.always.iter().map(|file| &*file.document.text).collect();
+    let texts: Vec<_> = loading.always.iter().map(|file| file.text()).collect();
     let mut prompt = texts.join("\n");
     if let Some(cap) = view.cap(&host) {
         prompt.truncate(prompt.floor_char_boundary(cap as usize));
     }
 
     let mut skills = String::new();
-    for skill in loading.skills.iter().filter(|skill| skill.is_listed()) {
+    for skill in loading.skills.iter().filter(|skill| skill.is_listed_by(&host)) {
         skills += &format!("- {} ({}): {}\n", skill.name, skill.file.seen, skill.description());
     }
     // A model with no tools could open none of them.

@@ -202,8 +202,9 @@ impl Experiment {
             name == NUDGES_FILE || self.extras.globs.iter().any(|glob| glob.matches(name));
         let is_link = arm.facts.links.keys().any(|link| is_within(link, name));
         let is_loaded = arm.facts.loaded.iter().any(|file| file == name);
-        let is_setting = host.settings.iter().chain(host.skills).any(|dir| is_within(name, dir))
-            || name.contains("hook");
+        let is_setting =
+            host.settings.iter().chain(host.skills.folders).any(|dir| is_within(name, dir))
+                || name.contains("hook");
         let is_in_a_skill =
             arm.facts.skills.values().any(|file| is_within(name, path::parent(file)));
         let can_be_opened = arm.facts.routes.contains_key(name) || is_setting || is_in_a_skill;

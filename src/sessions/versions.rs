@@ -153,7 +153,7 @@ fn open(repo: &Repo, revision: &Revision, hosts: &[Host]) -> Result<(String, Ver
                 offer.documents.insert(file.path, file.document.bytes);
             }
         }
-        identity.extend(loading.always.iter().map(|file| format!("{}\0", file.document.text)));
+        identity.extend(loading.always.iter().map(|file| format!("{}\0", file.text())));
         identity += &format!("{:?}{:?}", offer.documents.keys(), offer.skills.keys());
         offers.insert(writer, offer);
     }

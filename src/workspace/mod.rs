@@ -68,6 +68,7 @@ pub struct Workspace<'a> {
 
 impl Workspaces {
     pub fn new(code: &Tree, arms: &[&Arm], sandbox: Sandbox, confined: bool) -> Result<Self> {
+        code.prefetch(|_, _| true);
         let scratch = Scratch::create(&code.repo.folders())?;
         let (code, git) = disk::with_room(scratch.path(), || repository::code(code, &scratch))?;
         let differing =

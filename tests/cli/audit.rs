@@ -4,7 +4,7 @@ use crate::project::Project;
 use serde_json::{Value, json};
 
 /// "severity rule file:line" for each finding.
-fn findings(result: &Value) -> Vec<String> {
+pub fn findings(result: &Value) -> Vec<String> {
     let line = |it: &Value| {
         format!("{} {} {}:{}", it["severity"], it["rule"], it["file"], it["line"]).replace('"', "")
     };
@@ -15,7 +15,7 @@ fn filler(start: &str, bytes: usize) -> String {
     format!("{start}{}\n", "x".repeat(bytes - start.len() - 1))
 }
 
-fn skill(name: &str, more: &str) -> String {
+pub fn skill(name: &str, more: &str) -> String {
     format!("---\nname: {name}\ndescription: Does it.\n{more}---\nBody.\n")
 }
 
@@ -75,8 +75,8 @@ fn each_host_loads_its_own_files() {
             "AGENTS.md CLAUDE.md GEMINI.md .github/copilot-instructions.md shared/r.md .github/instructions/a.instructions.md docs/one.md",
         ),
         ("copilot-review", ".github/copilot-instructions.md AGENTS.md CLAUDE.md GEMINI.md"),
-        ("cursor", "AGENTS.md .cursor/rules/a.mdc"),
-        ("hermes", "AGENTS.md SOUL.md"),
+        ("cursor", "AGENTS.md CLAUDE.md .cursor/rules/a.mdc"),
+        ("hermes", "AGENTS.md"),
         ("planner", "prompts/plan.md AGENTS.md"),
     ] {
         assert_eq!(files(host), expected, "{host}");

@@ -97,8 +97,8 @@ fn cache_up_to(content: &mut Value) {
     if content.is_string() {
         *content = json!([{ "type": "text", "text": content.take() }]);
     }
-    let blocks = content.as_array_mut().into_iter().flatten();
-    if let Some(last) = blocks.filter(|block| !is_thinking(block)).next_back() {
+    let mut blocks = content.as_array_mut().into_iter().flatten();
+    if let Some(last) = blocks.rfind(|block| !is_thinking(block)) {
         last["cache_control"] = json!({ "type": "ephemeral" });
     }
 }

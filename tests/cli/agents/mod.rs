@@ -1,12 +1,14 @@
 //! The five real CLIs against a scripted model. These are ignored unless `tests/agents.sh` starts
 //! them, which installs pinned copies and allows no network but loopback.
 
+mod hosts;
 mod model;
 mod path;
 
 use crate::behaviours::{CORPUS, Move, tag};
 use crate::project::{Project, SYSTEM_PATH, number, tally};
 use crate::server::Server;
+use hosts::{the_table_of_hosts_says_what_it_loads, the_table_of_hosts_says_what_it_takes_out};
 use model::{Agent, Step, serve, shell};
 use serde_json::{Value, json};
 
@@ -41,6 +43,8 @@ for_each_agent!(
     the_repositorys_hooks_and_mcp_servers_apply,
     a_conversation_goes_on_in_one_session,
     doctor_sees_what_reaches_the_model,
+    the_table_of_hosts_says_what_it_loads,
+    the_table_of_hosts_says_what_it_takes_out,
 );
 
 impl Agent {

@@ -1,0 +1,43 @@
+//! What a repository's settings change about a host's loading.
+
+use super::Instructions;
+use super::hosts::{Effect, Host, Limit};
+use crate::path::{self, Glob};
+use serde_json::Value;
+
+impl Instructions {
+    /// The most bytes of instructions that the host takes here.
+    pub fn cap(&self, host: &Host) -> Option<u64> {
+        let Some(Limit::Bytes(usual)) = host.limit else { return None };
+        Some(self.values(host, Effect::SetsLimit).iter().find_map(Value::as_u64).unwrap_or(usual))
+    }
+
+    /// The paths that the host's settings list to this effect, from all its files together.
+    pub(super) fn listed(&self, host: &Host, effect: Effect) -> Vec<Glob> {
+        let mut globs = Vec::new();
+        for value in self.values(host, effect) {
+            let items = value.as_array().map_or(std::slice::from_ref(&value), Vec::as_slice);
+            let written = items.iter().filter_map(Value::as_str);
+            globs.extend(written.filter_map(|text| Glob::try_from(text.to_owned()).ok()));
+        }
+        globs
+    }
+
+    fn values(&self, host: &Host, effect: Effect) -> Vec<Value> {
+        let mut values = Vec::new();
+        for key in host.keys.iter().filter(|key| key.effect == effect) {
+            let files = key.files.iter().filter_map(|file| self.settings_in(file));
+            values.extend(files.filter_map(|settings| settings.pointer(key.pointer).cloned()));
+        }
+        values
+    }
+
+    /// Nothing for a file that is missing or that the host could not read either.
+    fn settings_in(&self, file: &str) -> Option<Value> {
+        let text = self.tree.text(&self.tree.file(file)?).ok()?;
+        match path::extension(file).as_str() {
+            "toml" => toml::from_str(&text).ok(),
+            _ => json5::from_str(&text).ok(),
+        }
+    }
+}
