@@ -149,17 +149,19 @@ pub fn slug(text: &str) -> String {
     if slug.is_empty() { "unnamed".into() } else { slug }
 }
 
-/// Shows control characters, and those that reorder text, in place of obeying them.
+/// Control characters, and those that reorder text.
+pub fn is_unsafe_to_print(c: char) -> bool {
+    c.is_control()
+        || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
+}
+
+/// Shows those characters in place of obeying them.
 pub fn inert(text: &str) -> String {
-    let acts = |c: char| {
-        c.is_control()
-            || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
-    };
     let mut shown = String::with_capacity(text.len());
     for c in text.chars() {
         match c {
             '\t' => shown += "    ",
-            c if c != '\n' && acts(c) => shown.extend(c.escape_default()),
+            c if c != '\n' && is_unsafe_to_print(c) => shown.extend(c.escape_default()),
             c => shown.push(c),
         }
     }

@@ -5,7 +5,7 @@ use super::drive::doubt_masked_tasks;
 use super::sections::Sections;
 use crate::compare::ScoredRun;
 use crate::design::search::{Dependence, Dependencies, Kept};
-use crate::design::{Role, Rounds, Status, TaskId};
+use crate::design::{Rounds, Status, TaskId};
 use crate::stats::{Count, Table};
 use std::collections::BTreeMap;
 
@@ -16,8 +16,7 @@ const NEEDED: f64 = 0.02;
 type Counts = BTreeMap<Kept, Count>;
 
 pub fn judge(run: &ScoredRun, sections: &Sections) -> Dependencies {
-    let arms: Vec<(Role, Kept)> =
-        run.run.manifest.arms.iter().map(|(role, arm)| (*role, sections.kept_by(arm))).collect();
+    let arms = sections.kept_by_each(&run.run.manifest);
     let counts = run.trials.map(|task| {
         let sampled = arms.iter().filter(|(role, _)| task.attempts(*role, Rounds::All) > 0);
         let counts = sampled.map(|(role, kept)| {

@@ -90,14 +90,22 @@ pub fn drive(runner: &mut Runner) -> Result<()> {
     runner.finish(Status::after(stop), Conclusion::Ablation(found))
 }
 
-/// What the search makes of the samples that are stored, for a run that was killed.
-pub(super) fn replay(plan: &Plan, parts: &dyn Parts, trials: &Trials) -> Dependencies {
+pub(super) struct Replay {
+    pub found: Dependencies,
+    /// The arms that it asked for, each with what it keeps.
+    pub arms: Vec<(Role, Kept)>,
+}
+
+/// The search again, on the samples that are stored.
+pub(super) fn replay(plan: &Plan, parts: &dyn Parts, trials: &Trials) -> Replay {
     let mut slots = Slots::default();
+    let mut arms = HashMap::new();
     let mut found = search::search(plan, parts.count(), &mut |requests| {
+        arms.extend(requests.iter().map(|(_, kept)| (parts.role(kept), (*kept).clone())));
         results(plan, trials, &slots.assign(parts, requests))
     });
     doubt_masked_tasks(&mut found, parts, trials);
-    found
+    Replay { found, arms: arms.into_iter().collect() }
 }
 
 fn take(
@@ -123,6 +131,12 @@ fn take(
 }
 
 /// A task in which a comparison named some checks goes by those alone.
+pub(super) fn searched_checks(plan: &Plan, task: TaskId) -> Checks {
+    let compared = plan.tasks[task].compared;
+    let named = plan.history.of(task).suspected & compared;
+    if named.is_empty() { compared } else { named }
+}
+
 fn results(
     plan: &Plan,
     trials: &Trials,
@@ -131,9 +145,7 @@ fn results(
     let mut results = Vec::new();
     for slot in slots {
         let outcome = trials.get(*slot).ok_or(OutOfSamples)?;
-        let compared = trials[slot.task].plan.compared;
-        let named = plan.history.of(slot.task).suspected & compared;
-        results.push(outcome.passes(if named.is_empty() { compared } else { named }));
+        results.push(outcome.passes(searched_checks(plan, slot.task)));
     }
     Ok(results)
 }

@@ -7,10 +7,12 @@ mod drive;
 mod patch;
 pub mod restoration;
 mod result;
+mod search;
 mod sections;
 
 pub use drive::{drive, prepare};
-pub use result::{Ablation, SectionResult, SectionVerdict, TaskDependence, conclude};
+pub use result::{Ablation, Advice, SectionResult, SectionVerdict, conclude};
+pub use search::{Evidence, Search};
 
 use crate::design::Role;
 use crate::design::search::Kept;

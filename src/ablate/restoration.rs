@@ -1,13 +1,12 @@
 //! The result of `ablate --base`, and the patch that puts back what is needed. Serialized, it is its JSON.
 
 use super::changes::Changes;
-use super::result::{SectionVerdict, TaskDependence, findings, why_incomplete};
-use super::{Parts, patch};
+use super::result::SectionVerdict;
+use super::search::{Evidence, Search, Tried, findings};
+use super::{Parts, drive};
 use crate::compare::ScoredRun;
-use crate::design::Status;
-use crate::design::search::{Dependence, Dependencies};
-use crate::instructions::Arm;
-use crate::store;
+use crate::design::search::Dependence;
+use crate::git::Repo;
 use crate::text::{self, quote};
 use anyhow::{Context, Result};
 use serde::Serialize;
@@ -16,23 +15,15 @@ const LONGEST_TEXT: usize = 2000;
 
 #[derive(Debug, Serialize)]
 pub struct Restoration {
-    pub schema: u32,
-    pub run: String,
+    #[serde(flatten)]
+    pub search: Search,
     pub base: String,
     #[serde(rename = "ref")]
     pub head: String,
-    pub provider: String,
-    pub simulated: bool,
-    pub samples_run: usize,
-    pub cost: Option<f64>,
-    /// Why the search cleared nothing, if it did not.
-    pub incomplete: Option<String>,
-    pub resumable: bool,
+    /// The same two with their commits.
+    #[serde(skip)]
+    pub descriptions: [String; 2],
     pub changes: Vec<ChangeResult>,
-    pub tasks: Vec<TaskDependence>,
-    /// The file that puts the needed changes back, if there are any.
-    pub patch: Option<String>,
-    pub next: Option<String>,
 }
 
 #[derive(Debug, Serialize)]
@@ -49,6 +40,8 @@ pub struct ChangeResult {
     pub verdict: SectionVerdict,
     /// The tasks that it broke.
     pub tasks: Vec<String>,
+    /// How they did with it put back, and without.
+    pub evidence: Vec<Evidence>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
@@ -60,47 +53,35 @@ pub enum ChangeKind {
 }
 
 /// `name` is the run's path as reports show it.
-pub fn conclude(run: &ScoredRun, name: String) -> Result<Restoration> {
+pub fn conclude(run: &ScoredRun, name: String, repo: Option<&Repo>) -> Result<Restoration> {
     let manifest = &run.run.manifest;
-    let base = manifest.base().context("the run has no base arm")?;
-    let changes = Changes::between(base, manifest.head());
+    let (base, head) = (manifest.base().context("the run has no base arm")?, manifest.head());
+    let changes = Changes::between(base, head);
     let found =
         findings(run, &changes)?.context("another version began this search; run it again")?;
-    let incomplete = why_incomplete(run, &found).or_else(|| {
-        found
-            .any(Dependence::Unresolved)
-            .then(|| "a task does worse at head, and it could not pin down why".into())
-    });
-    let needed = found.needed_sections();
-    let patch = (!needed.is_empty()).then(|| format!("{name}/restore.patch"));
-    if patch.is_some() {
-        let diff = patch::between(manifest.head(), &changes.keeping(&needed))?;
-        store::write_whole(&run.run.dir.join("restore.patch"), &diff)?;
+    let mut search = Search::new(run, name, &found);
+    if search.incomplete.is_none() && found.any(Dependence::Unresolved) {
+        search.incomplete = Some("a task does worse at head, and it could not pin down why".into());
     }
+    let needed = found.needed_sections();
+    if !needed.is_empty() {
+        let whole = if manifest.stops_early { "" } else { " --whole" };
+        let check = format!("{} --quick{whole}", quote(base.origin.argument().unwrap_or("HEAD")));
+        search.suggest(run, "restore.patch", &changes.keeping(&needed), &check, repo)?;
+    }
+    let arms = drive::replay(&run.plan, &changes, &run.trials).arms;
+    let tried = Tried { run, found: &found, arms };
     Ok(Restoration {
-        schema: 1,
-        run: name,
+        changes: change_results(&tried, &changes, search.incomplete.is_none()),
+        search,
         base: base.origin.label.clone(),
-        head: manifest.head().origin.label.clone(),
-        provider: manifest.provider.name.clone(),
-        simulated: manifest.provider.simulated,
-        samples_run: run.samples.len(),
-        cost: run.cost,
-        changes: change_results(run, &changes, &found, incomplete.is_none()),
-        incomplete,
-        resumable: manifest.status != Status::Finished && run.suits_todays_policy(),
-        tasks: TaskDependence::of_each(run, &found),
-        next: patch.as_ref().map(|patch| command_to_check(run, patch, base)),
-        patch,
+        head: head.origin.label.clone(),
+        descriptions: [base, head].map(|arm| arm.origin.describe()),
     })
 }
 
-fn change_results(
-    run: &ScoredRun,
-    changes: &Changes,
-    found: &Dependencies,
-    is_complete: bool,
-) -> Vec<ChangeResult> {
+fn change_results(tried: &Tried, changes: &Changes, is_complete: bool) -> Vec<ChangeResult> {
+    let Tried { run, found, .. } = tried;
     let mut results = Vec::new();
     for (position, change) in changes.all.iter().enumerate() {
         let broken = found.needed.get(&position);
@@ -122,15 +103,12 @@ fn change_results(
                 None => SectionVerdict::Untested,
             },
             tasks: broken.into_iter().flatten().map(|task| run.tasks[*task].name()).collect(),
+            evidence: broken
+                .into_iter()
+                .flatten()
+                .map(|task| tried.evidence(position, *task))
+                .collect(),
         });
     }
     results
-}
-
-fn command_to_check(run: &ScoredRun, patch: &str, base: &Arm) -> String {
-    let manifest = &run.run.manifest;
-    let [patch, base, provider] =
-        [patch, base.origin.argument().unwrap_or("HEAD"), &manifest.provider.name].map(quote);
-    let whole = if manifest.stops_early { "" } else { " --whole" };
-    format!("git apply {patch} && prunecheck compare {base} --provider {provider}{whole} --quick")
 }

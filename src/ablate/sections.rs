@@ -46,8 +46,12 @@ impl Sections {
         Self { head: head.clone(), all }
     }
 
+    pub fn kept_by_each(&self, manifest: &Manifest) -> Vec<(Role, Kept)> {
+        manifest.arms.iter().map(|(role, arm)| (*role, self.kept_by(arm))).collect()
+    }
+
     /// The reverse of `keeping`: which sections an arm still has.
-    pub fn kept_by(&self, arm: &Arm) -> Kept {
+    fn kept_by(&self, arm: &Arm) -> Kept {
         let mut kept = Kept::new();
         for name in self.all.iter().map(|section| &section.file).collect::<IndexSet<_>>() {
             let whole = lines(&self.head.files[name]);

@@ -1,18 +1,15 @@
 //! Which checks test each removed rule. A pack that tests none says nothing about the prune.
 
 use super::quotes::Rulebook;
-use super::{AuditRule, Finding, Snapshot, router};
 use crate::design::TaskId;
-use crate::instructions::rules::{Destination, Fate, Removed, key};
+use crate::instructions::rules::{Fate, Removed, key};
 use crate::outcome::Checks;
 use crate::pack::{Action, Check, Task};
+use crate::path;
 use crate::shell::Pattern;
-use crate::{path, text};
 use indexmap::IndexSet;
 use serde::Serialize;
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
-
-const FEWEST_WORDS_TO_TRACE: usize = 5;
+use std::collections::{BTreeSet, HashMap};
 
 #[derive(Debug, Default, Serialize)]
 pub struct Removals {
@@ -39,6 +36,8 @@ pub struct Covered {
     pub tasks: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub status: Option<RuleStatus>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub why_untested: Option<WhyUntested>,
     #[serde(skip)]
     testers: BTreeSet<(TaskId, Checks)>,
 }
@@ -49,6 +48,14 @@ pub enum RuleStatus {
     Broke,
     Untested,
     Held,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum WhyUntested {
+    NoCheck,
+    FailsAnyway,
+    LeftOpen,
 }
 
 /// What a comparison showed of one check.
@@ -64,11 +71,16 @@ pub enum Showing {
 
 impl Covered {
     pub fn is_untested(&self) -> bool {
-        self.status.map_or(self.checks.is_empty(), |status| status == RuleStatus::Untested)
+        self.why_untested.is_some()
     }
 }
 
 impl Removals {
+    /// Whether writing more tasks would test more of them.
+    pub fn lacks_checks(&self) -> bool {
+        self.rules.iter().any(|rule| rule.checks.is_empty())
+    }
+
     /// `base` holds the rules that a quote could be of, besides the removed ones.
     pub fn new(removed: Vec<Removed>, tasks: &[Task], mut base: Rulebook) -> Self {
         removed.iter().for_each(|rule| base.add(&rule.text));
@@ -95,13 +107,20 @@ impl Removals {
         for rule in &mut self.rules {
             let shown: Vec<Showing> =
                 rule.testers.iter().map(|(task, check)| showing(*task, *check)).collect();
-            rule.status = Some(if shown.contains(&Showing::Dropped) {
-                RuleStatus::Broke
-            } else if shown.contains(&Showing::Cleared) && !shown.contains(&Showing::Open) {
-                RuleStatus::Held
+            let has = |showing| shown.contains(&showing);
+            let (status, why_untested) = if has(Showing::Dropped) {
+                (RuleStatus::Broke, None)
+            } else if has(Showing::Open) {
+                (RuleStatus::Untested, Some(WhyUntested::LeftOpen))
+            } else if has(Showing::Cleared) {
+                (RuleStatus::Held, None)
+            } else if has(Showing::Fails) {
+                (RuleStatus::Untested, Some(WhyUntested::FailsAnyway))
             } else {
-                RuleStatus::Untested
-            });
+                (RuleStatus::Untested, Some(WhyUntested::NoCheck))
+            };
+            rule.status = Some(status);
+            rule.why_untested = why_untested;
         }
         let [held, broke, untested] = [RuleStatus::Held, RuleStatus::Broke, RuleStatus::Untested]
             .map(|status| self.rules.iter().filter(|it| it.status == Some(status)).count());
@@ -119,7 +138,15 @@ fn covered(rule: Removed, testers: BTreeSet<(TaskId, Checks)>, tasks: &[Task]) -
         checks.push(format!("{}/{}", task.name(), task.check_names(*check).concat()));
         names.insert(task.name());
     }
-    Covered { rule, checks, tasks: names.into_iter().collect(), status: None, testers }
+    let why_untested = checks.is_empty().then_some(WhyUntested::NoCheck);
+    Covered {
+        rule,
+        checks,
+        tasks: names.into_iter().collect(),
+        status: None,
+        why_untested,
+        testers,
+    }
 }
 
 /// Finds removed rules, by their positions, from what a check says.
@@ -204,36 +231,4 @@ fn name_of(action: &Action, is_negated: bool) -> Option<String> {
         Action::Skill { name, .. } => Some(name.clone()),
         _ => None,
     }
-}
-
-/// Warns of each document that rules moved to, and that nothing leads to. Only a rule that an agent was
-/// surely given counts, and only one too long to be the same by chance.
-pub(super) fn stranded_rules(removals: &Removals, base: &Snapshot) -> Vec<Finding> {
-    let routed = router::routed_from(&base.view, base.always());
-    let given = base.entries().into_iter().chain(&routed).map(|file| file.path.as_str());
-    let given: HashSet<&str> = given.filter(|file| !is_for_people(file)).collect();
-    let mut by_file = BTreeMap::<&str, Vec<&Destination>>::new();
-    for Covered { rule, .. } in &removals.rules {
-        let is_telling = rule.text.split_whitespace().count() >= FEWEST_WORDS_TO_TRACE;
-        let stranded = rule.to.as_ref().filter(|to| !to.routed && to.file != rule.file);
-        if let Some(to) = stranded.filter(|_| is_telling && given.contains(rule.file.as_str())) {
-            by_file.entry(&to.file).or_default().push(to);
-        }
-    }
-    let mut findings = Vec::new();
-    for (file, places) in by_file {
-        let rules = text::count(places.len(), "rule");
-        let message =
-            format!("{rules} moved here, and nothing that led to them routes here; add a route");
-        findings.push(
-            Finding::warning(AuditRule::UnroutedMove, file, places[0].line, message).about(file),
-        );
-    }
-    findings
-}
-
-/// Instructions point at these, but what leaves them is news or a manual's page, and no rule.
-fn is_for_people(file: &str) -> bool {
-    ["readme", "changelog", "changes", "news", "history", "index"]
-        .contains(&&*router::own_name(file))
 }

@@ -22,6 +22,8 @@ pub struct Growth {
 pub struct Commit {
     pub commit: String,
     pub date: String,
+    #[serde(skip)]
+    pub at: jiff::Timestamp,
     pub subject: String,
     /// Of all the files together, after it.
     pub bytes: u64,
@@ -38,7 +40,7 @@ pub fn growth(repo: &Repo, head: &Snapshot, most: usize) -> Result<Growth> {
     };
     let Some(tip) = tip.filter(|_| !files.is_empty()) else { return Ok(Growth::default()) };
     let options = "log --first-parent -m --root --raw --no-abbrev --no-renames --no-follow \
-                   --no-show-signature --reverse --format=%x01%H%x09%cs%x09%p%x09%s";
+                   --no-show-signature --reverse --format=%x01%H%x09%cI%x09%p%x09%s";
     let log = git::line(repo.git().args(options.split(' ')).args([&tip, "--"]).args(&files))?;
     let sizes = sizes(repo, log.lines().filter_map(versions).flatten().flatten().collect())?;
     let size = |version: Option<&str>| version.and_then(|id| sizes.get(id)).copied().unwrap_or(0);
@@ -57,7 +59,8 @@ pub fn growth(repo: &Repo, head: &Snapshot, most: usize) -> Result<Growth> {
         let is_the_boundary = shallow && parents.is_empty();
         commits.push(Commit {
             commit: id.chars().take(10).collect(),
-            date: date.into(),
+            date: date.chars().take(10).collect(),
+            at: date.parse().unwrap_or_default(),
             subject: subject.into(),
             bytes: total.max(0) as u64,
             added: if is_the_boundary { 0 } else { added },

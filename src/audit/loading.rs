@@ -102,7 +102,9 @@ fn cutoffs(config: &Config, head: &Snapshot, host: &Host, loading: &Loading) -> 
         config.uses_host(&host.name) || settings.any(|file| head.view.tree.file(file).is_some());
     let severity = if is_used { Severity::Error } else { Severity::Warning };
     let mut by_folder: HashMap<&str, &Loaded> = HashMap::new();
-    for file in loading.always.iter().chain(&loading.conditional) {
+    // No one starts an agent inside a skill.
+    let nested = loading.conditional.iter().filter(|file| !file.seen.contains("/skills/"));
+    for file in loading.always.iter().chain(nested) {
         by_folder.entry(path::parent(&file.seen)).or_insert(file);
     }
 

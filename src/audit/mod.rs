@@ -20,6 +20,7 @@ mod scripts;
 mod size;
 mod skills;
 mod snapshot;
+mod stranded;
 mod unrouted;
 mod wording;
 
@@ -29,7 +30,7 @@ pub use guards::Budget;
 pub use size::{HostSize, Measure};
 pub use snapshot::Snapshot;
 
-use crate::config::{AuditRule, Config, EvalFolder, Ignore};
+use crate::config::{self, AuditRule, Config, EvalFolder, Ignore};
 use crate::git::Repo;
 use crate::instructions::{Ref, rules};
 use crate::pack::{self, Task};
@@ -67,6 +68,18 @@ pub struct Audit {
     pub removed: Option<coverage::Removals>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub growth: Option<Growth>,
+    #[serde(skip)]
+    pub next_step: NextStep,
+}
+
+/// What can be done after an audit that passes.
+#[derive(Debug)]
+pub enum NextStep {
+    Nothing,
+    Edit,
+    Init,
+    Draft { base: String },
+    Compare { refs: Vec<String> },
 }
 
 #[derive(Debug, Serialize)]
@@ -116,7 +129,9 @@ pub fn audit(repo: &Repo, folder: &EvalFolder, options: &Options) -> Result<Audi
         }
         findings.extend(loading::newly_loaded(&head, base));
         findings.extend(skills::newly_open(folder, &head, base)?);
-        findings.extend(removed.iter().flat_map(|it| coverage::stranded_rules(it, base)));
+        if let Some(removed) = &removed {
+            findings.extend(stranded::check(removed, &head, base)?);
+        }
     }
     let change = evidence::Change { folder, base, head: &head, tasks: &tasks };
     findings.extend(change.check(options.require_evidence)?);
@@ -132,6 +147,7 @@ pub fn audit(repo: &Repo, folder: &EvalFolder, options: &Options) -> Result<Audi
         schema: 1,
         ok: findings.iter().all(|finding| finding.severity != Severity::Error),
         growth: options.history.map(|most| growth::growth(repo, &head, most)).transpose()?,
+        next_step: next_step(folder, &head, base, &tasks, removed.as_ref()),
         head: Sizes::of(&head),
         base: base.map(Sizes::of),
         budgets,
@@ -139,6 +155,33 @@ pub fn audit(repo: &Repo, folder: &EvalFolder, options: &Options) -> Result<Audi
         ignored,
         removed,
     })
+}
+
+fn next_step(
+    folder: &EvalFolder,
+    head: &Snapshot,
+    base: Option<&Snapshot>,
+    tasks: &[Task],
+    removed: Option<&coverage::Removals>,
+) -> NextStep {
+    let Some((base, removed)) = base.zip(removed) else { return NextStep::Edit };
+    let texts = |side: &Snapshot| {
+        side.entries().iter().map(|it| it.document.text.clone()).collect::<Vec<_>>()
+    };
+    if head.entries().is_empty() || removed.rules.is_empty() && texts(head) == texts(base) {
+        return NextStep::Nothing;
+    }
+    if !folder.path(config::FILE).exists() {
+        return NextStep::Init;
+    }
+    let refs: Vec<String> =
+        [base, head].iter().filter_map(|it| it.at.argument()).map(Into::into).collect();
+    // `draft` works on the working tree.
+    match (base.at.argument(), head.at.argument()) {
+        (Some(base), None) if removed.lacks_checks() => NextStep::Draft { base: base.into() },
+        _ if tasks.is_empty() => NextStep::Nothing,
+        _ => NextStep::Compare { refs },
+    }
 }
 
 #[derive(Default)]

@@ -152,7 +152,9 @@ impl<'a> Paths<'a> {
     }
 
     fn nearest_namesake(&mut self, tail: &str) -> Option<&'a str> {
-        let is_generic = GENERIC_NAMES.contains(&&*text::fold(path::name(tail)));
+        // So could a folder of any name.
+        let is_generic = GENERIC_NAMES.contains(&&*text::fold(path::name(tail)))
+            || !path::name(tail).contains('.') && self.named(path::name(tail)).len() > 1;
         let parts_shared = |name: &str| {
             let pairs = name.rsplit('/').zip(tail.rsplit('/'));
             pairs.take_while(|(a, b)| a.eq_ignore_ascii_case(b)).count()

@@ -80,7 +80,9 @@ fn guides_by_folder(head: &Snapshot) -> BTreeMap<&str, Vec<&str>> {
         let folder = path::parent(file);
         let home = match is_skill(file) {
             true => path::parent(folder),
-            false if FOLDERS_OF_GUIDES.contains(&path::name(folder)) => folder,
+            false if FOLDERS_OF_GUIDES.contains(&path::name(folder).trim_start_matches('.')) => {
+                folder
+            }
             false => continue,
         };
         if is_prose(file) && !is_an_index(file) && entry.kind != FileKind::Link {

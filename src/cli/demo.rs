@@ -7,7 +7,8 @@ use crate::ablate::{self, restoration, restoration::Restoration};
 use crate::compare::{Comparison, ScoredRun};
 use crate::config::EvalFolder;
 use crate::design::{Status, Verdict};
-use crate::report::{Block, Document, Format, Report, Table};
+use crate::git::Repo;
+use crate::report::{Document, Format, Report, Table, run_argument};
 use crate::store::Split;
 use crate::{demo, provider, text};
 use anyhow::{Context, Result};
@@ -127,7 +128,11 @@ impl Demo {
             folder,
             search.live.sample(folder, &experiment, None, ablate::drive)?,
         )?;
-        restoration::conclude(&run, run.run.name(folder))
+        restoration::conclude(
+            &run,
+            run.run.name(folder),
+            Repo::discover(&folder.root).ok().as_ref(),
+        )
     }
 
     /// The keys of a provider of the user's own, such that it keeps working from the demo's repository.
@@ -152,9 +157,10 @@ impl Demonstration {
 impl Report for Demonstration {
     fn document(&self) -> Document {
         let mut document = Document::default();
-        let mut add = |heading: String, part: Document| {
+        let mut add = |heading: String, mut part: Document| {
+            part.take_next_steps();
             document.heading(heading);
-            document.0.extend(part.0.into_iter().filter(|block| !matches!(block, Block::Next(..))));
+            document.0.extend(part.0);
         };
         for (comparison, (base, head, title)) in self.comparisons.iter().zip(PRUNES) {
             add(format!("{title} (`prunecheck compare {base} {head}`)"), comparison.document());
@@ -163,10 +169,14 @@ impl Report for Demonstration {
             let command = format!("prunecheck ablate {} --base {}", search.head, search.base);
             add(format!("3. The line that it lost (`{command}`)"), search.document());
         }
-        match &self.repository {
-            Some(dir) => document.next(
-                "see the failing transcript",
-                format!("prunecheck -C {} show add-migration", text::quote(dir)),
+        match self.repository.as_ref().zip(self.comparisons.last()) {
+            Some((dir, last)) => document.next(
+                "make a page of the last comparison, with every sample",
+                format!(
+                    "prunecheck -C {} report {} --format html > report.html",
+                    text::quote(dir),
+                    run_argument(&last.run)
+                ),
             ),
             None => document.next(
                 "keep this repository to play with",

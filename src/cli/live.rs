@@ -184,6 +184,7 @@ impl Spending {
             design: None,
             margin: None,
             whole: false,
+            no_sandbox: self.no_sandbox,
             control: false,
             shard: None,
         }

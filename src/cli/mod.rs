@@ -1,4 +1,4 @@
-//! Arguments, exit codes and all printing. Results go to stdout, and everything else to stderr.
+//! Arguments, and the way from each to its command.
 
 mod ablate;
 mod audit;
@@ -12,6 +12,7 @@ mod import;
 mod init;
 mod judge;
 mod live;
+mod output;
 mod progress;
 mod report;
 mod score;
@@ -21,14 +22,13 @@ mod show;
 use crate::config::EvalFolder;
 use crate::git::Repo;
 use crate::process::supervisor;
-use crate::report::{Format, Report};
+use crate::report::Format;
 use crate::runner::Selection;
-use crate::text::inert;
 use crate::witness;
 use anyhow::{Context as _, Result};
 use clap::{Parser, Subcommand};
 use exit::Exit;
-use std::io::{ErrorKind, Write};
+use output::{emit, paid_for, print, tell, warn};
 use std::path::{Path, PathBuf};
 
 const AFTER_HELP: &str = "\
@@ -133,6 +133,7 @@ pub fn main() -> u8 {
 
 fn dispatch(Cli { dir, format, command }: Cli) -> Result<Exit> {
     if let Some(dir) = dir {
+        output::note_dir(&dir);
         std::env::set_current_dir(&dir)
             .with_context(|| format!("cannot change to {}", dir.display()))?;
     }
@@ -177,52 +178,4 @@ fn repository() -> Result<(Repo, EvalFolder)> {
     let repo = Repo::discover(&std::env::current_dir()?)?;
     let folder = EvalFolder::find_or_empty(Path::new("."), &repo.root)?;
     Ok((repo, folder))
-}
-
-/// A line for the person at the terminal.
-fn tell(message: &str) {
-    let _ = writeln!(std::io::stderr(), "{}", inert(message));
-}
-
-/// A reader that has had enough, such as `head`, is no error.
-fn print(text: &str) -> Result<()> {
-    match std::io::stdout().write_all(text.as_bytes()) {
-        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
-            Err(error).context("cannot write the result")
-        }
-        _ => Ok(()),
-    }
-}
-
-/// A sentence to add to an announcement, if the provider has a payer.
-fn paid_for(provider: &crate::provider::Provider) -> String {
-    provider
-        .profile()
-        .payer
-        .as_ref()
-        .map(|payer| format!(" Paid for by {payer}."))
-        .unwrap_or_default()
-}
-
-fn warn(warnings: &[String]) {
-    for warning in warnings {
-        tell(&format!("warning: {warning}"));
-    }
-}
-
-fn emit(report: &impl Report, format: Format) -> Result<()> {
-    print(&crate::report::render(report, format)?)?;
-    // The result is in the log already, so a summary that cannot be written changes no exit code.
-    if format == Format::Github
-        && let Err(error) = add_to_job_summary(report)
-    {
-        warn(&[format!("cannot write the job summary: {error:#}")]);
-    }
-    Ok(())
-}
-
-fn add_to_job_summary(report: &impl Report) -> Result<()> {
-    let Some(file) = std::env::var_os("GITHUB_STEP_SUMMARY") else { return Ok(()) };
-    let mut summary = std::fs::File::options().create(true).append(true).open(file)?;
-    Ok(writeln!(summary, "{}", crate::report::render(report, Format::Markdown)?)?)
 }

@@ -1,11 +1,14 @@
 //! `prunecheck report`, and how any stored run is rendered.
 
+use super::output::emit_as;
 use super::{Exit, tell};
+use crate::ablate::Search;
 use crate::audit::evidence::{self, Binding};
 use crate::compare::{self, Comparison, Details, ScoredRun};
 use crate::config::EvalFolder;
 use crate::design::Verdict;
-use crate::report::{self, Block, Format, Report};
+use crate::git::Repo;
+use crate::report::{self, Format, Report, page};
 use crate::store::{self, Run, RunKind, Split};
 use crate::{ablate, pack, text};
 use anyhow::{Result, ensure};
@@ -53,27 +56,39 @@ pub fn summarize(folder: &EvalFolder, run: &ScoredRun) -> Result<Comparison> {
 
 /// Prints a run's result, and gives its exit code.
 pub fn render(folder: &EvalFolder, run: &ScoredRun, format: Format) -> Result<Exit> {
-    if run.run.manifest.kind == RunKind::Ablate(Split::Change) {
-        let found = ablate::restoration::conclude(run, run.run.name(folder))?;
-        let exit = if found.incomplete.is_some() { Exit::NoVerdict } else { Exit::FoundNothing };
-        return Ok(exit.after_printing(super::emit(&found, format)));
+    let name = run.run.name(folder);
+    let repo = || Repo::discover(&folder.root).ok();
+    match run.run.manifest.kind {
+        RunKind::Ablate(Split::Change) => {
+            let found = ablate::restoration::conclude(run, name, repo().as_ref())?;
+            Ok(render_search(&found, &found.search, run, format))
+        }
+        RunKind::Ablate(_) => {
+            let found = ablate::conclude(run, name, repo().as_ref())?;
+            Ok(render_search(&found, &found.search, run, format))
+        }
+        RunKind::Compare | RunKind::Run => {
+            let comparison = summarize(folder, run)?;
+            let printed = match format {
+                Format::Html => Details::of_comparison(&comparison, run).and_then(|details| {
+                    emit_as(&comparison, format, || page::comparison(&comparison, &details))
+                }),
+                _ => super::emit(&comparison, format),
+            };
+            Ok(Exit::from(comparison.verdict).after_printing(printed))
+        }
     }
-    if run.run.manifest.kind.is_ablation() {
-        let ablation = ablate::conclude(run, run.run.name(folder))?;
-        let exit = if ablation.incomplete.is_some() { Exit::NoVerdict } else { Exit::FoundNothing };
-        return Ok(exit.after_printing(super::emit(&ablation, format)));
-    }
-    let comparison = summarize(folder, run)?;
-    let printed = match format {
-        Format::Html => print_page(&comparison, run),
-        _ => super::emit(&comparison, format),
-    };
-    Ok(Exit::from(comparison.verdict).after_printing(printed))
 }
 
-fn print_page(comparison: &Comparison, run: &ScoredRun) -> Result<()> {
-    let details = Details::new(comparison, run)?;
-    super::print(&report::html::render(&report::cards::document(comparison, &details))?)
+fn render_search(found: &impl Report, search: &Search, run: &ScoredRun, format: Format) -> Exit {
+    let printed = match format {
+        Format::Html => Details::of_samples(run, &Default::default()).and_then(|details| {
+            emit_as(found, format, || page::search(found, &search.run, &details))
+        }),
+        _ => super::emit(found, format),
+    };
+    let exit = if search.incomplete.is_some() { Exit::NoVerdict } else { Exit::FoundNothing };
+    exit.after_printing(printed)
 }
 
 fn save(folder: &EvalFolder, run: &ScoredRun, name: &str) -> Result<()> {
@@ -96,7 +111,7 @@ fn save(folder: &EvalFolder, run: &ScoredRun, name: &str) -> Result<()> {
         "{path} is no saved summary, and is left alone; choose another name with --save=NAME"
     );
     let mut document = comparison.document();
-    document.0.retain(|block| !matches!(block, Block::Next(..)));
+    document.take_next_steps();
     let binding = Binding::new(manifest, run.tasks.as_slice(), comparison.verdict);
     let summary = report::markdown::render(&document) + "\n" + &binding.comment()?;
     std::fs::create_dir_all(folder.path("reports"))?;

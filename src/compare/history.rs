@@ -31,6 +31,9 @@ pub struct Point {
     pub kind: RunKind,
     #[serde(rename = "ref")]
     pub label: String,
+    pub commit: Option<String>,
+    /// For the working tree: the commit that was checked out.
+    pub on_commit: Option<String>,
     pub provider: String,
     pub version: Option<String>,
     pub models: BTreeSet<String>,
@@ -132,6 +135,8 @@ fn point(
         started: manifest.started,
         kind: manifest.kind,
         label: manifest.head().origin.label.clone(),
+        commit: manifest.head().origin.commit().map(Into::into),
+        on_commit: manifest.head().origin.on_commit.clone(),
         provider: manifest.provider.name.clone(),
         version: manifest.provider.version.clone(),
         models: standing.models.clone(),

@@ -18,7 +18,7 @@ mod summary;
 mod tasks;
 mod turns;
 
-pub use details::Details;
+pub use details::{Details, FileChange, LineChange};
 pub use effort::{Measure, Shift};
 pub use notes::FROM_COUNTS;
 pub use nudges::NudgeResult;

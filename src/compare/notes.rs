@@ -14,7 +14,7 @@ pub fn describe_gap(run: &ScoredRun, gap: &Gap) -> String {
     match gap {
         Gap::Shard(shard) => {
             format!(
-                "this is shard {} of {}; merge the shards with `prunecheck report`",
+                "this is shard {} of {}; to merge the shards, give their folders to `prunecheck report`",
                 shard.index, shard.count
             )
         }
@@ -22,18 +22,18 @@ pub fn describe_gap(run: &ScoredRun, gap: &Gap) -> String {
         Gap::Missing { samples, status } => {
             format!("at least {} still missing: {status}", text::count(*samples, "sample"))
         }
-        Gap::Unscored(tasks) => format!("an arm has no scored sample of {}", names(run, tasks)),
+        Gap::Unscored(tasks) => format!("base or head has no scored sample of {}", names(run, tasks)),
         Gap::ErrorProne(tasks) => {
             format!("head's errors could be hiding failures of {}", names(run, tasks))
         }
         Gap::ErrorsAcrossPack => "head's errors could be hiding a drop across the pack".into(),
         Gap::StoppedWorking => {
-            "the agent stopped doing anything that a check needs, in both arms, and did not start again; \
+            "the agent stopped doing anything that a check needs, at base and at head, and did not start again; \
              read one of the last samples to see why"
                 .into()
         }
         Gap::NothingDone => {
-            "no check that needs the agent to do something passed in either arm, so nothing was \
+            "no check that needs the agent to do something passed at base or at head, so nothing was \
                              tested; read a sample to see whether the agent works"
                 .into()
         }
@@ -41,7 +41,7 @@ pub fn describe_gap(run: &ScoredRun, gap: &Gap) -> String {
 }
 
 fn names(run: &ScoredRun, tasks: &[TaskId]) -> String {
-    text::list(tasks.iter().map(|task| run.tasks[*task].name()), 5)
+    text::list(tasks.iter().map(|task| run.tasks[*task].name()), 30)
 }
 
 /// The errors, by arm and message, commonest first.
@@ -84,7 +84,9 @@ fn why_undecided(run: &ScoredRun, slot: Slot) -> Result<String> {
 pub fn notes(run: &ScoredRun, ruling: &Ruling, instructions: &InstructionChanges) -> Vec<String> {
     let mut notes = Vec::new();
     if run.plan.compares && instructions.changed.is_empty() {
-        notes.push("Both arms have the same instructions, so this run is measuring noise.".into());
+        notes.push(
+            "Base and head have the same instructions, so this run is measuring noise.".into(),
+        );
     }
     match ruling.basis {
         Basis::Policy => {}
@@ -97,17 +99,9 @@ pub fn notes(run: &ScoredRun, ruling: &Ruling, instructions: &InstructionChanges
     }
     if let Outage::Passed { samples } = ruling.evidence.outage {
         notes.push(format!(
-            "In {} on end the agent did nothing that a check needs, in either arm, as in an outage. \
+            "In {} on end the agent did nothing that a check needs, at base or at head, as in an outage. \
              No task was cleared on those, and the counts shown include them.",
             text::count(samples, "sample")
-        ));
-    }
-    let left_out = &run.run.manifest.left_out;
-    if !left_out.is_empty() {
-        notes.push(format!(
-            "This run left out {}: {}.",
-            text::count(left_out.len(), "task"),
-            text::list(left_out, 5)
         ));
     }
     if !run.outdated.is_empty() {

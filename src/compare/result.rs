@@ -5,6 +5,7 @@ use super::habits::Habit;
 use super::{ByTurn, NudgeResult, Shift, SkillChoice};
 use crate::audit::coverage::Removals;
 use crate::design::{Basis, Design, Role, Shard, TaskVerdict, Verdict};
+use crate::stats::Count;
 use crate::store::RunKind;
 use serde::Serialize;
 
@@ -23,6 +24,9 @@ pub struct Comparison {
     pub is_of_todays_policy: bool,
     /// Whether its samples were to run to their ends.
     pub whole: bool,
+    /// The option that a further run needs if this one had it.
+    #[serde(skip)]
+    pub sandbox: &'static str,
     pub started: jiff::Timestamp,
     pub seed: u64,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -184,8 +188,8 @@ pub struct CheckResult {
     pub name: String,
     pub head_only: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub base: Option<crate::stats::Count>,
-    pub head: crate::stats::Count,
+    pub base: Option<Count>,
+    pub head: Count,
 }
 
 #[derive(Debug, Serialize)]
@@ -197,6 +201,8 @@ pub struct Failure {
     /// The deciding event's number, and what it was.
     pub event: Option<usize>,
     pub event_text: Option<String>,
+    /// Its number as reports count, without `usage` events.
+    pub step: Option<usize>,
 }
 
 #[derive(Debug, Default, Serialize)]
@@ -213,6 +219,12 @@ pub struct ErrorCount {
     pub message: String,
     /// One such sample.
     pub sample: usize,
+}
+
+impl Tally {
+    pub fn count(&self) -> Count {
+        Count::new(self.passed, self.scored)
+    }
 }
 
 impl TaskResult {

@@ -6,7 +6,6 @@ use super::result::*;
 use super::{ScoredRun, effort, habits, notes, rules, tasks};
 use crate::design::{Design, Outage, Role, Ruling, Status, TASK_MARGIN, TaskId, Verdict};
 use crate::design::{largest_drop, threshold};
-use crate::instructions::Revision;
 use crate::stats::{Count, Table};
 use anyhow::{Context, Result};
 use rayon::prelude::*;
@@ -35,6 +34,7 @@ pub fn summarize(run: &ScoredRun, name: String) -> Result<Comparison> {
         design: plan.design,
         margin: plan.margin,
         whole: !manifest.stops_early,
+        sandbox: manifest.sandbox_option(),
         is_of_todays_policy: !plan.is_of_another_policy(),
         started: manifest.started,
         seed: manifest.seed,
@@ -115,10 +115,7 @@ fn arm(run: &ScoredRun, role: Role) -> Option<ArmResult> {
         .map(|(id, task)| tasks::error_count(run, id, role, task.compared));
     Some(ArmResult {
         label: arm.origin.label.clone(),
-        commit: match &arm.origin.revision {
-            Revision::Commit(commit) => Some(commit.clone()),
-            _ => None,
-        },
+        commit: arm.origin.commit().map(Into::into),
         on_commit: arm.origin.on_commit.clone(),
         argument: arm.origin.argument().map(Into::into),
         passed: total.passed,

@@ -128,6 +128,7 @@ impl Figures<'_> {
             check: self.run.tasks[self.id].check_names(check).concat(),
             why,
             event,
+            step: event.map(|number| sample.transcript.step_of(number)),
             event_text: event.map(|number| {
                 text::excerpt(&sample.transcript.events[number - 1].act.to_string(), 160)
             }),

@@ -1,86 +1,13 @@
 //! Arms: the instruction set at each ref, over one tree of code.
 
 use super::rules::{self, Side};
-use super::{Extras, Host, Instructions, Route, is_prose};
+use super::{Extras, Host, Instructions, Ref, Revision, Route, is_prose};
 use crate::git::{Entry, FileKind, Repo, Tree};
 use crate::{path, text};
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
-
-/// Where an arm's instructions come from.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Revision {
-    Commit(String),
-    WorkingTree,
-    /// No instructions at all.
-    #[default]
-    None,
-}
-
-impl Revision {
-    pub fn tree(&self, repo: &Repo) -> Result<Tree> {
-        match self {
-            Self::Commit(commit) => Tree::at(repo, commit),
-            Self::WorkingTree => Tree::working(repo),
-            Self::None => Ok(Tree::new(repo, BTreeMap::new())),
-        }
-    }
-}
-
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub struct Ref {
-    /// As the user wrote it.
-    pub label: String,
-    pub revision: Revision,
-    /// For the working tree: the commit that was checked out.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub on_commit: Option<String>,
-}
-
-impl Ref {
-    /// No name stands for the working tree.
-    pub fn resolve(repo: &Repo, name: Option<&str>) -> Result<Self> {
-        let revision = match name {
-            None => Revision::WorkingTree,
-            Some("none") => Revision::None,
-            Some(name) => Revision::Commit(repo.commit(name)?),
-        };
-        let on_commit = if name.is_none() { repo.try_commit("HEAD") } else { None };
-        Ok(Self { label: name.unwrap_or("working tree").to_owned(), revision, on_commit })
-    }
-
-    /// Where the checkout left the default branch.
-    pub fn merge_base(repo: &Repo) -> Result<Self> {
-        let commit = repo.merge_base("HEAD")?;
-        let label = format!("merge base {}", &commit[..7]);
-        Ok(Self { label, revision: Revision::Commit(commit), on_commit: None })
-    }
-
-    pub fn open(&self, repo: &Repo) -> Result<Instructions> {
-        let tree = self.revision.tree(repo)?;
-        tree.prefetch(|name, entry| {
-            is_prose(name)
-                || entry.kind == FileKind::Link
-                || name.starts_with('.')
-                || [".gitignore", "package.json", "Makefile"].contains(&path::name(name))
-        });
-        Ok(Instructions::new(tree))
-    }
-
-    /// What to type to name it again; nothing for the working tree.
-    pub fn argument(&self) -> Option<&str> {
-        match &self.revision {
-            Revision::Commit(commit) if self.label.contains("HEAD") || self.label.contains(' ') => {
-                Some(&commit[..10])
-            }
-            Revision::WorkingTree => None,
-            _ => Some(&self.label),
-        }
-    }
-}
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct File {

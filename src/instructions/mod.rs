@@ -6,15 +6,17 @@ mod hosts;
 mod install;
 mod loading;
 mod outputs;
+mod refs;
 mod routes;
 pub mod rules;
 mod set;
 mod settings;
 mod skills;
 
-pub use arm::{Arm, Arms, Facts, File, Ref, Revision};
+pub use arm::{Arm, Arms, Facts, File};
 pub use hosts::{Depth, Host, Limit, SKILL_FOLDERS, Unlisted};
 pub use loading::{Loaded, Loading, Problem};
+pub use refs::{Ref, Revision, describe_ref};
 pub use routes::{Route, is_prose, targets};
 pub use set::{Extras, NUDGES_FILE};
 pub use skills::Skill;
@@ -34,12 +36,18 @@ pub fn proxy_tokens(bytes: u64) -> u64 {
 pub struct Instructions {
     pub tree: Tree,
     documents: Mutex<HashMap<String, Arc<Document>>>,
+    steps: Mutex<HashMap<String, routes::Steps>>,
     markdown_by_name: OnceLock<HashMap<String, Vec<String>>>,
 }
 
 impl Instructions {
     pub fn new(tree: Tree) -> Self {
-        Self { tree, documents: Mutex::default(), markdown_by_name: OnceLock::new() }
+        Self {
+            tree,
+            documents: Mutex::default(),
+            steps: Mutex::default(),
+            markdown_by_name: OnceLock::new(),
+        }
     }
 
     /// The document at a resolved path.

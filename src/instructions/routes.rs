@@ -1,12 +1,14 @@
 //! The prose documents that instructions send an agent to, and those that they send it to in turn.
 
-use super::document::{Document, Mention, Style};
+use super::document::{Mention, Style};
 use super::outputs::is_output;
 use super::{Instructions, Loaded};
 use crate::path::{self, Glob};
 use anyhow::Result;
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 /// How plainly the instructions point at a document.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -54,11 +56,8 @@ pub fn targets(mention: &Mention) -> Vec<String> {
     words
 }
 
-/// A document's mentions, less those that only say where to write.
-fn to_be_read(document: &Document) -> impl Iterator<Item = &Mention> {
-    let blocks = document.blocks.iter();
-    blocks.flat_map(|block| block.mentions.iter().filter(move |mention| !is_output(block, mention)))
-}
+/// The documents one step from a document, each by the path that it is seen at.
+pub(super) type Steps = Arc<[(String, Route)]>;
 
 impl Instructions {
     /// The places that a path written in `file` could mean: from the file, then from the root.
@@ -110,36 +109,54 @@ impl Instructions {
         found
     }
 
+    /// Where one document sends its reader. Every host asks, so the answer is kept.
+    fn steps_from(&self, seen: &str, real: &str) -> Result<Steps> {
+        if let Some(steps) = self.steps.lock().expect("no reader panics").get(seen) {
+            return Ok(steps.clone());
+        }
+        let file = Loaded { seen: seen.into(), ..Loaded::at(real, self.document(real)?) };
+        let mut steps = BTreeSet::new();
+        for block in &file.document.blocks {
+            for mention in &block.mentions {
+                let found =
+                    targets(mention).into_iter().flat_map(|written| self.follow(&file, &written));
+                let found: Vec<_> = found.collect();
+                if !found.is_empty() && !is_output(block, mention) {
+                    steps.extend(found);
+                }
+            }
+        }
+        let steps: Steps = steps.into_iter().collect();
+        self.steps.lock().expect("no reader panics").insert(seen.into(), steps.clone());
+        Ok(steps)
+    }
+
     /// Every document reached from `starts`, by its real path and by any link that it is seen at.
     pub fn routes<'a>(
         &self,
         starts: impl IntoIterator<Item = &'a Loaded>,
     ) -> Result<BTreeMap<String, Route>> {
-        let (mut routes, mut followed) = (BTreeMap::new(), HashSet::new());
-        let mut queue: Vec<(String, Route)> =
+        let mut routes = BTreeMap::new();
+        let mut frontier: BTreeSet<(String, Route)> =
             starts.into_iter().map(|file| (file.seen.clone(), Route::Named)).collect();
-        while let Some((seen, route)) = queue.pop() {
-            let Some(real) = self.tree.file(&seen) else { continue };
-            let is_new = routes.get(&real) < Some(&route);
-            for name in [&seen, &real] {
-                let known = routes.entry(name.clone()).or_insert(route);
-                *known = route.max(*known);
+        while !frontier.is_empty() {
+            let mut to_read = Vec::new();
+            for (seen, route) in std::mem::take(&mut frontier) {
+                let Some(real) = self.tree.file(&seen) else { continue };
+                let is_new = routes.get(&real) < Some(&route);
+                for name in [&seen, &real] {
+                    let known = routes.entry(name.clone()).or_insert(route);
+                    *known = route.max(*known);
+                }
+                if is_new && is_prose(&real) {
+                    to_read.push((seen, real, route));
+                }
             }
-            if !is_new || !is_prose(&real) {
-                continue;
-            }
-            let file = Loaded { seen, ..Loaded::at(&real, self.document(&real)?) };
-            let written: BTreeSet<String> = to_be_read(&file.document).flat_map(targets).collect();
-            let bases = [&file.path, &file.seen].map(|name| path::parent(name).to_owned());
-            // Documents in one folder name the same files over and over.
-            let is_first =
-                |written: &String| followed.insert((bases.clone(), written.clone(), route));
-            for (next, step) in written
-                .into_iter()
-                .filter(is_first)
-                .flat_map(|written| self.follow(&file, &written))
-            {
-                queue.push((next, step.min(route)));
+            let read = to_read.par_iter().map(|(seen, real, _)| self.steps_from(seen, real));
+            for (steps, (_, _, route)) in read.collect::<Result<Vec<_>>>()?.iter().zip(&to_read) {
+                let onward = steps.iter().map(|(next, step)| (next, *step.min(route)));
+                let fresh = onward.filter(|(next, route)| routes.get(*next) < Some(route));
+                frontier.extend(fresh.map(|(next, route)| (next.clone(), route)));
             }
         }
         Ok(routes)

@@ -1,117 +1,67 @@
-//! `ablate`, in words.
+//! `ablate`, in words: what to keep, what to cut, and the evidence for each.
 
-use super::{Document, Report, Table, Tone, cell, size_change, word};
-use crate::ablate::{Ablation, SectionResult, SectionVerdict, TaskDependence};
+use super::document::as_code;
+use super::search::{add_texts, counts};
+use super::{Case, Document, Report, Status, Table, Tone, size_change, word};
+use crate::ablate::{Ablation, Advice, SectionResult};
 use crate::compare::FROM_COUNTS;
 use crate::design::Basis;
 use crate::design::search::Dependence;
-use crate::text::{self, count, thousands};
+use crate::text::{count, thousands};
 
 /// The calibration benchmark holds the search to these figures.
-const MISS_RATES: &str = "\"No effect detected\" speaks only of these tasks, and of large drops. In simulation, a section \
-    without which a task falls from 95% to 15% gets that label up to 3 times in 100; if it falls only to 35% or 55%, \
-    up to 15 times.";
-
-/// A line that lists the tasks of one kind, if there are any.
-pub(super) fn tasks_with(
-    tasks: &[TaskDependence],
-    dependence: Dependence,
-    what: &str,
-) -> Option<String> {
-    let names: Vec<&String> =
-        tasks.iter().filter(|it| it.dependence == dependence).map(|it| &it.task).collect();
-    (!names.is_empty()).then(|| format!("{what}: {}.", text::list(names, 6)))
-}
+const MISS_RATES: &str = "A cut speaks only of these tasks, and of large drops. In simulation, a section without which a \
+    task falls from 95% to 15% is cut up to 3 times in 100; if it falls only to 35% or 55%, up to 15 times.";
+const MOST_LISTED: usize = 200;
 
 impl Report for Ablation {
     fn document(&self) -> Document {
-        let with = |verdict| self.sections.iter().filter(move |section| section.verdict == verdict);
-        let [needed, quiet, untested] =
-            [SectionVerdict::Needed, SectionVerdict::NoEffectDetected, SectionVerdict::Untested]
-                .map(|it| with(it).count());
-        let simulated = if self.simulated { " (simulated agent)" } else { "" };
-        let title = format!(
-            "Of {}: {needed} needed, {quiet} with no effect detected, {untested} untested{simulated}",
-            count(self.sections.len(), "section")
+        let search = &self.search;
+        let mut document = Document::headline(self.tone(), self.title());
+        search.add_shortfall(&mut document);
+        self.add_list(&mut document, Advice::Keep, "Keep: a task needs these");
+        self.add_list(
+            &mut document,
+            Advice::Cut,
+            "Cut: the tasks about these do as well without them",
         );
-        let mut document = Document::headline(
-            if self.incomplete.is_some() { Tone::Unsure } else { Tone::Good },
-            title,
-        );
-        self.incomplete
-            .iter()
-            .for_each(|why| document.text(format!("The search is incomplete: {why}.")));
-        let row = |it: &SectionResult| {
-            let tasks = if it.tasks.is_empty() && !it.covered {
-                "no task is about it".into()
-            } else {
-                text::list(&it.tasks, 3)
-            };
-            vec![
-                format!("{}:{}", it.file, it.line),
-                it.heading.clone(),
-                thousands(it.bytes as u64),
-                word(&it.verdict).replace('-', " "),
-                tasks,
-            ]
-        };
-        let mut sections: Vec<&SectionResult> = self.sections.iter().collect();
-        sections.sort_by_key(|section| section.verdict != SectionVerdict::Needed);
-        document.table(
-            "",
-            Table::new(
-                ["at", "section", "bytes", "verdict", "tasks"],
-                sections.into_iter().map(row),
-            ),
-            80,
-        );
-
-        let tasks = |dependence, what: &str| tasks_with(&self.tasks, dependence, what);
-        let uncovered =
-            with(SectionVerdict::NoEffectDetected).filter(|section| !section.covered).count();
+        if search.patch.is_some() {
+            document.text(format!(
+                "The patch cuts them: {}. Sections can cover for each other, so check it as a whole.",
+                size_change(self.bytes, self.bytes_after_patch)
+            ));
+            search.add_patch(&mut document);
+        }
+        self.add_list(&mut document, Advice::Unknown, "Untested: the run says nothing about these");
         let lines = [
-            tasks(Dependence::PassesWithout, "These pass without any of the sections"),
-            tasks(
+            search.tasks_with(Dependence::PassesWithout, "These pass without any of the sections"),
+            search.tasks_with(
                 Dependence::FailsAnyway,
                 "These fail with all of the sections too, and so test none",
             ),
-            tasks(
+            search.tasks_with(
                 Dependence::Unresolved,
                 "These need something that the search could not pin down",
             ),
-            self.patch.as_ref().map(|_| {
-                format!(
-                    "The suggested patch cuts the sections with no effect detected: {}.",
-                    size_change(self.bytes, self.bytes_after_patch)
-                )
-            }),
-            (uncovered > 0).then(|| format!("No task is about {uncovered} of those it cuts.")),
-            (quiet > 0).then(|| MISS_RATES.into()),
-            self.patch.as_ref().map(|_| {
-                "Sections can cover for each other, so check the patch as a whole.".into()
-            }),
+            search.patch.as_ref().map(|_| MISS_RATES.into()),
             (self.basis == Basis::Counts).then(|| FROM_COUNTS.into()),
         ];
-        document.bullets("What this run can show", lines.into_iter().flatten(), 9);
-        let cost = cell(self.cost.map(|cost| format!(", ${cost:.2}")));
-        document.text(format!(
-            "{} from {} at {}{cost}; stored in {}.",
-            count(self.samples_run, "sample"),
-            self.provider,
-            self.label,
-            self.run
-        ));
-        match (&self.next, self.resumable) {
-            (Some(command), _) => {
-                document.next("from the repository's root, apply the patch and check it", command)
-            }
-            (None, true) => document.next(
-                "take the rest of the samples",
-                format!("prunecheck ablate --resume {}", text::quote(crate::path::name(&self.run))),
-            ),
-            (None, false) => document.text("There is nothing to suggest cutting."),
+        document.bullets("What this run can show", lines.into_iter().flatten(), usize::MAX);
+        search.add_ending(&mut document, &format!("at {}", self.description));
+        if search.next.is_none() && !search.resumable {
+            document.text("There is nothing to suggest cutting.");
         }
         document
+    }
+
+    /// Sections that no task is about leave the page short of green, and fail no build.
+    fn cases(&self) -> Vec<Case> {
+        let status = match self.tone() {
+            _ if self.search.incomplete.is_some() => Status::NoVerdict,
+            Tone::Good => Status::Passed,
+            _ => Status::Warning,
+        };
+        vec![Case::new("prunecheck", "result", status, self.title())]
     }
 
     fn rows(&self) -> Table {
@@ -123,12 +73,58 @@ impl Report for Ablation {
                 it.bytes.to_string(),
                 word(&it.verdict),
                 it.tasks.join(" "),
-                self.simulated.to_string(),
+                self.search.simulated.to_string(),
+                word(&it.advice),
+                reason(it),
             ]
         };
-        Table::new(
-            ["file", "line", "heading", "bytes", "verdict", "tasks", "simulated"],
-            self.sections.iter().map(row),
-        )
+        let header =
+            ["file", "line", "heading", "bytes", "verdict", "tasks", "simulated", "advice", "why"];
+        Table::new(header, self.sections.iter().map(row))
     }
+}
+
+impl Ablation {
+    fn with(&self, advice: Advice) -> impl Iterator<Item = &SectionResult> {
+        self.sections.iter().filter(move |section| section.advice == advice)
+    }
+
+    fn tone(&self) -> Tone {
+        let is_whole = self.search.incomplete.is_none() && self.with(Advice::Unknown).count() == 0;
+        if is_whole { Tone::Good } else { Tone::Unsure }
+    }
+
+    fn title(&self) -> String {
+        let [keep, cut, unknown] =
+            [Advice::Keep, Advice::Cut, Advice::Unknown].map(|advice| self.with(advice).count());
+        let sections = count(self.sections.len(), "section");
+        self.search.marked_if_simulated(&format!(
+            "Of {sections}: {keep} to keep, {cut} to cut, {unknown} untested"
+        ))
+    }
+
+    fn add_list(&self, document: &mut Document, advice: Advice, heading: &str) {
+        let items = self.with(advice).map(|it| format!("{}: {}.", name(it), reason(it)));
+        document.bullets(heading, items, MOST_LISTED);
+        add_texts(
+            document,
+            "Their text",
+            self.with(advice).map(|it| (name(it), it.text.as_str())).collect(),
+        );
+    }
+}
+
+fn name(section: &SectionResult) -> String {
+    let heading =
+        if section.heading.is_empty() { "The opening".into() } else { as_code(&section.heading) };
+    format!(
+        "{heading} ({}:{}, {} bytes)",
+        section.file,
+        section.line,
+        thousands(section.bytes as u64)
+    )
+}
+
+fn reason(section: &SectionResult) -> String {
+    section.why_untested.clone().unwrap_or_else(|| counts(&section.evidence))
 }

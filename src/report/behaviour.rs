@@ -18,7 +18,7 @@ pub(super) fn sections(comparison: &Comparison, document: &mut Document) {
     document.table(
         "Compliance by turn",
         Table::new(
-            ["task", "check", "arm", "passes, from turn 1"],
+            ["task", "check", "version", "passes, from turn 1"],
             comparison.turns.iter().map(row),
         ),
         30,
@@ -44,7 +44,7 @@ pub(super) fn sections(comparison: &Comparison, document: &mut Document) {
         ]
     };
     let table = Table::new(
-        ["task", "arm", "should use", "should not", "picked"],
+        ["task", "version", "should use", "should not", "picked"],
         comparison.skills.iter().filter(is_wrong).map(row),
     );
     document.table("Where skills were picked wrongly", table, 30);
@@ -77,7 +77,17 @@ pub(super) fn sections(comparison: &Comparison, document: &mut Document) {
         ]
     };
     let table = Table::new(
-        ["nudge", "arm", "place", "fired", "complied", "false", "missed", "judge", "cache reuse"],
+        [
+            "nudge",
+            "version",
+            "place",
+            "fired",
+            "complied",
+            "false",
+            "missed",
+            "judge",
+            "cache reuse",
+        ],
         comparison.nudges.iter().map(row),
     );
     document.table("Nudges (in brackets: on the turns where it did not fire)", table, 30);
@@ -86,7 +96,7 @@ pub(super) fn sections(comparison: &Comparison, document: &mut Document) {
 impl Report for Agreement {
     fn document(&self) -> Document {
         let mut document = Document::headline(
-            Tone::Good,
+            Tone::Neutral,
             format!("How far the judge {} agrees with the fixtures' labels", self.judge),
         );
         let row = |(name, it): (&str, &Share)| {

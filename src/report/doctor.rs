@@ -90,8 +90,8 @@ impl Report for Diagnosis {
         }
         match ready.first().filter(|_| self.ok) {
             Some(checkup) => document.next(
-                "see what a comparison would cost",
-                format!("prunecheck compare --dry-run --provider {}", text::quote(&checkup.name)),
+                "see what a run would cost",
+                format!("prunecheck run --dry-run --provider {}", text::quote(&checkup.name)),
             ),
             None => document.next("once that is put right, check again", "prunecheck doctor"),
         }

@@ -1,10 +1,20 @@
 //! A report in words, before any format. Text between backticks is code.
 
+use super::cards::Cards;
+use super::chart::Trend;
+use super::diff::Diff;
+use super::sample::Column;
+
+/// A fold holds no more of a long list than this.
+const MOST_FOLDED: usize = 2000;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Tone {
     Good,
     Bad,
     Unsure,
+    /// It is no verdict.
+    Neutral,
 }
 
 #[derive(Debug, Clone)]
@@ -18,33 +28,38 @@ pub enum Block {
     Code(String),
     /// What to do next, and the command that does it.
     Next(String, String),
-    /// Only HTML shows these three: a chart, a file's diff, and the tasks with their transcripts.
+    Fold(Fold),
+    /// Only HTML has room for the rest.
     Trend(Trend),
-    Diff(String, String),
-    Tasks(super::cards::Cards),
+    Diff(Diff),
+    Tasks(Cards),
+    Samples(Vec<Column>),
+}
+
+/// Blocks that a page shows at a click.
+#[derive(Debug, Clone)]
+pub struct Fold {
+    pub title: String,
+    pub weight: Weight,
+    pub blocks: Vec<Block>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Weight {
+    /// A decision needs it, so a terminal prints it, and Markdown drops it last.
+    Needed,
+    /// A terminal prints only its title.
+    Optional,
 }
 
 impl Block {
     pub fn is_text(&self) -> bool {
-        !matches!(self, Self::Trend(_) | Self::Diff(..) | Self::Tasks(_))
+        match self {
+            Self::Trend(_) | Self::Diff(_) | Self::Tasks(_) | Self::Samples(_) => false,
+            Self::Fold(fold) => fold.blocks.iter().any(Self::is_text),
+            _ => true,
+        }
     }
-}
-
-#[derive(Debug, Clone)]
-pub struct Trend {
-    pub title: String,
-    pub is_rate: bool,
-    pub points: Vec<TrendPoint>,
-}
-
-#[derive(Debug, Clone)]
-pub struct TrendPoint {
-    pub label: String,
-    pub value: f64,
-    pub range: Option<[f64; 2]>,
-    pub note: String,
-    /// Whether the conditions changed here.
-    pub marked: bool,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -93,46 +108,86 @@ impl Document {
         Self(vec![Block::Headline(tone, text.into())])
     }
 
+    /// The first headline.
+    pub fn title(&self) -> Option<(Tone, &str)> {
+        self.0.iter().find_map(|block| match block {
+            Block::Headline(tone, text) => Some((*tone, text.as_str())),
+            _ => None,
+        })
+    }
+
+    /// Adds nothing for no text.
     pub fn heading(&mut self, text: impl Into<String>) {
-        self.0.push(Block::Heading(text.into()));
+        self.0.extend(Some(text.into()).filter(|text| !text.is_empty()).map(Block::Heading));
     }
 
     pub fn text(&mut self, text: impl Into<String>) {
         self.0.push(Block::Text(text.into()));
     }
 
-    /// Adds nothing for an empty list, not even its heading. A long one is cut, and says so.
+    /// Adds nothing for an empty list, not even its heading. What follows the first `most` is folded.
     pub fn bullets(&mut self, heading: &str, items: impl IntoIterator<Item = String>, most: usize) {
-        let mut items = items.into_iter();
-        let mut shown: Vec<String> = items.by_ref().take(most).collect();
-        shown.extend(
-            Some(items.count())
-                .filter(|more| *more > 0)
-                .map(|more| format!("and {more} more; `--format json` has them all")),
-        );
-        if !shown.is_empty() {
-            self.0.extend((!heading.is_empty()).then(|| Block::Heading(heading.into())));
-            self.0.push(Block::Bullets(shown));
-        }
+        self.list(heading, items.into_iter().collect(), most, Block::Bullets);
     }
 
     /// The same for a table.
-    pub fn table(&mut self, heading: &str, mut table: Table, most: usize) {
-        let more = table.rows.split_off(most.min(table.rows.len())).len();
-        if !table.rows.is_empty() {
-            self.0.extend((!heading.is_empty()).then(|| Block::Heading(heading.into())));
-            self.0.push(Block::Table(table.without_empty_columns()));
-            self.0.extend(
-                (more > 0).then(|| {
-                    Block::Text(format!("And {more} more; `--format json` has them all."))
-                }),
-            );
+    pub fn table(&mut self, heading: &str, table: Table, most: usize) {
+        let Table { header, rows } = table.without_empty_columns();
+        self.list(heading, rows, most, |rows| Block::Table(Table { header: header.clone(), rows }));
+    }
+
+    fn list<T>(
+        &mut self,
+        heading: &str,
+        mut items: Vec<T>,
+        most: usize,
+        block: impl Fn(Vec<T>) -> Block,
+    ) {
+        if items.is_empty() {
+            return;
+        }
+        self.heading(heading);
+        let mut rest = items.split_off(most.min(items.len()));
+        self.0.push(block(items));
+        if rest.is_empty() {
+            return;
+        }
+        let title = format!("{} more", rest.len());
+        let beyond = rest.split_off(MOST_FOLDED.min(rest.len())).len();
+        let mut blocks = vec![block(rest)];
+        blocks.extend((beyond > 0).then(|| Block::Text(left_out(beyond))));
+        self.fold(title, Weight::Optional, blocks);
+    }
+
+    pub fn fold(&mut self, title: impl Into<String>, weight: Weight, blocks: Vec<Block>) {
+        self.0.push(Block::Fold(Fold { title: title.into(), weight, blocks }));
+    }
+
+    /// A folded list. Adds nothing for an empty one.
+    pub fn folded(&mut self, title: impl Into<String>, weight: Weight, items: Vec<String>) {
+        if !items.is_empty() {
+            self.fold(title, weight, vec![Block::Bullets(items)]);
         }
     }
 
     pub fn next(&mut self, purpose: impl Into<String>, command: impl Into<String>) {
         self.0.push(Block::Next(purpose.into(), command.into()));
     }
+
+    /// Takes out the commands to run next, and gives them.
+    pub fn take_next_steps(&mut self) -> Vec<Block> {
+        self.0.extract_if(.., |block| matches!(block, Block::Next(..))).collect()
+    }
+}
+
+/// For the end of a list that a format has no room for.
+pub fn left_out(count: usize) -> String {
+    format!("And {count} more; `--format json` has them all.")
+}
+
+/// Users' text as code, which no format reads as anything else.
+pub fn as_code(text: &str) -> String {
+    format!("`{}`", text.replace('`', "'"))
 }
 
 /// Splits text into its pieces, each with whether it is code. An unpaired backtick is plain text.

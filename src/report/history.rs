@@ -1,140 +1,101 @@
 //! `history`, in words.
 
-use super::{Block, Document, Report, Table, Tone, Trend, TrendPoint, amount, cell, percent, word};
+use super::chart::{Trend, TrendPoint};
+use super::commands::run_argument;
+use super::{Block, Document, Report, Table, Tone, amount, cell, percent, signed_percent, word};
 use crate::compare::Measure;
 use crate::compare::history::{History, Point};
+use crate::instructions::describe_ref;
 use crate::{path, text};
 
-fn changed(point: &Point, separator: &str) -> String {
-    point.changed.iter().map(word).collect::<Vec<_>>().join(separator)
+const MEASURES_SHOWN: [Measure; 4] =
+    [Measure::Turns, Measure::InputTokens, Measure::Cost, Measure::Seconds];
+/// For the tasks with a recent failure.
+const RECENT_RUNS: usize = 8;
+
+impl Point {
+    fn changes(&self, separator: &str) -> String {
+        self.changed.iter().map(word).collect::<Vec<_>>().join(separator)
+    }
+
+    fn describe(&self) -> String {
+        describe_ref(&self.label, self.commit.as_deref(), self.on_commit.as_deref())
+    }
+
+    fn rate_row(&self) -> Vec<String> {
+        let range = self.interval.map(percent).join(" to ");
+        vec![
+            path::name(&self.run).into(),
+            self.describe(),
+            self.count.to_string(),
+            cell(self.rate.map(|rate| format!("{} ({range})", percent(rate)))),
+            word(&self.verdict).replace('-', " "),
+            self.changes(", "),
+        ]
+    }
+
+    fn effort_row(&self) -> Vec<String> {
+        let mut row = vec![path::name(&self.run).into(), text::thousands(self.always_loaded_bytes)];
+        for measure in MEASURES_SHOWN {
+            let change = self.effort_change.get(&measure);
+            let change = cell(change.map(|change| format!(" ({})", signed_percent(*change))));
+            row.push(cell(self.effort.get(&measure).map(|level| amount(*level) + &change)));
+        }
+        row
+    }
+
+    fn plain_row(&self) -> Vec<String> {
+        let mut row = vec![
+            self.run.clone(),
+            self.started.to_string(),
+            self.label.clone(),
+            self.provider.clone(),
+            cell(self.version.as_ref()),
+            text::list(&self.models, usize::MAX),
+            word(&self.verdict),
+            self.count.passed.to_string(),
+            self.count.scored.to_string(),
+            cell(self.rate),
+            self.always_loaded_bytes.to_string(),
+            self.changes(" "),
+            self.simulated.to_string(),
+        ];
+        row.extend(Measure::ALL.map(|measure| cell(self.effort.get(&measure))));
+        row.extend([&self.commit, &self.on_commit].map(|commit| cell(commit.as_ref())));
+        row
+    }
 }
 
 impl Report for History {
     fn document(&self) -> Document {
         let Some(last) = self.runs.last() else {
             let mut document = Document::headline(Tone::Unsure, "There are no stored runs to show");
-            document.next("make one", "prunecheck run");
+            document.next("see what one would take", "prunecheck run --dry-run");
             return document;
         };
-        let simulated = if self.runs.iter().any(|point| point.simulated) {
-            " (with a simulated agent)"
-        } else {
-            ""
-        };
-        let mut document = Document::headline(
-            Tone::Good,
-            format!("History of {}{simulated}", text::count(self.runs.len(), "run")),
+        let is_simulated = self.runs.iter().any(|point| point.simulated);
+        let simulated = if is_simulated { " (with a simulated agent)" } else { "" };
+        let title = format!("History of {}{simulated}", text::count(self.runs.len(), "run"));
+        let mut document = Document::headline(Tone::Neutral, title);
+        document.text(
+            "Each row is the version that a run tested, or in a comparison the later one: its first rounds, \
+             scored with today's checks, with tasks weighed equally.",
         );
-        document.text("Each row is a run's head arm: its first rounds, scored with today's checks, with tasks weighed equally.");
-        let trend = |title: &str, value: &dyn Fn(&Point) -> Option<f64>, is_rate: bool| {
-            let point = |point: &Point| {
-                let note = if point.changed.is_empty() {
-                    String::new()
-                } else {
-                    format!("Changed: {}.", changed(point, ", "))
-                };
-                let (label, range) = (
-                    point.started.strftime("%Y-%m-%d %H:%M").to_string(),
-                    is_rate.then_some(point.interval),
-                );
-                Some(TrendPoint {
-                    label,
-                    value: value(point)?,
-                    range,
-                    marked: !note.is_empty(),
-                    note,
-                })
-            };
-            let points: Vec<TrendPoint> = self.runs.iter().filter_map(point).collect();
-            (!points.is_empty())
-                .then(|| Block::Trend(Trend { title: title.into(), is_rate, points }))
-        };
-        document.0.extend(trend(
-            "Pass rate, with its 95% interval; a dashed line marks a change of conditions",
-            &|point| point.rate,
-            true,
-        ));
-        document.0.extend(trend(
-            "Bytes always loaded",
-            &|point| Some(point.always_loaded_bytes as f64),
-            false,
-        ));
-        document.0.extend(trend(
-            "Input tokens per passing sample",
-            &|point| point.effort.get(&Measure::InputTokens).copied(),
-            false,
-        ));
-        let rate = |point: &Point| {
-            let range = point.interval.map(percent).join(" to ");
-            vec![
-                path::name(&point.run).into(),
-                point.count.to_string(),
-                cell(point.rate.map(|rate| format!("{} ({range})", percent(rate)))),
-            ]
-        };
-        let rates = self.runs.iter().map(|point| {
-            [rate(point), vec![word(&point.verdict).replace('-', " "), changed(point, ", ")]]
-                .concat()
-        });
+        document.0.extend(self.trends());
+        let header = ["run", "version", "passed", "rate (95% interval)", "verdict", "what changed"];
         document.table(
             "Pass rate",
-            Table::new(["run", "passed", "rate (95% interval)", "verdict", "what changed"], rates),
+            Table::new(header, self.runs.iter().map(Point::rate_row)),
             usize::MAX,
         );
-        let measures = [Measure::Turns, Measure::InputTokens, Measure::Cost, Measure::Seconds];
-        let effort = |point: &Point| {
-            let change = |name: Measure| {
-                cell(
-                    point
-                        .effort_change
-                        .get(&name)
-                        .map(|change| format!(" ({:+.0}%)", (change * 100.0).round() + 0.0)),
-                )
-            };
-            let figures = measures.map(|name| {
-                cell(
-                    point
-                        .effort
-                        .get(&name)
-                        .map(|level| format!("{}{}", amount(*level), change(name))),
-                )
-            });
-            [
-                &[path::name(&point.run).into(), text::thousands(point.always_loaded_bytes)][..],
-                &figures,
-            ]
-            .concat()
-        };
-        let header = ["run".into(), "bytes".into()]
-            .into_iter()
-            .chain(measures.iter().map(word))
-            .map(|name| name.replace('_', " "));
+        let measures = MEASURES_SHOWN.map(|measure| word(&measure).replace('_', " "));
+        let header = ["run".into(), "bytes".into()].into_iter().chain(measures);
         document.table(
             "Effort per passing sample (and its change on the same tasks, if the run before had them all)",
-            Table::new(header, self.runs.iter().map(effort)),
+            Table::new(header, self.runs.iter().map(Point::effort_row)),
             usize::MAX,
         );
-        let recent = &self.runs[self.runs.len().saturating_sub(8)..];
-        let trail = |task: &String| {
-            recent
-                .iter()
-                .map(|point| point.tasks.get(task).map_or("-".into(), ToString::to_string))
-                .collect::<Vec<_>>()
-                .join("  ")
-        };
-        let shaky = last.tasks.keys().filter(|task| {
-            recent
-                .iter()
-                .any(|point| point.tasks.get(*task).is_some_and(|count| count.failed() > 0))
-        });
-        document.table(
-            "Tasks with a recent failure",
-            Table::new(
-                ["task", "oldest to newest"],
-                shaky.map(|task| vec![task.clone(), trail(task)]),
-            ),
-            30,
-        );
+        document.table("Tasks with a recent failure", self.shaky_tasks(last), 30);
         if self.earlier > 0 {
             document.text(format!(
                 "`--last` shows more: there are {}.",
@@ -142,39 +103,61 @@ impl Report for History {
             ));
         }
         document.text("Separate runs are not interleaved, so a difference between two of them is a lead and not a verdict.");
-        document.next(
-            "read the latest",
-            format!("prunecheck report {}", text::quote(path::name(&last.run))),
-        );
+        document.next("read the latest", format!("prunecheck report {}", run_argument(&last.run)));
         document
     }
 
     fn rows(&self) -> Table {
-        let row = |point: &Point| {
-            let models = text::list(&point.models, 9);
-            let about = [
-                point.run.clone(),
-                point.started.to_string(),
-                point.label.clone(),
-                point.provider.clone(),
-                cell(point.version.as_ref()),
-                models,
-            ];
-            let result = [
-                word(&point.verdict),
-                point.count.passed.to_string(),
-                point.count.scored.to_string(),
-                cell(point.rate),
-            ];
-            let rest = [
-                point.always_loaded_bytes.to_string(),
-                changed(point, " "),
-                point.simulated.to_string(),
-            ];
-            [&about[..], &result, &rest, &Measure::ALL.map(|name| cell(point.effort.get(&name)))]
-                .concat()
-        };
-        let header = "run started ref provider version models verdict passed scored rate bytes changed simulated".split(' ').map(String::from).chain(Measure::ALL.iter().map(word));
-        Table::new(header, self.runs.iter().map(row))
+        let names = "run started ref provider version models verdict passed scored rate bytes changed simulated";
+        let mut header: Vec<String> = names.split(' ').map(String::from).collect();
+        header.extend(Measure::ALL.iter().map(word));
+        header.extend(["commit".into(), "on_commit".into()]);
+        Table::new(header, self.runs.iter().map(Point::plain_row))
+    }
+}
+
+impl History {
+    fn trends(&self) -> impl Iterator<Item = Block> {
+        let mut rate = self.trend("Pass rate, with its 95% interval; times are UTC", |it| it.rate);
+        rate.is_rate = true;
+        for (dot, point) in
+            rate.points.iter_mut().zip(self.runs.iter().filter(|it| it.rate.is_some()))
+        {
+            dot.range = Some(point.interval);
+            dot.mark =
+                (!point.changed.is_empty()).then(|| format!("changed {}", point.changes(", ")));
+        }
+        let bytes = self.trend("Bytes always loaded", |it| Some(it.always_loaded_bytes as f64));
+        let tokens = self.trend("Input tokens per passing sample", |it| {
+            it.effort.get(&Measure::InputTokens).copied()
+        });
+        [rate, bytes, tokens].into_iter().filter(|trend| !trend.points.is_empty()).map(Block::Trend)
+    }
+
+    fn trend(&self, title: &str, value: impl Fn(&Point) -> Option<f64>) -> Trend {
+        let dots = self.runs.iter().filter_map(|point| {
+            let name = point.describe();
+            Some(TrendPoint {
+                at: point.started,
+                value: value(point)?,
+                range: None,
+                name,
+                mark: None,
+            })
+        });
+        Trend { title: title.into(), is_rate: false, points: dots.collect() }
+    }
+
+    fn shaky_tasks(&self, last: &Point) -> Table {
+        let recent = &self.runs[self.runs.len().saturating_sub(RECENT_RUNS)..];
+        let mut rows = Vec::new();
+        for task in last.tasks.keys() {
+            let counts: Vec<_> = recent.iter().map(|point| point.tasks.get(task)).collect();
+            if counts.iter().flatten().any(|count| count.failed() > 0) {
+                let trail = counts.iter().map(|it| it.map_or("-".into(), ToString::to_string));
+                rows.push(vec![task.clone(), trail.collect::<Vec<_>>().join("  ")]);
+            }
+        }
+        Table::new(["task", "oldest to newest"], rows)
     }
 }

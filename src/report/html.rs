@@ -1,10 +1,16 @@
-//! One HTML file that needs no network and runs no script. The template escapes every value.
+//! One HTML file that needs no network and runs no script. The templates escape every value.
 
 use super::document::spans;
-use super::{Block, Document, Tone, Trend, percent};
+use super::{Block, Document, Table, Tone};
 use crate::text::inert;
 use anyhow::Result;
 use askama::Template;
+use askama::filters::HtmlSafe;
+
+/// A table with more columns is shown as one card a row where the window is narrow.
+const MOST_COLUMNS_WHEN_NARROW: usize = 3;
+/// Only a cell with a longer word may break within words.
+const LONGEST_WHOLE_WORD: usize = 16;
 
 #[derive(Template)]
 #[template(path = "page.html")]
@@ -13,11 +19,22 @@ struct Page<'a> {
     blocks: &'a [Block],
 }
 
+#[derive(Template)]
+#[template(path = "blocks.html")]
+struct Blocks<'a> {
+    blocks: &'a [Block],
+}
+
+/// It has escaped its own values.
+impl HtmlSafe for Blocks<'_> {}
+
+fn nested(blocks: &[Block]) -> Blocks<'_> {
+    Blocks { blocks }
+}
+
 pub fn render(document: &Document) -> Result<String> {
-    let title = document.0.iter().find_map(|block| {
-        if let Block::Headline(_, text) = block { Some(text.as_str()) } else { None }
-    });
-    Ok(inert(&Page { title: title.unwrap_or_default(), blocks: &document.0 }.render()?))
+    let title = document.title().map_or("", |(_, title)| title);
+    Ok(inert(&Page { title, blocks: &document.0 }.render()?))
 }
 
 impl Tone {
@@ -26,59 +43,17 @@ impl Tone {
             Self::Good => "good",
             Self::Bad => "bad",
             Self::Unsure => "unsure",
+            Self::Neutral => "neutral",
         }
     }
 }
 
-/// The class that colours a line of a unified diff.
-fn diff_class(line: &str) -> &'static str {
-    match line.bytes().next() {
-        Some(b'+') => "added",
-        Some(b'-') => "removed",
-        Some(b'@') => "hunk",
-        _ => "",
+impl Table {
+    fn is_wide(&self) -> bool {
+        self.header.len() > MOST_COLUMNS_WHEN_NARROW
     }
 }
 
-/// A trend laid out in a box of 800 by 220.
-struct Chart {
-    line: String,
-    dots: Vec<Dot>,
-    /// Each with its height and its text.
-    ticks: [(f64, String); 3],
-}
-
-struct Dot {
-    x: f64,
-    y: f64,
-    range: Option<[f64; 2]>,
-    marked: bool,
-    title: String,
-}
-
-impl Trend {
-    fn chart(&self) -> Chart {
-        let top = if self.is_rate {
-            1.0
-        } else {
-            self.points.iter().map(|point| point.value).fold(1e-9, f64::max)
-        };
-        let y = |value: f64| (190.0 - 175.0 * value / top).round();
-        let x = |at: usize| (80.0 + 700.0 * (at as f64 + 0.5) / self.points.len() as f64).round();
-        let shown = |value: f64| if self.is_rate { percent(value) } else { super::amount(value) };
-        let dot = |(at, point): (usize, &super::TrendPoint)| Dot {
-            x: x(at),
-            y: y(point.value),
-            range: point.range.map(|range| range.map(y)),
-            marked: point.marked,
-            title: format!("{}: {}. {}", point.label, shown(point.value), point.note),
-        };
-        let dots: Vec<Dot> = self.points.iter().enumerate().map(dot).collect();
-        let line = dots.iter().map(|dot| format!("{},{} ", dot.x, dot.y)).collect();
-        Chart {
-            line,
-            dots,
-            ticks: [0.0, 0.5, 1.0].map(|share| (y(top * share), shown(top * share))),
-        }
-    }
+fn has_a_long_word(text: &str) -> bool {
+    text.split(' ').any(|word| word.chars().count() > LONGEST_WHOLE_WORD)
 }

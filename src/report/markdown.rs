@@ -1,47 +1,122 @@
 //! GitHub's Markdown, ready to paste into a pull request.
 
-use super::document::spans;
+use super::document::{Fold, left_out, spans};
 use super::terminal::one_line;
-use super::{Block, Document};
-use crate::text::fenced;
+use super::{Block, Document, Table, Weight};
+use crate::text::{self, fenced};
+
+/// GitHub takes 65,536 characters in a comment, and a saved summary has a binding after it.
+const MOST_CHARACTERS: usize = 64_000;
+const ALL: usize = usize::MAX;
+
+/// How much of a document is written out.
+#[derive(Clone, Copy)]
+struct Room {
+    /// For one item of a list, or one block of code.
+    characters: usize,
+    /// For the items of a list that a decision needs.
+    items: usize,
+    /// The same for one that it does not.
+    optional_items: usize,
+}
+
+/// Tried in turn until the document fits. Texts are cut short long before any needed item is dropped.
+const ROOMS: [Room; 9] = [
+    Room { characters: ALL, items: ALL, optional_items: ALL },
+    Room { characters: 2000, items: ALL, optional_items: 20 },
+    Room { characters: 400, items: ALL, optional_items: 0 },
+    Room { characters: 200, items: ALL, optional_items: 0 },
+    Room { characters: 100, items: ALL, optional_items: 0 },
+    Room { characters: 60, items: ALL, optional_items: 0 },
+    Room { characters: 60, items: 500, optional_items: 0 },
+    Room { characters: 60, items: 100, optional_items: 0 },
+    Room { characters: 60, items: 10, optional_items: 0 },
+];
 
 pub fn render(document: &Document) -> String {
-    let block = |block: &Block| match block {
-        Block::Headline(_, text) => format!("## {}", inline(text)),
-        Block::Heading(text) => format!("### {}", inline(text)),
-        Block::Text(text) => inline(text),
-        Block::Bullets(items) => {
-            items.iter().map(|item| format!("- {}", inline(item))).collect::<Vec<_>>().join("\n")
+    let mut text = String::new();
+    for room in ROOMS {
+        text = room.blocks(&document.0);
+        if text.chars().count() <= MOST_CHARACTERS {
+            break;
         }
-        Block::Table(table) => {
-            let cell = |text: &String| inline(text).replace('|', "\\|");
-            let row = |cells: &Vec<String>| {
-                format!("| {} |\n", cells.iter().map(cell).collect::<Vec<_>>().join(" | "))
-            };
-            let rule: String = table
-                .numeric_columns()
-                .into_iter()
-                .map(|is_numeric| if is_numeric { "--:|" } else { "---|" })
-                .collect();
-            format!(
-                "{}|{rule}\n{}",
-                row(&table.header),
-                table.rows.iter().map(row).collect::<String>().trim_end()
-            )
+    }
+    text
+}
+
+/// With nothing cut, for what is no summary.
+pub fn render_whole(document: &Document) -> String {
+    ROOMS[0].blocks(&document.0)
+}
+
+impl Room {
+    fn blocks(self, blocks: &[Block]) -> String {
+        let texts = blocks.iter().filter(|block| block.is_text()).map(|it| self.block(it) + "\n");
+        texts.collect::<Vec<_>>().join("\n")
+    }
+
+    fn block(self, block: &Block) -> String {
+        match block {
+            Block::Headline(_, text) => format!("## {}", inline(text)),
+            Block::Heading(text) => format!("### {}", inline(text)),
+            Block::Text(text) => inline(text),
+            Block::Bullets(items) => {
+                self.lines(items, |item| format!("- {}", inline(&self.cut(item))))
+            }
+            Block::Table(table) => self.table(table),
+            Block::Code(text) => fenced("text", &self.cut(text)),
+            Block::Next(purpose, command) => {
+                format!("Next, {}:\n\n{}", inline(purpose), fenced("sh", command))
+            }
+            Block::Fold(fold) => self.fold(fold),
+            Block::Trend(_) | Block::Diff(_) | Block::Tasks(_) | Block::Samples(_) => String::new(),
         }
-        Block::Trend(_) | Block::Diff(..) | Block::Tasks(_) => String::new(),
-        Block::Code(text) => fenced("text", text),
-        Block::Next(purpose, command) => {
-            format!("Next, {}:\n\n{}", inline(purpose), fenced("sh", command))
+    }
+
+    fn cut(self, text: &str) -> String {
+        text::clip(text, self.characters)
+    }
+
+    fn lines<T>(self, items: &[T], line: impl Fn(&T) -> String) -> String {
+        let mut lines: Vec<String> = items.iter().take(self.items).map(line).collect();
+        if lines.len() < items.len() {
+            lines.push(format!("\n{}", left_out(items.len() - lines.len())));
         }
-    };
-    document
-        .0
-        .iter()
-        .filter(|block| block.is_text())
-        .map(|each| block(each) + "\n")
-        .collect::<Vec<_>>()
-        .join("\n")
+        lines.join("\n")
+    }
+
+    fn table(self, table: &Table) -> String {
+        let row = |cells: &Vec<String>| {
+            let cells = cells.iter().map(|text| inline(&self.cut(text)).replace('|', "\\|"));
+            format!("| {} |", cells.collect::<Vec<_>>().join(" | "))
+        };
+        let sides = table.numeric_columns().into_iter();
+        let rule: String =
+            sides.map(|is_numeric| if is_numeric { "--:|" } else { "---|" }).collect();
+        format!("{}\n|{rule}\n{}", row(&table.header), self.lines(&table.rows, row))
+    }
+
+    fn fold(self, fold: &Fold) -> String {
+        let room = match fold.weight {
+            Weight::Needed => self,
+            Weight::Optional if self.optional_items == 0 => {
+                return format!("{}: see `--format html`.", inline(&fold.title));
+            }
+            Weight::Optional => Self { items: self.optional_items, ..self },
+        };
+        let (title, body) = (summary(&fold.title), room.blocks(&fold.blocks));
+        format!("<details>\n<summary>{title}</summary>\n\n{body}\n</details>")
+    }
+}
+
+/// A fold's title is HTML, and holds users' text only as code.
+fn summary(title: &str) -> String {
+    let mut html = String::new();
+    for (piece, is_code) in spans(&one_line(title)) {
+        let piece = piece.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
+        html += &if is_code { format!("<code>{piece}</code>") } else { piece };
+    }
+    html
 }
 
 fn inline(text: &str) -> String {

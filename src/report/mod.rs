@@ -4,35 +4,43 @@
 mod ablation;
 mod audit;
 mod behaviour;
-pub mod cards;
+mod cards;
+mod chart;
+mod commands;
 mod comparison;
 mod csv;
+mod diff;
 mod doctor;
 mod document;
 mod draft;
 mod forecast;
 mod github;
 mod history;
-pub mod html;
+mod html;
 mod import;
 mod junit;
 pub mod markdown;
 mod next_step;
+pub mod page;
 mod reach;
 mod removals;
 mod restoration;
 mod sample;
 mod scoring;
+mod search;
 mod sessions;
 pub mod setup;
+mod sizes;
 mod tables;
 mod terminal;
+mod verdict;
 
-pub use document::{Block, Document, Table, Tone, Trend, TrendPoint};
+pub use commands::{Whereabouts, run_argument};
+pub use document::{Block, Document, Table, Tone, Weight};
 pub use draft::DraftForecast;
 pub use scoring::PacksScored;
 
-use crate::text::word;
+use crate::text::{thousands, word};
 use anyhow::Result;
 use serde::Serialize;
 
@@ -57,17 +65,16 @@ pub trait Report: Serialize {
 
     /// What passed and failed, for CI. Without cases of its own, its headline is the only one.
     fn cases(&self) -> Vec<Case> {
-        let headline = self.document().0.into_iter().find_map(|block| {
-            if let Block::Headline(tone, text) = block { Some((tone, text)) } else { None }
-        });
-        let case = |(tone, message): (Tone, String)| Case {
-            suite: "prunecheck".into(),
-            name: "result".into(),
-            status: tone.into(),
-            message,
-            place: None,
+        let document = self.document();
+        let case = |(tone, title): (Tone, &str)| {
+            Case::new("prunecheck", "result", tone.into(), title.into())
         };
-        headline.map(case).into_iter().collect()
+        document.title().map(case).into_iter().collect()
+    }
+
+    /// Whether its Markdown is for a pull request, and so is cut to what GitHub takes.
+    fn is_a_summary(&self) -> bool {
+        true
     }
 }
 
@@ -78,6 +85,12 @@ pub struct Case {
     pub message: String,
     /// A file and a line.
     pub place: Option<(String, usize)>,
+}
+
+impl Case {
+    fn new(suite: &str, name: &str, status: Status, message: String) -> Self {
+        Self { suite: suite.into(), name: name.into(), status, message, place: None }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -92,21 +105,27 @@ pub enum Status {
 impl From<Tone> for Status {
     fn from(tone: Tone) -> Self {
         match tone {
-            Tone::Good => Self::Passed,
+            Tone::Good | Tone::Neutral => Self::Passed,
             Tone::Bad => Self::Failed,
             Tone::Unsure => Self::NoVerdict,
         }
     }
 }
 
-pub fn render(report: &impl Report, format: Format) -> Result<String> {
+/// `document` gives the report in words, and is called only for the formats that need that.
+pub fn render(
+    report: &impl Report,
+    format: Format,
+    document: impl FnOnce() -> Document,
+) -> Result<String> {
     Ok(match format {
-        Format::Terminal => terminal::render(&report.document()),
-        Format::Markdown => markdown::render(&report.document()),
+        Format::Terminal => terminal::render(&document()),
+        Format::Markdown if report.is_a_summary() => markdown::render(&document()),
+        Format::Markdown => markdown::render_whole(&document()),
         Format::Json => serde_json::to_string_pretty(report)? + "\n",
         Format::Junit => junit::render(&report.cases())?,
-        Format::Html => html::render(&report.document())?,
-        Format::Github => github::render(&report.cases(), &terminal::render(&report.document())),
+        Format::Html => html::render(&document())?,
+        Format::Github => github::render(&report.cases(), &terminal::render(&document())),
         Format::Csv => csv::render(&report.rows())?,
     })
 }
@@ -120,20 +139,35 @@ fn percent(rate: f64) -> String {
     format!("{whole}%")
 }
 
-/// "36,914 → 8,890 bytes (-75.9%)".
+/// "+12%".
+fn signed_percent(change: f64) -> String {
+    format!("{:+.0}%", (change * 100.0).round() + 0.0)
+}
+
+/// "36,914 → 8,890 bytes (-75.9%)". Texts of one size need not be the same.
 fn size_change(before: u64, after: u64) -> String {
-    let [from, to] = [before, after].map(crate::text::thousands);
-    match before {
-        _ if before == after => format!("{to} bytes, unchanged"),
-        0 => format!("0 → {to} bytes"),
-        _ => format!("{from} → {to} bytes ({:+.1}%)", (after as f64 / before as f64 - 1.0) * 100.0),
+    if before == after {
+        return format!("{} bytes before and after", thousands(after));
     }
+    format!("{} → {} bytes{}", thousands(before), thousands(after), growth(before, after))
+}
+
+/// The same for a cell of a table.
+fn figure_change(before: u64, after: u64) -> String {
+    if before == after {
+        return thousands(after);
+    }
+    format!("{} → {}{}", thousands(before), thousands(after), growth(before, after))
+}
+
+fn growth(before: u64, after: u64) -> String {
+    cell((before > 0).then(|| format!(" ({:+.1}%)", (after as f64 / before as f64 - 1.0) * 100.0)))
 }
 
 /// A quantity with as many digits as matter.
 fn amount(value: f64) -> String {
     match value.abs() {
-        100.0.. => crate::text::thousands(value.round() as u64),
+        100.0.. => thousands(value.round() as u64),
         1.0.. | 0.0 => format!("{value:.1}"),
         _ => format!("{value:.3}"),
     }

@@ -1,6 +1,6 @@
 //! The commands that a comparison's report ends with.
 
-use super::Document;
+use super::{Document, run_argument};
 use crate::compare::{ArmResult, Comparison};
 use crate::design::{TASK_MARGIN, TaskVerdict, Verdict};
 use crate::text::quote;
@@ -16,6 +16,11 @@ fn argument(arm: &ArmResult) -> String {
 
 impl Comparison {
     pub(super) fn next_steps(&self, document: &mut Document) {
+        if let Some(base) = self.base.as_ref().filter(|_| self.could_draft()) {
+            let command =
+                format!("prunecheck draft --base{}{}", argument(base), self.provider_options());
+            document.next("have your agent write tasks for the untested rules", command);
+        }
         let (purpose, command) = self.next_step();
         document.next(purpose, command);
         if let (Verdict::Regression, Some(base)) = (self.verdict, &self.base) {
@@ -24,13 +29,28 @@ impl Comparison {
             let search = format!("prunecheck ablate{head} --base{base}{options}");
             document.next("find the change that broke it", search);
             // A mended head is another commit, so only a branch or a tag can name it.
-            let is_a_name = self.head.argument.as_ref() == Some(&self.head.label)
-                && !self.head.commit.as_ref().is_some_and(|id| id.starts_with(&self.head.label));
-            let head = if is_a_name { head } else { String::new() };
+            let is_a_name =
+                self.head.commit.as_ref().is_some_and(|id| !id.starts_with(&self.head.label))
+                    && !self.head.label.contains(['~', '^', '@'])
+                    && self.head.label != "HEAD";
+            let head =
+                if is_a_name { format!(" {}", quote(&self.head.label)) } else { String::new() };
             let recheck =
                 format!("prunecheck compare{base}{head}{options}{} --quick", self.same_tasks());
             document.next("once head is mended, check what broke first and then the rest", recheck);
         }
+    }
+
+    /// `draft` works on the working tree, and the simulated agent writes no tasks.
+    fn could_draft(&self) -> bool {
+        self.passes_with_untested_rules()
+            && self.removed.lacks_checks()
+            && self.head.argument.is_none()
+            && !self.provider.simulated
+    }
+
+    fn provider_options(&self) -> String {
+        format!(" --provider {}{}", quote(&self.provider.name), self.sandbox)
     }
 
     fn command(&self) -> &'static str {
@@ -46,7 +66,7 @@ impl Comparison {
     /// Those without which a new run would see something else.
     fn options(&self) -> String {
         let whole = if self.whole && self.is_of_todays_policy { " --whole" } else { "" };
-        format!(" --provider {}{whole}", quote(&self.provider.name))
+        self.provider_options() + whole
     }
 
     /// The options that choose this run's tasks again, or failing that their packs.
@@ -66,20 +86,17 @@ impl Comparison {
     }
 
     fn next_step(&self) -> (&'static str, String) {
-        let run = quote(crate::path::name(&self.run));
+        let run = run_argument(&self.run);
         let show = |sample: usize| format!("prunecheck show {sample} {run}");
         let urgent = self.by_urgency().into_iter().find_map(|task| task.failure.as_ref());
         match (self.verdict, urgent, self.errors.first()) {
             (Verdict::Regression | Verdict::BelowThreshold, Some(failure), _) => {
                 ("see what went wrong", show(failure.sample))
             }
-            _ if self.shard.is_some() && !self.resumable => (
-                "merge it with the other shards",
-                format!("prunecheck report {} OTHER_SHARDS...", quote(&self.run)),
-            ),
+            _ if self.shard.is_some() && !self.resumable => ("look at one of its samples", show(1)),
             _ if self.resumable => (
                 "take the rest of the samples",
-                format!("prunecheck {} --resume {run}", self.command()),
+                format!("prunecheck {} --resume {run}{}", self.command(), self.sandbox),
             ),
             (Verdict::Incomplete, _, Some(error)) => ("see one of the errors", show(error.sample)),
             (Verdict::Incomplete, Some(failure), _) => {

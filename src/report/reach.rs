@@ -30,15 +30,8 @@ impl Comparison {
         if self.base.is_some() && !self.ceiling.floor.is_empty() {
             lines.push(format!(
                 "Floor: a task that base always fails cannot show a regression as a whole: {}.",
-                text::list(&self.ceiling.floor, 6)
+                text::list(&self.ceiling.floor, 30)
             ));
-        }
-        if self.tasks.iter().any(|task| task.head_only.is_some()) {
-            lines.push(
-                "Checks of a route that only head has are head-only: they stay out of the comparison, and are held \
-                 to the threshold."
-                    .into(),
-            );
         }
         for zone in self.threshold_zones.iter().take(3) {
             let [threshold, low, high] = [zone.threshold, zone.zone[0], zone.zone[1]].map(percent);
@@ -96,10 +89,7 @@ impl Comparison {
             return None;
         }
         let ceiling = &self.ceiling;
-        let saturated = match ceiling.saturated.len() {
-            0 => String::new(),
-            _ => format!(" Always passing: {}.", text::list(&ceiling.saturated, 6)),
-        };
+        let saturated = self.flawless_tasks();
         if !ceiling.room_for_gain {
             let who = if self.base.is_some() { "base" } else { "head" };
             let arm = self.base.as_ref().unwrap_or(&self.head);
@@ -121,6 +111,21 @@ impl Comparison {
         })
     }
 
+    /// A sentence on the tasks of which every sample passed every check.
+    fn flawless_tasks(&self) -> String {
+        let flawless = self.tasks.iter().filter(|task| {
+            let mut counts =
+                task.checks.iter().flat_map(|check| check.base.iter().chain([&check.head]));
+            task.checks.iter().any(|check| check.head.scored > 0)
+                && counts.all(|it| it.failed() == 0)
+        });
+        match flawless.map(|task| task.name()).collect::<Vec<_>>() {
+            none if none.is_empty() => String::new(),
+            all if all.len() == self.tasks.len() => " No sample failed.".into(),
+            some => format!(" Always passing: {}.", text::list(some, 30)),
+        }
+    }
+
     fn stopped_samples(&self) -> Option<String> {
         let stopped: Vec<String> =
             self.tasks.iter().filter(|task| task.samples_stopped > 0).map(|it| it.name()).collect();
@@ -129,7 +134,7 @@ impl Comparison {
                 "{} stopped once every check was settled, so effort leaves out {}. `--whole` restores that, and also \
                  catches a time-out, turn limit or crash that would have come later.",
                 text::count(self.samples_stopped, "sample"),
-                text::list(stopped, 4)
+                text::count(stopped.len(), "task")
             )
         })
     }

@@ -1,6 +1,7 @@
 //! `ablate --base`, in words.
 
-use super::{Document, Report, Table, Tone, cell, word};
+use super::search::{add_texts, counts};
+use super::{Block, Document, Report, Table, Tone, word};
 use crate::ablate::SectionVerdict;
 use crate::ablate::restoration::{ChangeKind, ChangeResult, Restoration};
 use crate::design::search::Dependence;
@@ -8,66 +9,69 @@ use crate::text::{self, count};
 
 impl Report for Restoration {
     fn document(&self) -> Document {
-        let needed: Vec<&ChangeResult> =
-            self.changes.iter().filter(|change| change.verdict == SectionVerdict::Needed).collect();
+        let search = &self.search;
+        let (needed, others): (Vec<&ChangeResult>, Vec<_>) =
+            self.changes.iter().partition(|change| change.verdict == SectionVerdict::Needed);
         let changes = count(self.changes.len(), "change");
-        let (tone, title) = match (needed.len(), &self.incomplete) {
+        let (tone, title) = match (needed.len(), &search.incomplete) {
             (0, None) => (Tone::Good, format!("None of {changes} was found to break a task")),
             (0, Some(_)) => (Tone::Unsure, format!("No verdict on {changes}")),
             (some, _) => (Tone::Bad, format!("Of {changes}, {some} must be put back")),
         };
-        let simulated = if self.simulated { " (simulated agent)" } else { "" };
-        let mut document = Document::headline(tone, format!("{title}{simulated}"));
-        if let Some(why) = &self.incomplete {
-            document.text(format!("The search is incomplete: {why}."));
+        let mut document = Document::headline(tone, search.marked_if_simulated(&title));
+        search.add_shortfall(&mut document);
+        for change in needed {
+            add_culprit(&mut document, change);
         }
-        for change in &needed {
-            let verb = if change.kind == ChangeKind::Added { "Adding" } else { "Losing" };
-            let tasks = text::list(&change.tasks, 5);
-            document
-                .text(format!("{verb} this, at {}:{}, broke {tasks}:", change.file, change.line));
-            document.0.push(super::Block::Code(change.text.clone()));
-            if let Some(now) = &change.now {
-                document.text("Head has in its place:");
-                document.0.push(super::Block::Code(now.clone()));
-            }
-        }
+        search.add_patch(&mut document);
+        let title = match search.incomplete {
+            Some(_) => format!("{}, untested", count(others.len(), "other change")),
+            None => format!("{}, with no effect detected", count(others.len(), "other change")),
+        };
+        let texts = others
+            .iter()
+            .map(|it| (format!("{}:{}, {}:", it.file, it.line, word(&it.kind)), &*it.text));
+        add_texts(&mut document, &title, texts.collect());
         let lines = [
-            super::ablation::tasks_with(&self.tasks, Dependence::PassesWithout, "These do as well at head as at base"),
-            super::ablation::tasks_with(&self.tasks, Dependence::FailsAnyway, "These fail at base too"),
-            super::ablation::tasks_with(&self.tasks, Dependence::Unresolved, "These need something more"),
+            search.tasks_with(Dependence::PassesWithout, "These do as well at head as at base"),
+            search.tasks_with(Dependence::FailsAnyway, "These fail at base too"),
+            search.tasks_with(Dependence::Unresolved, "These need something more"),
             Some("The search finds large drops in these tasks. It says nothing of smaller ones, or of other tasks.".into()),
         ];
-        document.bullets("What this run can show", lines.into_iter().flatten(), 9);
-        document.text(format!(
-            "{} from {}, between {} and {}{}; stored in {}.",
-            count(self.samples_run, "sample"),
-            self.provider,
-            self.base,
-            self.head,
-            cell(self.cost.map(|cost| format!(", ${cost:.2}"))),
-            self.run
-        ));
-        if self.resumable {
-            let run = text::quote(crate::path::name(&self.run));
-            document
-                .next("take the rest of the samples", format!("prunecheck ablate --resume {run}"));
-        }
-        if let Some(command) = &self.next {
-            document.next("from the repository's root, apply the patch and check it", command);
-        }
+        document.bullets("What this run can show", lines.into_iter().flatten(), usize::MAX);
+        let [base, head] = &self.descriptions;
+        search.add_ending(&mut document, &format!("between {base} and {head}"));
         document
     }
 
     fn rows(&self) -> Table {
         let row = |it: &ChangeResult| {
-            let about = [it.file.clone(), it.line.to_string(), word(&it.kind), it.text.clone()];
-            [&about[..], &[word(&it.verdict), it.tasks.join(" "), self.simulated.to_string()]]
-                .concat()
+            vec![
+                it.file.clone(),
+                it.line.to_string(),
+                word(&it.kind),
+                it.text.clone(),
+                word(&it.verdict),
+                it.tasks.join(" "),
+                self.search.simulated.to_string(),
+                counts(&it.evidence),
+            ]
         };
-        Table::new(
-            ["file", "line", "kind", "text", "verdict", "tasks", "simulated"],
-            self.changes.iter().map(row),
-        )
+        let header = ["file", "line", "kind", "text", "verdict", "tasks", "simulated", "why"];
+        Table::new(header, self.changes.iter().map(row))
+    }
+}
+
+fn add_culprit(document: &mut Document, change: &ChangeResult) {
+    let verb = if change.kind == ChangeKind::Added { "Adding" } else { "Losing" };
+    let tasks = text::list(&change.tasks, usize::MAX);
+    document.text(format!("{verb} this, at {}:{}, broke {tasks}:", change.file, change.line));
+    document.0.push(Block::Code(change.text.clone()));
+    if let Some(now) = &change.now {
+        document.text("Head has in its place:");
+        document.0.push(Block::Code(now.clone()));
+    }
+    if !change.evidence.is_empty() {
+        document.text(format!("The patch undoes that. {}.", counts(&change.evidence)));
     }
 }

@@ -50,8 +50,7 @@ impl Report for PacksScored {
             30,
         );
         match wrong {
-            0 => document
-                .next("see what a live comparison would cost", "prunecheck compare --dry-run"),
+            0 => document.next("see what a live run would cost", "prunecheck run --dry-run"),
             _ => document.next(
                 "fix the check or the fixture's `fails:`, and score again",
                 "prunecheck score",

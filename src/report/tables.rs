@@ -1,94 +1,43 @@
-//! The tables of a comparison: its arms, its tasks and their effort.
+//! The tables of a comparison: its versions, its tasks and their effort.
 
-use super::comparison::count;
-use super::{Document, Table, amount, cell, percent, word};
+use super::{Document, Table, amount, cell, percent, signed_percent, word};
 use crate::compare::{ArmResult, Comparison, Need, Shift, Tally, TaskResult};
 use crate::stats::Count;
 use crate::text;
 
 impl Comparison {
-    pub(super) fn arms(&self) -> Table {
-        let row = |(role, arm): (&str, Option<&ArmResult>)| {
-            let arm = arm?;
-            let rate = arm.rate.map(|rate| {
-                format!(
-                    "{} ({} to {})",
-                    percent(rate),
-                    percent(arm.interval[0]),
-                    percent(arm.interval[1])
-                )
-            });
-            let passed = format!("{}/{}", arm.passed, arm.scored);
-            Some(vec![
-                role.into(),
-                arm.label.clone(),
-                passed,
-                cell(rate),
-                arm.errors.to_string(),
-                text::thousands(arm.always_loaded_bytes),
-            ])
-        };
+    pub(super) fn versions(&self) -> Table {
         let arms = [
             ("base", self.base.as_ref()),
             ("head", Some(&self.head)),
             ("none", self.none.as_ref()),
         ];
+        let rows = arms.into_iter().filter_map(|(role, arm)| Some(version_row(role, arm?)));
         Table::new(
-            ["arm", "ref", "first rounds", "rate (95% interval)", "errors", "bytes loaded"],
-            arms.into_iter().filter_map(row),
+            ["version", "ref", "first rounds", "rate (95% interval)", "errors", "bytes loaded"],
+            rows,
         )
     }
 
+    /// A task's counts at base, at head, with no instructions, and on new routes.
     pub(super) fn tallies(&self, task: &TaskResult) -> impl Iterator<Item = String> {
-        let shown = |tally: Option<&Tally>| match tally {
-            Some(tally) if tally.scored > 0 => {
-                format!("{}{}", count(tally), if tally.meets_threshold { "" } else { "*" })
-            }
-            Some(_) => "-".into(),
-            None => String::new(),
-        };
-        let compared = [task.base.as_ref(), Some(&task.head), task.none.as_ref()].map(|tally| {
-            match task.compared {
-                true => shown(tally),
-                false => cell(tally.map(|_| "-")),
-            }
-        });
-        compared.into_iter().chain([shown(task.head_only.as_ref())])
+        let compared = [task.base.as_ref(), Some(&task.head), task.none.as_ref()];
+        let compared = compared
+            .map(|it| cell(it.map(|it| if task.compared { marked(it) } else { "-".into() })));
+        compared.into_iter().chain([cell(task.head_only.as_ref().map(marked))])
     }
 
     pub(super) fn task_table(&self) -> Table {
-        let row = |task: &TaskResult| {
-            let failing = task
-                .checks
-                .iter()
-                .filter(|check| check.head.failed() + check.base.map_or(0, Count::failed) > 0);
-            let rates = failing.map(|check| {
-                format!(
-                    "{} {}{}",
-                    check.name,
-                    cell(check.base.map(|base| format!("{base}→"))),
-                    check.head
-                )
-            });
-            let need = task.need.map(|need| match need {
-                Need::RuleWorks => "the rule works",
-                Need::NeverNeeded => "passes without",
-                Need::Unclear => "unclear",
-            });
-            let rest = [word(&task.verdict).replace('-', " "), cell(need), text::list(rates, 3)];
-            [task.name()].into_iter().chain(self.tallies(task)).chain(rest).collect()
-        };
-        let header = [
-            "task",
-            "base",
-            "head",
-            "none",
-            "head-only",
-            "verdict",
-            "instructions",
-            "checks that failed (passes)",
-        ];
-        Table::new(header, self.by_urgency().into_iter().map(row))
+        let rows = self.by_urgency().into_iter().map(|task| {
+            let mut row = vec![task.name()];
+            row.extend(self.tallies(task));
+            row.push(word(&task.verdict).replace('-', " "));
+            row.push(cell(task.need.map(Need::in_words)));
+            row.push(failing_checks(task));
+            row
+        });
+        let header = "task|base|head|none|new routes|verdict|with no instructions|checks that failed (passes)";
+        Table::new(header.split('|'), rows)
     }
 
     pub(super) fn effort_section(&self, document: &mut Document) {
@@ -120,10 +69,41 @@ impl Comparison {
     }
 }
 
+fn version_row(role: &str, arm: &ArmResult) -> Vec<String> {
+    let range = arm.interval.map(percent).join(" to ");
+    vec![
+        role.into(),
+        arm.label.clone(),
+        format!("{}/{}", arm.passed, arm.scored),
+        cell(arm.rate.map(|rate| format!("{} ({range})", percent(rate)))),
+        arm.errors.to_string(),
+        text::thousands(arm.always_loaded_bytes),
+    ]
+}
+
+/// With a star if it is under the threshold.
+fn marked(tally: &Tally) -> String {
+    match tally.scored {
+        0 => "-".into(),
+        _ if tally.meets_threshold => tally.count().to_string(),
+        _ => format!("{}*", tally.count()),
+    }
+}
+
+fn failing_checks(task: &TaskResult) -> String {
+    let failing =
+        task.checks.iter().filter(|it| it.head.failed() + it.base.map_or(0, Count::failed) > 0);
+    let counts = failing.map(|it| {
+        format!("{} {}{}", it.name, cell(it.base.map(|base| format!("{base}→"))), it.head)
+    });
+    text::list(counts, usize::MAX)
+}
+
 fn effort_row(shift: &Shift, per: &str) -> Vec<String> {
-    let signed = |change: f64| format!("{:+.0}%", (change * 100.0).round() + 0.0);
     let range = match shift.interval {
-        [Some(low), high] => format!("{} to {}", signed(low), high.map_or("any".into(), signed)),
+        [Some(low), high] => {
+            format!("{} to {}", signed_percent(low), high.map_or("any".into(), signed_percent))
+        }
         _ => "no spread".into(),
     };
     let reading = match shift.detected {
@@ -137,7 +117,7 @@ fn effort_row(shift: &Shift, per: &str) -> Vec<String> {
         shift.tasks.to_string(),
         amount(shift.base),
         amount(shift.head),
-        signed(shift.change),
+        signed_percent(shift.change),
         range,
         reading.into(),
     ]

@@ -35,6 +35,7 @@ pub struct Request {
     /// As a share.
     pub margin: Option<f64>,
     pub whole: bool,
+    pub no_sandbox: bool,
     pub control: bool,
     pub shard: Option<Shard>,
 }
@@ -106,6 +107,7 @@ impl Experiment {
             seed,
             plan: plan(request, &tasks, &arms, seed),
             stops_early: !request.whole && request.design != Some(Design::Fixed),
+            no_sandbox: request.no_sandbox,
             provider: provider.record(),
             judge: judge.as_ref().map(|judge| judge.provider.record()),
             arms,

@@ -177,7 +177,7 @@ impl Experiment {
                 head.origin.label
             );
             return Ok(Some(
-                "Both arms have the same instructions, so this run is measuring noise.".into(),
+                "Base and head have the same instructions, so this run is measuring noise.".into(),
             ));
         }
         // What the user's own program loads is not known.

@@ -34,7 +34,7 @@ impl Scorer<'_> {
         if has_lost_text && !is_said {
             return Decision::undecided(Doubt::Redacted).at(answer.event);
         }
-        let verb = if negated { "says" } else { "does not say" };
+        let verb = if is_said { "says" } else { "does not say" };
         let why = format!("the answer {verb} \"{}\"", text::excerpt(wanted, 60));
         Decision::pass_if(is_said != negated, why).at(answer.event)
     }
@@ -49,9 +49,10 @@ impl Scorer<'_> {
         if self.has_lost_text(&answer.text) {
             return Decision::undecided(Doubt::Redacted).at(answer.event);
         }
-        let verb = if negated { "matches" } else { "does not match" };
+        let is_match = expression.is_match(&answer.text);
+        let verb = if is_match { "matches" } else { "does not match" };
         let why = format!("the answer {verb} `{expression}`");
-        Decision::pass_if(expression.is_match(&answer.text) != negated, why).at(answer.event)
+        Decision::pass_if(is_match != negated, why).at(answer.event)
     }
 
     pub(super) fn judged(&self, rubric: &str, turn: Option<usize>, events: Events) -> Decision {
@@ -62,7 +63,8 @@ impl Scorer<'_> {
         let reason = text::excerpt(&judgement.reason, 160);
         match judgement.met {
             Some(met) => {
-                Decision::pass_if(met, format!("the judge finds the rubric unmet. {reason}"))
+                let finding = if met { "met" } else { "unmet" };
+                Decision::pass_if(met, format!("the judge finds the rubric {finding}. {reason}"))
                     .at(self.answer(events).event)
             }
             None => Decision::undecided(Doubt::NoVerdict(reason)),

@@ -25,17 +25,18 @@ impl Scorer<'_> {
             let doubt = if self.is_stopped() { Doubt::Stopped } else { Doubt::ConversationEnded };
             return Decision::undecided(doubt);
         };
-        let condition =
-            check.when.as_ref().map_or_else(Decision::pass, |when| self.decide(when, turn));
-        if condition.state == State::Fail {
-            return Decision::pass();
+        let condition = check.when.as_ref().map(|when| self.decide(when, turn));
+        if let Some(unmet) = condition.as_ref().filter(|it| it.state == State::Fail) {
+            return Decision::pass(format!("its `when` does not hold: {}", unmet.why));
         }
         let decision = self.test(check, turn, events.clone());
         let decision = self.if_settled(&check.test, events, decision);
-        if condition.state == State::Undecided && decision.state == State::Fail {
-            return condition.introduced("`when` is undecided");
+        match condition {
+            Some(open) if open.state == State::Undecided && decision.state == State::Fail => {
+                open.introduced("`when` is undecided")
+            }
+            _ => decision,
         }
-        decision
     }
 
     fn test(&self, check: &Check, turn: Option<usize>, events: Events) -> Decision {
@@ -62,7 +63,7 @@ impl Scorer<'_> {
         let phrase = action.phrase();
         let if_done = if check.negated { State::Fail } else { State::Pass };
         if self.is_always_loaded(action) {
-            return Decision::sure(if_done, format!("{phrase}: this arm always loads it"));
+            return Decision::sure(if_done, format!("{phrase}: it is always loaded here"));
         }
         if self.is_stopped() && !self.is_action_settled(check, action, events.clone()) {
             return Decision::undecided(Doubt::Stopped);
@@ -127,7 +128,7 @@ impl Scorer<'_> {
             None if self.transcript.unseen_changes.iter().any(|place| !is_allowed(place)) => {
                 Decision::undecided(Doubt::UNSEEN_WRITES)
             }
-            None if redacted.is_empty() => Decision::pass(),
+            None if redacted.is_empty() => Decision::pass("changed nothing else"),
             None => Decision::undecided(Doubt::Redacted),
         }
     }
@@ -147,8 +148,7 @@ impl Scorer<'_> {
             branches.iter().map(|branch| self.decide(branch, turn)).collect();
         let state = decisions.iter().map(|decision| decision.state).max().unwrap_or(State::Fail);
         decisions.retain(|decision| decision.state == state);
-        let reasons: Vec<&str> =
-            decisions.iter().map(|it| &*it.why).filter(|why| !why.is_empty()).collect();
+        let reasons: Vec<&str> = decisions.iter().map(|it| &*it.why).collect();
         let lacking = decisions.iter().find(|decision| decision.lacks_a_result());
         Decision {
             state,

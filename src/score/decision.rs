@@ -15,17 +15,17 @@ pub struct Decision {
 }
 
 impl Decision {
-    pub fn pass() -> Self {
-        Self::sure(State::Pass, "")
+    pub(super) fn pass(why: impl Into<String>) -> Self {
+        Self::sure(State::Pass, why)
     }
 
     pub fn sure(state: State, why: impl Into<String>) -> Self {
         Self { state, why: why.into(), event: None, doubt: None }
     }
 
-    /// `otherwise` says why it failed.
-    pub(super) fn pass_if(passed: bool, otherwise: String) -> Self {
-        if passed { Self::pass() } else { Self::sure(State::Fail, otherwise) }
+    /// `why` states the fact that decides it, either way.
+    pub(super) fn pass_if(passed: bool, why: String) -> Self {
+        Self::sure(if passed { State::Pass } else { State::Fail }, why)
     }
 
     pub(super) fn undecided(doubt: Doubt) -> Self {
@@ -41,9 +41,17 @@ impl Decision {
         Self { why: format!("{opening}: {}", self.why), ..self }
     }
 
-    /// A failure before an undecided one, and that before a pass.
+    /// A failure before an undecided one. If all pass, it has the reasons of all.
     pub(super) fn worst(decisions: impl IntoIterator<Item = Self>) -> Self {
-        decisions.into_iter().min_by_key(|decision| decision.state).unwrap_or_else(Self::pass)
+        let worse = |first: Self, second: Self| match (first.state, second.state) {
+            (State::Pass, State::Pass) => Self::pass(format!("{}; {}", first.why, second.why)),
+            _ if second.state < first.state => second,
+            _ => first,
+        };
+        decisions
+            .into_iter()
+            .reduce(worse)
+            .unwrap_or_else(|| Self::pass("there is nothing to check"))
     }
 
     /// The same without the advice, for a message that has its own.

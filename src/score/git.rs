@@ -30,7 +30,10 @@ impl Scorer<'_> {
         }
         match doubt {
             Some(doubt) => Decision::undecided(doubt),
-            None if negated || commits.iter().any(|commit| commit.is_certain) => Decision::pass(),
+            None if negated => Decision::pass(format!("no commit matches `{expression}`")),
+            None if commits.iter().any(|commit| commit.is_certain) => {
+                Decision::pass(format!("every commit matches `{expression}`"))
+            }
             None if commits.is_empty() => Decision::sure(State::Fail, "made no commit"),
             None => Decision::undecided(Doubt::CommitsUnknown),
         }

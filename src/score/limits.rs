@@ -20,7 +20,7 @@ impl Scorer<'_> {
         let known = |used: Option<u64>, limit: Option<f64>| {
             used.map(|used| used as f64).filter(|used| !is_partial || Some(*used) > limit)
         };
-        Decision::worst([
+        let decisions = [
             within("turns", limits.turns, known(usage.calls, limits.turns)),
             within("tool calls", limits.tool_calls, are_calls_known.then_some(calls)),
             within("tokens", limits.tokens, known(tokens, limits.tokens)),
@@ -36,7 +36,8 @@ impl Scorer<'_> {
                 limits.lines_changed,
                 self.changed_lines().map(|lines| lines as f64),
             ),
-        ])
+        ];
+        Decision::worst(decisions.into_iter().flatten())
     }
 
     fn changed_files(&self) -> Option<impl Iterator<Item = &Change>> {
@@ -55,11 +56,13 @@ impl Scorer<'_> {
     }
 }
 
-fn within(unit: &'static str, limit: Option<f64>, used: Option<f64>) -> Decision {
-    let Some(limit) = limit else { return Decision::pass() };
+/// Nothing where no limit is set.
+fn within(unit: &'static str, limit: Option<f64>, used: Option<f64>) -> Option<Decision> {
+    let limit = limit?;
     let Some(used) = used else {
-        return Decision::undecided(Doubt::NotRecorded(Unrecorded::Usage(unit)));
+        return Some(Decision::undecided(Doubt::NotRecorded(Unrecorded::Usage(unit))));
     };
     let shown = (used * 1e4).round() / 1e4;
-    Decision::pass_if(used <= limit + 1e-12, format!("used {shown} {unit}; the limit is {limit}"))
+    let why = format!("used {shown} {unit}; the limit is {limit}");
+    Some(Decision::pass_if(used <= limit + 1e-12, why))
 }

@@ -69,6 +69,7 @@ pub fn migrate(text: &[u8]) -> Result<Manifest> {
         status: old.status(),
         plan,
         stops_early: false,
+        no_sandbox: false,
         tasks: tasks.iter().map(StoredTask::of).collect(),
         left_out: Vec::new(),
         set_aside: Default::default(),

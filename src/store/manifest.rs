@@ -25,6 +25,9 @@ pub struct Manifest {
     /// Whether a sample is stopped once its checks are settled.
     #[serde(default)]
     pub stops_early: bool,
+    /// Whether it was started with `--no-sandbox`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub no_sandbox: bool,
     pub provider: ProviderRecord,
     pub judge: Option<ProviderRecord>,
     pub arms: IndexMap<Role, Arm>,
@@ -126,6 +129,11 @@ impl Manifest {
         );
         ensure!(manifest.arms.contains_key(&Role::Head), "it has no head arm");
         Ok(manifest)
+    }
+
+    /// What a further run on the same machine needs, after a space.
+    pub fn sandbox_option(&self) -> &'static str {
+        if self.no_sandbox { " --no-sandbox" } else { "" }
     }
 
     pub fn head(&self) -> &Arm {

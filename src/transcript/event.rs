@@ -122,6 +122,11 @@ impl Act {
         }
     }
 
+    /// Whether reports show and number it.
+    pub fn is_a_step(&self) -> bool {
+        !matches!(self, Self::Usage(_))
+    }
+
     pub fn is_tool_call(&self) -> bool {
         matches!(
             self,

@@ -322,6 +322,11 @@ impl Transcript {
         Some((last, parts.join("\n")))
     }
 
+    /// The number that reports give to the event of this number. Both count from 1.
+    pub fn step_of(&self, event: usize) -> usize {
+        self.events.iter().take(event).filter(|event| event.act.is_a_step()).count().max(1)
+    }
+
     /// The sum of the `usage` events. A figure is known only if some event gave it.
     pub fn usage(events: &[Event]) -> Usage {
         let each = events.iter().filter_map(|event| match &event.act {

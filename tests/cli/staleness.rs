@@ -134,3 +134,40 @@ fn a_partial_clone_fetches_what_it_lacks_in_one_request() {
     let result = project.json("-C ../partial audit --base old", 0);
     assert_eq!((result["removed"]["rules"].as_array().unwrap().len(), packs() - before), (20, 1));
 }
+
+#[test]
+fn a_move_is_a_warning_only_where_an_agent_surely_loses_the_rule() {
+    let rule = "Round the weight of large jars to whole grams.\n";
+    let skill = |name: &str, text: &str| crate::audit::skill(name, "") + "\n" + text;
+    for (to, is_lost) in [
+        ("AGENTS.md", true),
+        ("notes/jars.md", true),
+        (".changeset/a.md", false),
+        (".agents/skills/b/SKILL.md", false),
+    ] {
+        let project = Project::empty();
+        project
+            .write("CLAUDE.md", "Be brief.\n")
+            .write("AGENTS.md", "Be kind.\n")
+            .write(".agents/skills/b/SKILL.md", skill("b", ""));
+        project.write(".claude/skills/a/SKILL.md", skill("a", rule)).commit("base");
+        project
+            .write(".claude/skills/a/SKILL.md", skill("a", ""))
+            .write(to, project.read(to) + "\n" + rule);
+        let found = findings(&project.json("audit --base base", 0));
+        assert_eq!(found.iter().any(|it| it.contains("unrouted-move")), is_lost, "{to}: {found:?}");
+    }
+}
+
+#[test]
+fn a_guide_that_loses_its_route_loses_only_the_rules_that_it_no_longer_has() {
+    let project = Project::empty();
+    project
+        .write("AGENTS.md", "Read docs/guide.md.\n")
+        .write("docs/guide.md", "- Label jars.\n- Stack tins.\n")
+        .commit("base");
+    project.write("AGENTS.md", "Be brief.\n").write("docs/guide.md", "- Label jars.\n");
+    let rules = project.json("audit --base base", 0)["removed"]["rules"].take();
+    let texts: Vec<_> = rules.as_array().unwrap().iter().map(|rule| &rule["text"]).collect();
+    assert_eq!(texts, ["Read docs/guide.md.", "Stack tins."]);
+}

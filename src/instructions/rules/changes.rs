@@ -86,7 +86,7 @@ pub fn changes(base: &Side, head: &Side) -> Result<Changes> {
     for name in sources {
         let file = Loaded::at(name, base.view.document(name)?);
         for rule in file.document.rules() {
-            if let Some((fate, nearest)) = survivors.fate(&file, &rule, &was.reached[name]) {
+            if let Some((fate, nearest)) = survivors.fate(&file, &rule, &was) {
                 let readers = &was.reached[name];
                 removed.push(survivors.describe(base.view, &file, &rule, readers, fate, nearest));
             }
@@ -156,18 +156,21 @@ impl Survivors {
         hosts.iter().all(|host| rules.iter().filter_map(readers).any(|it| it.contains(host)))
     }
 
-    /// A document that was only routed to is read for as long as any host is sent there.
+    /// For a file that some host loaded. It may now be only routed to.
     fn is_still_read(&self, file: &str, readers: &Hosts) -> bool {
         let reached = self.reach.reached.get(file);
         reached.is_some_and(|now| readers.is_subset(now) || !self.reach.loaded.contains_key(file))
     }
 
-    /// Nothing if the rule is where it was. `readers` are the hosts that reached it.
-    fn fate(&self, file: &Loaded, rule: &Rule, readers: &Hosts) -> Option<(Fate, Option<usize>)> {
+    /// Nothing if the rule is where it was. Where only the route to its file is gone, that is the change.
+    fn fate(&self, file: &Loaded, rule: &Rule, was: &Reach) -> Option<(Fate, Option<usize>)> {
+        let readers = &was.reached[&file.path];
+        let is_still_read =
+            !was.loaded.contains_key(&file.path) || self.is_still_read(&file.path, readers);
         let copies = self.by_key.get(&rule.key()).map_or(&[][..], Vec::as_slice);
         let heading = &file.document.sections[rule.block.section].heading;
         let in_place = copies.iter().find(|copy| self.all[**copy].passage.file == file.path);
-        if let Some(&copy) = in_place.filter(|_| self.is_still_read(&file.path, readers)) {
+        if let Some(&copy) = in_place.filter(|_| is_still_read) {
             return self.all[copy]
                 .has_lost_the_ban_on(rule)
                 .then_some((Fate::Weakened, Some(copy)));
