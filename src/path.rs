@@ -28,6 +28,12 @@ pub fn parent(path: &str) -> &str {
     path.rsplit_once('/').map_or("", |(dir, _)| dir)
 }
 
+/// Each folder on the way to a path, outermost first, and then the path itself. The root has none.
+pub fn steps(path: &str) -> impl DoubleEndedIterator<Item = &str> {
+    let folders = path.match_indices('/').map(|(end, _)| &path[..end]);
+    folders.chain([path]).filter(|step| !step.is_empty())
+}
+
 pub fn name(path: &str) -> &str {
     path.rsplit_once('/').map_or(path, |(_, name)| name)
 }

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # tests/agents.sh [FILTER]: drives pinned copies of the five agent CLIs against a scripted model.
 # They run with a clean environment, a throwaway home, and no network but loopback.
-# Needs Linux x64, Node.js 20 or later, bubblewrap, iproute2 and ripgrep.
+# Needs Linux x64, Node.js 20 or later, bubblewrap, iproute2, ripgrep, Chromium and Firefox.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 

@@ -58,7 +58,7 @@ fn dangling(tree: &Tree, paths: &mut Paths, link: &str) -> Result<Option<Finding
             Finding::warning(AuditRule::OutsideLink, link, 1, message).about(&written),
         ));
     }
-    let mut folders = target.match_indices('/').map(|(end, _)| &target[..end]);
+    let mut folders = path::steps(path::parent(&target));
     if folders.any(|it| tree.kind(it) == Some(FileKind::Submodule)) || paths.is_ignored(&target) {
         return Ok(None);
     }

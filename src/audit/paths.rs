@@ -111,7 +111,7 @@ impl<'a> Paths<'a> {
             Some(FileKind::Link) => tree.resolve(folder).is_none(),
             _ => false,
         };
-        let mut folders = place.match_indices('/').map(|(end, _)| &place[..end]);
+        let mut folders = path::steps(path::parent(place));
         tree.kind(place).is_some() || tree.resolve(place).is_some() || folders.any(is_closed)
     }
 
@@ -181,7 +181,7 @@ fn index_by_name(tree: &Tree) -> HashMap<String, Vec<&str>> {
     let mut index: HashMap<String, Vec<&str>> = HashMap::new();
     let mut previous = "";
     for file in tree.entries.keys() {
-        let folders = file.match_indices('/').map(|(end, _)| &file[..end]);
+        let folders = path::steps(path::parent(file));
         let new_folders = folders.filter(|folder| path::below(folder, previous).is_none());
         for entry in new_folders.chain([file.as_str()]) {
             index.entry(path::name(entry).to_lowercase()).or_default().push(entry);

@@ -163,7 +163,7 @@ impl Report for Demonstration {
             document.0.extend(part.0);
         };
         for (comparison, (base, head, title)) in self.comparisons.iter().zip(PRUNES) {
-            add(format!("{title} (`prunecheck compare {base} {head}`)"), comparison.document());
+            add(format!("{title} (`prunecheck compare {base} {head}`)"), comparison.in_brief());
         }
         if let Some(search) = &self.search {
             let command = format!("prunecheck ablate {} --base {}", search.head, search.base);

@@ -3,10 +3,11 @@
 use super::{Exit, Selection, progress, tell};
 use crate::config::EvalFolder;
 use crate::git::{Repo, Tree};
+use crate::process::Cancel;
 use crate::report::Format;
 use crate::runner::{Judge, Judging, agreement};
 use crate::sandbox::Sandbox;
-use crate::workspace::Workspaces;
+use crate::workspace::{Needs, Workspaces};
 use crate::{pack, text};
 use anyhow::Result;
 
@@ -38,7 +39,8 @@ impl MeasureJudge {
         let all = pack::load(&folder)?;
         let fixtures = agreement::labelled(&folder, &all, &self.selection.choose(&folder, &all)?)?;
         let judge = Judge::new(&folder, self.provider.as_deref())?;
-        let workspaces = self.workspaces(&folder, &judge)?;
+        let cancel = progress::catch_signals()?;
+        let workspaces = self.workspaces(&folder, &judge, &cancel)?;
         let labels = text::count(
             fixtures.iter().map(|fixture| fixture.transcript.judged.len()).sum(),
             "label",
@@ -48,18 +50,19 @@ impl MeasureJudge {
             judge.provider.name,
             super::paid_for(&judge.provider)
         ));
-        let judging = Judging {
-            judge: &judge,
-            workspaces: workspaces.as_ref(),
-            cancel: &progress::catch_signals()?,
-        };
+        let judging = Judging { judge: &judge, workspaces: workspaces.as_ref(), cancel: &cancel };
         let printed = agreement::measure(judging, &fixtures, self.held_out)
             .and_then(|it| super::emit(&it, format));
         Ok(Exit::FoundNothing.after_printing(printed))
     }
 
     /// Empty ones, for a judge that works in files.
-    fn workspaces(&self, folder: &EvalFolder, judge: &Judge) -> Result<Option<Workspaces>> {
+    fn workspaces(
+        &self,
+        folder: &EvalFolder,
+        judge: &Judge,
+        cancel: &Cancel,
+    ) -> Result<Option<Workspaces>> {
         let profile = judge.provider.profile();
         if !profile.works_in_files {
             return Ok(None);
@@ -70,7 +73,7 @@ impl MeasureJudge {
         } else {
             Sandbox::off(&folder.config.sandbox)?
         };
-        Workspaces::new(&Tree::new(&repo, Default::default()), &[], sandbox, profile.confined)
-            .map(Some)
+        let needs = Needs { sandbox, confined: profile.confined, at_once: 0, cancel };
+        Workspaces::new(&Tree::new(&repo, Default::default()), &[], needs).map(Some)
     }
 }

@@ -24,7 +24,7 @@ use crate::git::Repo;
 use crate::process::supervisor;
 use crate::report::Format;
 use crate::runner::Selection;
-use crate::witness;
+use crate::{witness, workspace};
 use anyhow::{Context as _, Result};
 use clap::{Parser, Subcommand};
 use exit::Exit;
@@ -125,6 +125,10 @@ pub fn main() -> u8 {
         Some(supervisor::ARGUMENT) => return supervisor::main(arguments),
         Some(witness::ARGUMENT) => return or_failure(witness::main(arguments)),
         Some(witness::stub::ARGUMENT) => return or_failure(witness::stub::main(arguments)),
+        Some(workspace::SWEEP) => {
+            arguments.for_each(|base| workspace::sweep(Path::new(&base)));
+            return 0;
+        }
         _ => {}
     }
     crate::shell::quiet_parser_panics();

@@ -11,7 +11,7 @@ use crate::process::{Cancel, End};
 use crate::provider::{self, Provider, Question};
 use crate::sandbox::{self, Sandbox, Witnessing};
 use crate::transcript::Redactor;
-use crate::workspace::{Workspace, Workspaces};
+use crate::workspace::{Needs, Workspace, Workspaces};
 use crate::{path, text};
 use anyhow::{Result, bail};
 use listener::Listener;
@@ -202,8 +202,9 @@ impl Examination<'_> {
         };
         checkup.witnessing = Some(sandbox.witnessing);
         let marked = marked(&arms.arms[0]);
-        let pool = Workspaces::new(&arms.code, &[&marked], sandbox, true)?;
-        let workspace = pool.acquire(&marked, &Situation::default(), self.cancel)?;
+        let needs = Needs { sandbox, confined: true, at_once: 1, cancel: self.cancel };
+        let pool = Workspaces::new(&arms.code, &[&marked], needs)?;
+        let workspace = pool.acquire(&marked, &Situation::default())?;
         checkup.contained = Some(is_contained(&workspace, self.repo, self.cancel)?);
         if self.sandboxed && checkup.contained == Some(false) {
             checkup.problems.push("a sandboxed command can see your checkout or your home's keys; look at `sandbox.read`".into());

@@ -8,7 +8,7 @@ use crate::process::Cancel;
 use crate::provider::{Attempt, Message, Provider, Recording, Sink};
 use crate::runner::{Observer, Progress};
 use crate::transcript::{Act, Ending, Transcript};
-use crate::workspace::{Workspace, Workspaces};
+use crate::workspace::{Needs, Workspace, Workspaces};
 use crate::{path, text};
 use anyhow::{Result, bail, ensure};
 use std::collections::BTreeMap;
@@ -56,7 +56,8 @@ impl<'a> Drafter<'a> {
         let arms: Vec<&Arm> = experiment.manifest.arms.values().collect();
         let sandbox = experiment.sandbox(job.folder, job.is_sandboxed)?;
         let confined = experiment.provider.profile().confined;
-        let workspaces = Workspaces::new(&experiment.code, &arms, sandbox, confined)?;
+        let needs = Needs { sandbox, confined, at_once: 1, cancel };
+        let workspaces = Workspaces::new(&experiment.code, &arms, needs)?;
         let brief = brief::brief(job.folder, job.subject)?;
         // The user's own configuration may hold keys, and `score` needs none of it.
         let files = [(config::FILE, "{}\n"), (brief::FILE, &brief)];
@@ -73,7 +74,7 @@ impl<'a> Drafter<'a> {
     fn workspace(&self) -> Result<Workspace<'_>> {
         let manifest = &self.job.experiment.manifest;
         let committed = manifest.base().unwrap_or(manifest.head());
-        let mut workspace = self.workspaces.acquire(committed, &self.situation, self.cancel)?;
+        let mut workspace = self.workspaces.acquire(committed, &self.situation)?;
         workspace.change_instructions(committed, manifest.head())?;
         workspace.offer_prunecheck()?;
         for dir in ["packs", "fixtures"] {

@@ -27,33 +27,37 @@ impl<'a> Ignores<'a> {
 
     /// As `root`, with the usual caches ignored too.
     pub fn root_or_cache(&mut self, name: &str) -> Option<String> {
-        let mut parts = name.match_indices('/').map(|(end, _)| &name[..end]).chain([name]);
-        self.root(name).or_else(|| parts.find(|part| is_in_a_cache(part)).map(Into::into))
+        self.root(name)
+            .or_else(|| path::steps(name).find(|part| is_in_a_cache(part)).map(Into::into))
     }
 
     /// The outermost part of a file's path that git ignores.
     pub fn root(&mut self, name: &str) -> Option<String> {
-        let ends: Vec<usize> =
-            name.match_indices('/').map(|(end, _)| end).chain([name.len()]).collect();
-        let is_ignored = |depth: &usize| {
-            let part = &name[..ends[*depth]];
-            let mut folders = ends[..*depth].iter().rev().map(|end| &name[..*end]).chain([""]);
-            let verdict = folders.find_map(|folder| {
-                let rules = self.by_folder.entry(folder.to_owned()).or_insert_with(|| {
-                    let (mut builder, text) = (
-                        GitignoreBuilder::new("."),
-                        (self.read)(&path::join(folder, ".gitignore")),
-                    );
-                    text.unwrap_or_default()
-                        .lines()
-                        .for_each(|line| _ = builder.add_line(None, line));
-                    builder.build().unwrap_or_else(|_| Gitignore::empty())
-                });
-                let found = rules.matched(path::below(folder, part).unwrap_or(part), part != name);
-                (!found.is_none()).then(|| found.is_ignore())
-            });
-            verdict == Some(true)
-        };
-        (0..ends.len()).find(is_ignored).map(|depth| name[..ends[depth]].to_owned())
+        path::steps(name).find(|part| self.is_ignored(part, *part != name)).map(Into::into)
+    }
+
+    /// The innermost `.gitignore` that speaks of it decides.
+    fn is_ignored(&mut self, name: &str, is_folder: bool) -> bool {
+        let folders = path::steps(path::parent(name)).rev().chain([""]);
+        for folder in folders {
+            let below = path::below(folder, name).unwrap_or(name);
+            let found = self.rules_in(folder).matched(below, is_folder);
+            if !found.is_none() {
+                return found.is_ignore();
+            }
+        }
+        false
+    }
+
+    fn rules_in(&mut self, folder: &str) -> &Gitignore {
+        self.by_folder.entry(folder.to_owned()).or_insert_with(|| {
+            let text = (self.read)(&path::join(folder, ".gitignore")).unwrap_or_default();
+            let mut builder = GitignoreBuilder::new(".");
+            for line in text.lines() {
+                // Git too skips a line that it cannot read.
+                let _ = builder.add_line(None, line);
+            }
+            builder.build().unwrap_or_else(|_| Gitignore::empty())
+        })
     }
 }

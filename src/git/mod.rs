@@ -1,6 +1,8 @@
 //! The git command line, with an environment that cannot point it at another repository.
 
+mod ids;
 mod ignores;
+mod objects;
 mod partial;
 mod submodules;
 mod tree;

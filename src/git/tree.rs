@@ -1,17 +1,15 @@
 //! The files of one commit, or of the working tree, read without a checkout.
 
+use super::objects::Objects;
 use super::{Repo, output};
 use crate::{path, text};
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ffi::OsStr;
-use std::io::{BufRead, BufReader, Read, Write};
+use std::io::Write;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Stdio};
 use std::sync::{Arc, Mutex};
-
-const FEW_ENOUGH_TO_HASH: usize = 400;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -75,8 +73,8 @@ pub struct Tree {
     pub entries: BTreeMap<String, Entry>,
     /// The commit that it was listed from, if any.
     pub(super) commit: Option<String>,
-    /// A reader for each repository that has been read from.
-    objects: Mutex<HashMap<PathBuf, Objects>>,
+    /// The idle readers of each repository that has been read from.
+    readers: Mutex<HashMap<PathBuf, Vec<Objects>>>,
     texts: Mutex<HashMap<String, Arc<str>>>,
 }
 
@@ -86,7 +84,7 @@ impl Tree {
             repo: repo.clone(),
             entries,
             commit: None,
-            objects: Mutex::default(),
+            readers: Mutex::default(),
             texts: Mutex::default(),
         }
     }
@@ -104,70 +102,6 @@ impl Tree {
         });
         let tree = Self { commit: Some(commit.into()), ..Self::new(repo, entries.collect()) };
         Ok(tree.with_submodules_opened())
-    }
-
-    /// A name for each entry's content, the same in a commit and in the working tree.
-    pub fn ids(&self) -> Result<BTreeMap<&str, String>> {
-        self.ids_of(&|_| true)
-    }
-
-    /// The same, for some entries only.
-    pub fn ids_of(&self, wanted: &dyn Fn(&str) -> bool) -> Result<BTreeMap<&str, String>> {
-        let mut known: HashMap<String, String> = HashMap::new();
-        if self.entries.values().any(Entry::is_on_disk) {
-            let list = |args: &[&str]| {
-                output(self.repo.git().args(args), b"").map(|out| text::lossy(&out))
-            };
-            // The index knows most ids, but asking it looks at every file of the repository.
-            if self.entries.keys().filter(|name| wanted(name)).nth(FEW_ENOUGH_TO_HASH).is_some() {
-                for record in list(&["ls-files", "-z", "--stage"])?.split('\0') {
-                    let entry = record
-                        .split_once('\t')
-                        .and_then(|(about, name)| Some((name, about.split(' ').nth(1)?)));
-                    known.extend(
-                        entry
-                            .filter(|(name, _)| wanted(name))
-                            .map(|(name, id)| (name.to_owned(), id.to_owned())),
-                    );
-                }
-                list(&["ls-files", "-z", "--modified"])?
-                    .split('\0')
-                    .for_each(|name| drop(known.remove(name)));
-            }
-            let is_file =
-                |entry: &Entry| matches!(entry.kind, FileKind::File | FileKind::Executable);
-            let dirty: Vec<(&String, &OsStr)> = (self.entries.iter())
-                .filter(|(name, entry)| {
-                    is_file(entry) && wanted(name) && !known.contains_key(*name)
-                })
-                .filter_map(|(name, entry)| match &entry.content {
-                    Content::Disk(file) => Some((name, &**file)),
-                    _ => None,
-                })
-                .collect();
-            for batch in dirty.chunks(200) {
-                let files = batch.iter().map(|(_, file)| file);
-                let ids = super::line(self.repo.git().args(["hash-object", "--"]).args(files))?;
-                known.extend(
-                    batch
-                        .iter()
-                        .zip(ids.lines())
-                        .map(|((name, _), id)| ((*name).clone(), id.to_owned())),
-                );
-            }
-        }
-        let id = |name: &str, entry: &Entry| match entry
-            .object()
-            .or(known.get(name).map(String::as_str))
-        {
-            Some(id) if entry.kind != FileKind::Link => Ok(format!("{:?} {id}", entry.kind)),
-            _ => self.bytes(name).map(text::digest),
-        };
-        self.entries
-            .iter()
-            .filter(|(name, _)| wanted(name))
-            .map(|(name, entry)| Ok((name.as_str(), id(name, entry)?)))
-            .collect()
     }
 
     /// Writes out an entry's own bytes: for a link, its target.
@@ -192,12 +126,12 @@ impl Tree {
     }
 
     fn copy_object(&self, root: &Path, object: &str, to: &mut dyn Write) -> Result<()> {
-        let mut readers = self.objects.lock().expect("no reader panics");
+        let readers = || self.readers.lock().expect("no reader panics");
+        let idle = readers().get_mut(root).and_then(Vec::pop);
+        let mut reader = idle.map_or_else(|| Objects::open(&Repo { root: root.into() }), Ok)?;
         // After an error the stream is mid-object, so the reader is not put back.
-        let mut objects =
-            readers.remove(root).map_or_else(|| Objects::open(&Repo { root: root.into() }), Ok)?;
-        objects.copy(object, to)?;
-        readers.insert(root.into(), objects);
+        reader.copy(object, to)?;
+        readers().entry(root.into()).or_default().push(reader);
         Ok(())
     }
 
@@ -223,8 +157,7 @@ impl Tree {
 
     /// Every folder, the root included.
     pub fn folders(&self) -> BTreeSet<&str> {
-        let above =
-            self.entries.keys().flat_map(|file| file.match_indices('/').map(|(at, _)| &file[..at]));
+        let above = self.entries.keys().flat_map(|file| path::steps(path::parent(file)));
         above.chain([""]).collect()
     }
 
@@ -240,7 +173,9 @@ impl Tree {
     pub fn trace(&self, name: &str, links: &mut Vec<String>) -> Option<String> {
         let mut name = name.to_owned();
         for _ in 0..40 {
-            path::is_inside(&name).then_some(())?;
+            if !path::is_inside(&name) {
+                return None;
+            }
             let mut ends = name.match_indices('/').map(|(end, _)| end).chain([name.len()]);
             let is_link = |end: &usize| self.kind(&name[..*end]) == Some(FileKind::Link);
             let Some(end) = ends.find(is_link) else {
@@ -308,41 +243,5 @@ impl Write for Capped {
 
     fn flush(&mut self) -> std::io::Result<()> {
         Ok(())
-    }
-}
-
-/// One `git cat-file --batch` that serves every read of a tree.
-struct Objects {
-    child: Child,
-    replies: BufReader<std::process::ChildStdout>,
-}
-
-impl Objects {
-    fn open(repo: &Repo) -> Result<Self> {
-        let mut git = repo.git();
-        git.args(["cat-file", "--batch"]).stdin(Stdio::piped()).stdout(Stdio::piped());
-        let mut child = git.stderr(Stdio::null()).spawn()?;
-        Ok(Self { replies: BufReader::new(child.stdout.take().expect("stdout is piped")), child })
-    }
-
-    fn copy(&mut self, id: &str, to: &mut dyn Write) -> Result<()> {
-        self.child
-            .stdin
-            .as_mut()
-            .expect("stdin is piped")
-            .write_all(format!("{id}\n").as_bytes())?;
-        let mut header = String::new();
-        self.replies.read_line(&mut header)?;
-        let size = header.split_whitespace().nth(2).and_then(|size| size.parse().ok());
-        let size = size.with_context(|| format!("git lacks object {id}; run `git fetch`"))?;
-        ensure!(std::io::copy(&mut (&mut self.replies).take(size), to)? == size, "git stopped");
-        Ok(self.replies.read_exact(&mut [0])?)
-    }
-}
-
-impl Drop for Objects {
-    fn drop(&mut self) {
-        let _ = self.child.kill();
-        let _ = self.child.wait();
     }
 }

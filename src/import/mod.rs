@@ -64,7 +64,7 @@ impl Shelf {
 
     /// The nearest folder above this path that holds `marker`.
     fn nearest<'a>(&self, name: &'a str, marker: &str) -> Option<&'a str> {
-        let mut above = name.rmatch_indices('/').map(|(at, _)| &name[..at]).chain([""]);
+        let mut above = path::steps(path::parent(name)).rev().chain([""]);
         above.find(|folder| self.has(&path::join(folder, marker)))
     }
 

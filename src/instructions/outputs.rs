@@ -5,6 +5,9 @@
 use super::document::{Block, Mention, Shape};
 use crate::text::static_regex;
 
+/// A longer one is not searched once for each of its paths, so those are in doubt.
+const LONGEST_BLOCK: usize = 8 << 10;
+
 static_regex!(
     ASKS_TO_WRITE,
     concat!(
@@ -32,8 +35,10 @@ pub fn is_output(block: &Block, mention: &Mention) -> bool {
     let (before, rest) = block.sentence_at(mention);
     let says_to_write = ASKS_TO_WRITE.is_match(before)
         || KEEPS_CURRENT.is_match(&mention.words_around(before, rest));
+    let text = &block.cells[mention.cell];
     says_to_write
-        && !MAY_ASK_TO_READ.is_match(&mention.words_around(&block.cells[mention.cell], ""))
+        && text.len() <= LONGEST_BLOCK
+        && !MAY_ASK_TO_READ.is_match(&mention.words_around(text, ""))
 }
 
 #[cfg(test)]

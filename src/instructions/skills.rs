@@ -67,7 +67,7 @@ impl Instructions {
         let mut skills = Vec::new();
         for (seen, real) in &files {
             let home = path::parent(seen);
-            let mut above = home.match_indices('/').map(|(end, _)| &home[..end]);
+            let mut above = path::steps(path::parent(home));
             let is_found = match depth {
                 Depth::OneFolder => path::parent(home) == folder,
                 Depth::Outermost => !above.any(|outer| outer != folder && homes.contains(outer)),

@@ -6,7 +6,7 @@ pub mod supervisor;
 use crate::text;
 use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::os::unix::process::ExitStatusExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::PathBuf;
 use std::process::{ExitStatus, Stdio};
 use std::sync::{LazyLock, atomic::AtomicBool, atomic::Ordering};
@@ -31,7 +31,7 @@ pub fn block_on<F: Future>(future: F) -> F::Output {
 }
 
 /// Set by Ctrl-C: whatever is in flight stops, and is not stored.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Clone)]
 pub struct Cancel(pub std::sync::Arc<AtomicBool>);
 
 impl Cancel {
@@ -41,6 +41,12 @@ impl Cancel {
 
     pub fn set(&self) {
         self.0.store(true, Ordering::Relaxed);
+    }
+
+    /// For work that has many small steps.
+    pub fn check(&self) -> anyhow::Result<()> {
+        anyhow::ensure!(!self.is_set(), "interrupted");
+        Ok(())
     }
 
     pub async fn wait(&self) {
@@ -53,6 +59,16 @@ impl Cancel {
     pub fn sleep(&self, time: Duration) {
         let _ = block_on(async { tokio::time::timeout(time, self.wait()).await });
     }
+}
+
+/// This program, to be started in one of its helper roles.
+pub fn own_program() -> std::io::Result<std::process::Command> {
+    // This link keeps working if the binary is replaced during a long run.
+    let link = PathBuf::from("/proc/self/exe");
+    let program = if link.exists() { link } else { std::env::current_exe()? };
+    let mut command = std::process::Command::new(program);
+    command.arg0("prunecheck");
+    Ok(command)
 }
 
 pub type Environment = BTreeMap<OsString, OsString>;

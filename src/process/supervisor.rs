@@ -14,10 +14,8 @@ use std::time::Duration;
 pub const ARGUMENT: &str = "--supervise";
 
 pub(super) fn command(argv: &[OsString]) -> std::io::Result<Command> {
-    // This link keeps working if the binary is replaced during a long run.
-    let own = std::path::PathBuf::from("/proc/self/exe");
-    let mut command = Command::new(if own.exists() { own } else { std::env::current_exe()? });
-    command.arg0("prunecheck").arg(ARGUMENT).arg(std::process::id().to_string()).args(argv);
+    let mut command = super::own_program()?;
+    command.arg(ARGUMENT).arg(std::process::id().to_string()).args(argv);
     Ok(command)
 }
 

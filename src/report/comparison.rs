@@ -50,6 +50,14 @@ fn figures(tally: Option<&Tally>) -> [String; 3] {
 }
 
 impl Comparison {
+    /// For the demo, which shows several.
+    pub fn in_brief(&self) -> Document {
+        let mut document = self.opening();
+        self.add_task_table(&mut document);
+        document.bullets("What this run can show", self.reach(), usize::MAX);
+        document
+    }
+
     fn row(&self, task: &TaskResult) -> Vec<String> {
         let mut row = vec![task.pack.clone(), task.id.clone(), word(&task.verdict)];
         row.push(task.threshold.to_string());

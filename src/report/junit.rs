@@ -17,6 +17,10 @@ pub fn render(cases: &[Case]) -> Result<String> {
         };
         status.set_message(inert(&case.message));
         let mut test = TestCase::new(inert(&case.name), status);
+        if matches!(case.status, Status::Passed) {
+            // A pass has no message of its own.
+            test.set_system_out(inert(&case.message));
+        }
         test.set_classname(inert(&case.suite));
         suites
             .entry(&case.suite)

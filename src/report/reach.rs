@@ -134,7 +134,7 @@ impl Comparison {
                 "{} stopped once every check was settled, so effort leaves out {}. `--whole` restores that, and also \
                  catches a time-out, turn limit or crash that would have come later.",
                 text::count(self.samples_stopped, "sample"),
-                text::count(stopped.len(), "task")
+                text::list(stopped, 10)
             )
         })
     }

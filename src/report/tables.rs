@@ -43,8 +43,12 @@ impl Comparison {
     pub(super) fn effort_section(&self, document: &mut Document) {
         let mut rows = Vec::new();
         for attempts in &self.effort_per_attempt {
-            rows.push(effort_row(attempts, "attempt"));
             let passes = self.effort.iter().find(|shift| shift.measure == attempts.measure);
+            if passes.is_some_and(|passes| effort_row(passes, "") == effort_row(attempts, "")) {
+                rows.push(effort_row(attempts, "either"));
+                continue;
+            }
+            rows.push(effort_row(attempts, "attempt"));
             rows.extend(passes.map(|it| effort_row(it, "pass")));
         }
         let header = [
@@ -57,7 +61,11 @@ impl Comparison {
             "joint 95% interval",
             "difference",
         ];
-        document.table("Effort, compared task by task", Table::new(header, rows), 20);
+        document.table(
+            "Effort per attempt and per pass, compared task by task",
+            Table::new(header, rows),
+            20,
+        );
         let habits = self.commands.iter().map(|habit| {
             vec![habit.command.clone(), format!("{:.1}", habit.base), format!("{:.1}", habit.head)]
         });

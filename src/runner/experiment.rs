@@ -148,7 +148,8 @@ impl Experiment {
 
     /// Runs each task's `setup`, as a run would before its first sample.
     pub fn try_every_setup(&self, sandbox: Sandbox, cancel: &Cancel) -> Result<()> {
-        Sampler::new(self, sandbox, &Caps::default(), cancel).map(drop)
+        Sampler::new(self, sandbox, &Caps::default(), cancel)?;
+        cancel.check()
     }
 
     pub fn jobs(&self, caps: &Caps) -> usize {

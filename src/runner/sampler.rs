@@ -14,9 +14,12 @@ use crate::sandbox::{Sandbox, Witnessing, network_advice};
 use crate::score::{Score, Scorer};
 use crate::store::Sample;
 use crate::transcript::Ending;
-use crate::workspace::{SetupFailed, Workspaces};
+use crate::workspace::{Needs, SetupFailed, Workspaces};
 use anyhow::Result;
 use std::collections::BTreeSet;
+
+/// Further workspaces are filled while the first samples run.
+const MOST_FILLED_AHEAD: usize = 2;
 
 /// What every sample of a run shares.
 pub struct Sampler<'a> {
@@ -49,32 +52,30 @@ impl<'a> Sampler<'a> {
             experiment.tasks.values().filter(|task| experiment.needs_workspace(task)).collect();
         let judge_works_in_files =
             experiment.judge.as_ref().is_some_and(|judge| judge.provider.profile().works_in_files);
-        let mut sampler = Self {
-            experiment,
-            cancel,
-            workspaces: None,
-            prompts: SystemPrompts::default(),
-            needs_cost: caps.cost.is_some(),
-        };
-        if tasks.is_empty() && !judge_works_in_files {
-            return Ok(sampler);
-        }
-        let profile = experiment.provider.profile();
-        let arms: Vec<&Arm> = experiment.manifest.arms.values().collect();
-        let workspaces = Workspaces::new(
-            &experiment.code,
-            &arms,
-            sandbox,
-            profile.confined || !profile.works_in_files,
-        )?;
-        let mut prepared = BTreeSet::new();
-        for task in tasks {
-            if prepared.insert((&task.situation.setup, &task.situation.files)) {
-                workspaces.with_room(|| prepare(&workspaces, &arms, task, cancel))?;
+        let mut workspaces = None;
+        if !tasks.is_empty() || judge_works_in_files {
+            let profile = experiment.provider.profile();
+            let samples =
+                if tasks.is_empty() { 0 } else { experiment.manifest.plan.first_samples() };
+            let needs = Needs {
+                sandbox,
+                confined: profile.confined || !profile.works_in_files,
+                at_once: experiment.jobs(caps).min(samples).min(MOST_FILLED_AHEAD),
+                cancel,
+            };
+            match build(experiment, &tasks, needs) {
+                // The run takes no sample, and ends as any interrupted one does.
+                Err(_) if cancel.is_set() => {}
+                built => workspaces = Some(built?),
             }
         }
-        sampler.workspaces = Some(workspaces);
-        Ok(sampler)
+        Ok(Self {
+            experiment,
+            cancel,
+            workspaces,
+            prompts: SystemPrompts::default(),
+            needs_cost: caps.cost.is_some(),
+        })
     }
 
     /// Checks see what the agent really did. Only the judge, and the store, get it redacted.
@@ -126,7 +127,7 @@ impl<'a> Sampler<'a> {
         arm: &Arm,
         seed: u64,
     ) -> Result<Recording> {
-        let mut workspace = pool.acquire(arm, &task.situation, self.cancel)?;
+        let mut workspace = pool.acquire(arm, &task.situation)?;
         workspace
             .install(&task.situation.stubs, &self.programs_to_wrap(task, workspace.sandbox()))?;
         let inspection = Inspection::new(task, &self.experiment.provider, &workspace);
@@ -231,19 +232,34 @@ impl<'a> Sampler<'a> {
     }
 }
 
-/// Makes a task's workspace once in each arm. Refuses a `setup` that fails, or that makes them alike.
-fn prepare(workspaces: &Workspaces, arms: &[&Arm], task: &Task, cancel: &Cancel) -> Result<()> {
+fn build(experiment: &Experiment, tasks: &[&Task], needs: Needs) -> Result<Workspaces> {
+    let arms: Vec<&Arm> = experiment.manifest.arms.values().collect();
+    let workspaces = Workspaces::new(&experiment.code, &arms, needs)?;
+    workspaces.expect(tasks.iter().map(|task| &task.situation));
+    let mut prepared = BTreeSet::new();
+    for task in tasks {
+        if prepared.insert((&task.situation.setup, &task.situation.files)) {
+            workspaces.with_room(|| prepare(&workspaces, &arms, task))?;
+        }
+    }
+    Ok(workspaces)
+}
+
+/// Makes what a task starts from in each arm. Refuses a `setup` that fails, or that makes them alike.
+fn prepare(workspaces: &Workspaces, arms: &[&Arm], task: &Task) -> Result<()> {
+    if task.situation.setup.is_none() {
+        return arms.iter().try_for_each(|arm| workspaces.commit(arm, &task.situation));
+    }
     let mut digests = BTreeSet::new();
     for arm in arms {
-        let workspace = workspaces.acquire(arm, &task.situation, cancel).map_err(|error| {
-            match error.downcast() {
+        let workspace =
+            workspaces.acquire(arm, &task.situation).map_err(|error| match error.downcast() {
                 Ok(SetupFailed(why)) => task.error(&["setup"], &why),
                 Err(error) => error,
-            }
-        })?;
+            })?;
         digests.insert(workspace.instructions_digest());
     }
-    if task.situation.setup.is_some() && digests.len() == 1 && workspaces.tells_arms_apart() {
+    if digests.len() == 1 && workspaces.tells_arms_apart() {
         let why = "`setup` overwrites the instructions that differ between the arms, so the task could not tell them apart";
         return Err(task.error(&["setup"], why));
     }

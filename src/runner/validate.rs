@@ -259,7 +259,7 @@ impl Experiment {
                     && !self.has_a_file(task, glob)
                 {
                     warnings.push(format!(
-                        "{} wants {glob} read, but no arm has such a file.",
+                        "{} wants {glob} read, but no version that is run has such a file.",
                         task.name()
                     ));
                 }

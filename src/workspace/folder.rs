@@ -5,7 +5,9 @@
 
 use super::layer::{Layer, Node, Stack};
 use super::scratch::{self, Scratch};
+use crate::process::Cancel;
 use anyhow::{Context, Result};
+use rayon::prelude::*;
 use std::collections::{HashMap, HashSet};
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, File, Metadata, Permissions};
@@ -111,11 +113,11 @@ impl SampleFolder {
         Ok(opened)
     }
 
-    pub fn restore(&mut self, stack: &Stack) -> Result<()> {
+    pub fn restore(&mut self, stack: &Stack, cancel: &Cancel) -> Result<()> {
         let mut missing = stack.merged();
-        let mut modes = self.remove_what_is_wrong(&mut missing)?;
+        let mut modes = self.remove_what_is_wrong(&mut missing, cancel)?;
         self.remove_broken_link_groups(stack, &mut missing)?;
-        let newest = self.place(missing, &mut modes)?;
+        let newest = self.place(missing, &mut modes, cancel)?;
         modes.sort();
         apply(modes)?;
         self.wait_for_the_file_clock(newest)
@@ -123,11 +125,16 @@ impl SampleFolder {
 
     /// Takes whatever is still right off `missing`, and removes the rest from the disk. Gives the
     /// folders whose modes must be set again.
-    fn remove_what_is_wrong(&mut self, missing: &mut HashMap<&OsStr, &Node>) -> Result<Modes> {
+    fn remove_what_is_wrong(
+        &mut self,
+        missing: &mut HashMap<&OsStr, &Node>,
+        cancel: &Cancel,
+    ) -> Result<Modes> {
         let mut placed = std::mem::take(&mut self.placed);
         let mut kept = HashMap::with_capacity(missing.len());
         let mut modes = Modes::new();
         self.walk(&mut |name, about| {
+            cancel.check()?;
             let known = placed.remove_entry(name);
             match (missing.get(name).copied(), known) {
                 (Some(&Node::Folder { mode: wanted }), _) if about.is_dir() => {
@@ -175,15 +182,30 @@ impl SampleFolder {
     }
 
     /// Creates what is missing. Gives the latest change time of any new file.
-    fn place(&mut self, missing: HashMap<&OsStr, &Node>, modes: &mut Modes) -> Result<(i64, i64)> {
+    fn place(
+        &mut self,
+        missing: HashMap<&OsStr, &Node>,
+        modes: &mut Modes,
+        cancel: &Cancel,
+    ) -> Result<(i64, i64)> {
         let mut missing: Vec<_> = missing.into_iter().collect();
         missing.sort_unstable_by_key(|(name, _)| *name);
+        let create = |name: &OsStr, node: &Node, first_names: &mut HashMap<u64, PathBuf>| {
+            cancel.check()?;
+            create(node, name, &self.path.join(name), first_names)
+                .with_context(|| format!("cannot create {}", name.display()))
+        };
+        // Folders and hard links depend on what comes before them. Other files can go in any order.
+        let (in_order, others): (Vec<_>, Vec<_>) =
+            missing.iter().partition(|(_, node)| node.is_folder() || node.link_group().is_some());
         let mut first_names = HashMap::new();
-        for &(name, node) in &missing {
-            let to = self.path.join(name);
-            create(node, name, &to, &mut first_names)
-                .with_context(|| format!("cannot create {}", name.display()))?;
+        for (name, node) in in_order {
+            create(name, node, &mut first_names)?;
         }
+        others
+            .into_par_iter()
+            .try_for_each(|(name, node)| create(name, node, &mut HashMap::new()))?;
+
         // A new link changes a file's change time, so stamps are taken once all are in place.
         let mut newest = (0, 0);
         for (name, node) in missing {
@@ -234,6 +256,16 @@ impl SampleFolder {
         touched.extend(gone.map(|name| (name.clone(), None)));
         touched.sort_unstable_by(|a, b| a.0.cmp(&b.0));
         Ok((touched, opened))
+    }
+
+    /// The files that have been read since they were placed, where access times are kept.
+    pub fn files_read(&self) -> impl Iterator<Item = PathBuf> {
+        let files = self.placed.keys().map(|name| self.path.join(name));
+        files.filter(|file| {
+            file.symlink_metadata().is_ok_and(|about| {
+                about.is_file() && (about.atime(), about.atime_nsec()) > change_time(&about)
+            })
+        })
     }
 
     /// Moves what was touched into `dir`, as a layer.

@@ -24,7 +24,7 @@ pub enum Node {
 }
 
 impl Node {
-    fn is_folder(&self) -> bool {
+    pub fn is_folder(&self) -> bool {
         matches!(self, Self::Folder { .. })
     }
 

@@ -10,14 +10,17 @@ mod diff;
 mod disk;
 mod folder;
 mod layer;
+mod objects;
 mod reads;
 mod repository;
 mod scratch;
 mod setup;
 mod stubs;
+mod task_files;
 
 pub use children::Start;
 pub use repository::write_instruction;
+pub use scratch::{SWEEP, sweep};
 pub use setup::SetupFailed;
 
 use crate::git::Tree;
@@ -35,12 +38,12 @@ use scratch::Scratch;
 use setup::Setups;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, MutexGuard};
+use task_files::Files;
 
 pub struct Workspaces {
     scratch: Scratch,
     sandbox: Sandbox,
-    /// Whether the provider is confined too, and so sees the same paths as `setup`.
     confined: bool,
     code: Arc<Layer>,
     git: PathBuf,
@@ -48,6 +51,17 @@ pub struct Workspaces {
     differing: BTreeSet<String>,
     built: Mutex<Built>,
     idle: Mutex<Vec<SampleFolder>>,
+    cancel: Cancel,
+}
+
+/// How the workspaces will be used.
+pub struct Needs<'a> {
+    pub sandbox: Sandbox,
+    /// Whether the provider is confined too, and so sees the same paths as `setup`.
+    pub confined: bool,
+    /// How many will be needed at once. They are filled while git is busy.
+    pub at_once: usize,
+    pub cancel: &'a Cancel,
 }
 
 /// The layers that have been made so far.
@@ -67,21 +81,22 @@ pub struct Workspace<'a> {
 }
 
 impl Workspaces {
-    pub fn new(code: &Tree, arms: &[&Arm], sandbox: Sandbox, confined: bool) -> Result<Self> {
+    pub fn new(code: &Tree, arms: &[&Arm], needs: Needs) -> Result<Self> {
         code.prefetch(|_, _| true);
-        let scratch = Scratch::create(&code.repo.folders())?;
-        let (code, git) = disk::with_room(scratch.path(), || repository::code(code, &scratch))?;
+        let scratch = Scratch::create(&code.repo.folders(), needs.cancel)?;
+        let (dir, idle) = disk::with_room(scratch.path(), || lay_out(code, &scratch, &needs))?;
         let differing =
             arms.iter().flat_map(|arm| arm.differences(arms[0])).map(Into::into).collect();
         Ok(Self {
             scratch,
-            sandbox,
-            confined,
-            code: Arc::new(code),
-            git,
+            sandbox: needs.sandbox,
+            confined: needs.confined,
+            code: Arc::new(Layer::of(&dir)?),
+            git: dir.join("repo/.git"),
             differing,
             built: Mutex::default(),
-            idle: Mutex::default(),
+            idle: Mutex::new(idle),
+            cancel: needs.cancel.clone(),
         })
     }
 
@@ -95,12 +110,7 @@ impl Workspaces {
     }
 
     /// A workspace in which a task can start, under this arm.
-    pub fn acquire(
-        &self,
-        arm: &Arm,
-        situation: &Situation,
-        cancel: &Cancel,
-    ) -> Result<Workspace<'_>> {
+    pub fn acquire(&self, arm: &Arm, situation: &Situation) -> Result<Workspace<'_>> {
         let idle = self.idle.lock().expect("no worker panics").pop();
         let mut folder = idle.map_or_else(|| SampleFolder::create(&self.scratch), Ok)?;
         // A program that keeps notes by folder must meet a new one, but what `setup` installs may
@@ -108,16 +118,23 @@ impl Workspaces {
         folder.rename(situation.setup.is_none())?;
         let mut workspace = self.workspace(folder, self.confined);
 
-        let mut built = self.built.lock().expect("no worker panics");
-        let mut stack = self.start(&mut built, arm, situation)?;
-        if situation.setup.is_some() {
-            let layer =
-                self.setup(&mut built.setups, &mut workspace, &stack, arm, situation, cancel)?;
-            stack.0.push(layer);
+        let mut built = self.built();
+        let mut stack = self.start(&mut built, arm, &situation.files)?;
+        if let Some(command) = &situation.setup {
+            stack.0.push(self.setup(&mut built, &mut workspace, arm, command, &situation.files)?);
         }
         drop(built);
         workspace.restore(stack)?;
         Ok(workspace)
+    }
+
+    /// Makes the commit that `acquire` will need, so that a fault in it shows early.
+    pub fn commit(&self, arm: &Arm, situation: &Situation) -> Result<()> {
+        self.start(&mut self.built(), arm, &situation.files).map(drop)
+    }
+
+    fn built(&self) -> MutexGuard<'_, Built> {
+        self.built.lock().expect("no worker panics")
     }
 
     /// A workspace with nothing in it, for a judge.
@@ -139,19 +156,38 @@ impl Workspaces {
     }
 
     /// The code, and the commit of an arm's instructions and a task's files.
-    fn start(&self, built: &mut Built, arm: &Arm, situation: &Situation) -> Result<Stack> {
-        let key = text::digest(serde_json::to_vec(&(&arm.files, &situation.files))?);
+    fn start(&self, built: &mut Built, arm: &Arm, files: &Files) -> Result<Stack> {
+        let key = text::digest(serde_json::to_vec(&(&arm.files, files))?);
         if !built.commits.contains_key(&key) {
-            let layer = repository::commit(&self.git, arm, &situation.files, &self.scratch)?;
+            let layer = repository::commit(&self.git, arm, files, &self.scratch, &self.cancel)?;
             built.commits.insert(key.clone(), Arc::new(layer));
         }
         Ok(Stack(vec![self.code.clone(), built.commits[&key].clone()]))
     }
 }
 
+/// Gives the folder of the code's layer, and sample folders that hold the code's files.
+fn lay_out(code: &Tree, scratch: &Scratch, needs: &Needs) -> Result<(PathBuf, Vec<SampleFolder>)> {
+    let cancel = needs.cancel;
+    let dir = repository::export(code, scratch, cancel)?;
+    let files = Stack(vec![Arc::new(Layer::of(&dir)?)]);
+    let filled_folder = |_| {
+        let mut folder = SampleFolder::create(scratch)?;
+        folder.restore(&files, cancel)?;
+        anyhow::Ok(folder)
+    };
+    let folders = std::thread::scope(|scope| {
+        let git = scope.spawn(|| repository::add_git(&dir, cancel));
+        let folders: Result<Vec<_>> = (0..needs.at_once).map(filled_folder).collect();
+        git.join().expect("git's thread does not panic").and(folders)
+    })?;
+    Ok((dir, folders))
+}
+
 impl Workspace<'_> {
     fn restore(&mut self, stack: Stack) -> Result<()> {
-        self.folder_mut().restore(&stack)?;
+        let pool = self.pool;
+        self.folder_mut().restore(&stack, &pool.cancel)?;
         self.stack = stack;
         Ok(())
     }
@@ -176,13 +212,10 @@ impl Workspace<'_> {
     /// Changes the instructions in the working tree from one arm's to another's, and commits nothing.
     pub fn change_instructions(&self, from: &Arm, to: &Arm) -> Result<()> {
         let repo = self.repo();
-        for name in from
-            .differences(to)
-            .into_iter()
-            .filter(|name| repo.join(name).symlink_metadata().is_ok())
-        {
-            if repo.join(name).parent().is_some_and(path::is_real) {
-                scratch::remove(&repo.join(name))?;
+        for name in from.differences(to) {
+            let file = repo.join(name);
+            if file.symlink_metadata().is_ok() && file.parent().is_some_and(path::is_real) {
+                scratch::remove(&file)?;
             }
         }
         for name in from.differences(to).into_iter().filter(|name| *name != NUDGES_FILE) {
@@ -241,35 +274,32 @@ impl Workspace<'_> {
 
     /// The files that each path or glob stood for, at the start or now.
     pub fn resolve(&self, operands: BTreeSet<String>) -> BTreeMap<String, Vec<String>> {
-        let repo = self.repo();
-        let files = |operand: &String| {
-            let mut names = vec![operand.clone()];
-            if let Some(glob) =
-                Glob::try_from(operand.clone()).ok().filter(|_| path::is_glob(operand))
-            {
-                let all = self.stack.0.iter().flat_map(|layer| layer.names());
-                names.extend(all.filter_map(|name| {
-                    Some(name.strip_prefix("repo/").filter(|n| glob.matches(n))?.to_owned())
-                }));
-            }
-            names.retain(|name| repo.join(name).is_file() || self.original(name).is_some());
-            let real = |name: &String| {
-                Some(
-                    repo.join(name)
-                        .canonicalize()
-                        .ok()?
-                        .strip_prefix(&repo)
-                        .ok()?
-                        .to_str()?
-                        .to_owned(),
-                )
-            };
-            let all: BTreeSet<String> =
-                names.iter().filter_map(real).chain(names.iter().cloned()).collect();
-            all.into_iter().collect()
-        };
         let inside = operands.into_iter().filter(|operand| path::is_inside(operand));
-        inside.map(|operand| (operand.clone(), files(&operand))).collect()
+        inside.map(|operand| (operand.clone(), self.files_meant_by(operand))).collect()
+    }
+
+    /// A link is given with the file that it leads to.
+    fn files_meant_by(&self, operand: String) -> Vec<String> {
+        let repo = self.repo();
+        let mut names = BTreeSet::new();
+        if path::is_glob(&operand)
+            && let Ok(glob) = Glob::try_from(operand.clone())
+        {
+            for name in self.stack.0.iter().flat_map(|layer| layer.names()) {
+                names.extend(
+                    name.strip_prefix("repo/").filter(|it| glob.matches(it)).map(Into::into),
+                );
+            }
+        }
+        names.insert(operand);
+        names.retain(|name| repo.join(name).is_file() || self.original(name).is_some());
+        let real_name = |name: &String| {
+            let real = repo.join(name).canonicalize().ok()?;
+            Some(real.strip_prefix(&repo).ok()?.to_str()?.to_owned())
+        };
+        let real_names: Vec<String> = names.iter().filter_map(real_name).collect();
+        names.extend(real_names);
+        names.into_iter().collect()
     }
 }
 
@@ -278,7 +308,7 @@ impl Drop for Workspace<'_> {
         let Some(folder) = self.folder.take() else { return };
         // A judge's folder holds no code, and refilling it would cost a whole copy.
         match self.pool.idle.lock() {
-            Ok(mut idle) if self.stack.0.len() > 1 => idle.push(folder),
+            Ok(mut idle) if self.stack.0.len() != 1 => idle.push(folder),
             _ => drop(scratch::remove(folder.path())),
         }
     }

@@ -1,10 +1,14 @@
 //! Builds the layers that make a repository with one neutral commit and a dummy remote.
 
 use super::layer::Layer;
+use super::objects::Git;
 use super::scratch::Scratch;
-use crate::git::{self, FileKind, Tree};
+use crate::git::{FileKind, Tree};
 use crate::instructions::{Arm, NUDGES_FILE};
-use anyhow::{Context, Result};
+use crate::path;
+use crate::process::Cancel;
+use anyhow::{Context, Result, ensure};
+use rayon::prelude::*;
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::fs::{self, OpenOptions};
@@ -28,15 +32,20 @@ fn write(
     kind: FileKind,
     fill: impl FnOnce(&mut dyn Write) -> Result<()>,
 ) -> Result<()> {
+    let is_behind_a_link = path::steps(path::parent(name)).any(|dir| root.join(dir).is_symlink());
+    ensure!(!is_behind_a_link, "{name} lies behind a link; name the file that it leads to");
+    fs::create_dir_all(root.join(path::parent(name)))?;
+    create(root, name, kind, fill)
+}
+
+/// The same in a folder that is known to be there.
+fn create(
+    root: &Path,
+    name: &str,
+    kind: FileKind,
+    fill: impl FnOnce(&mut dyn Write) -> Result<()>,
+) -> Result<()> {
     let to = root.join(name);
-    let parents = Path::new(name).ancestors().skip(1).filter(|dir| !dir.as_os_str().is_empty());
-    if !to.parent().is_some_and(|dir| dir.symlink_metadata().is_ok_and(|about| about.is_dir()))
-        || name.matches('/').count() > 1
-    {
-        let through_link = parents.map(|dir| root.join(dir)).any(|dir| dir.is_symlink());
-        anyhow::ensure!(!through_link, "{name} lies behind a link; name the file that it leads to");
-        fs::create_dir_all(to.parent().unwrap_or(root))?;
-    }
     if kind == FileKind::Link {
         let mut target = Vec::new();
         fill(&mut target)?;
@@ -57,18 +66,6 @@ fn put(root: &Path, name: &str, text: &str) -> Result<()> {
     write(root, name, FileKind::File, |file| Ok(file.write_all(text.as_bytes())?))
 }
 
-/// A submodule whose files are not at hand becomes an empty folder.
-fn export(tree: &Tree, dir: &Path) -> Result<()> {
-    fs::create_dir_all(dir)?;
-    for (name, entry) in &tree.entries {
-        match entry.kind {
-            FileKind::Submodule => fs::create_dir_all(dir.join(name))?,
-            kind => write(dir, name, kind, |file| tree.copy(name, file))?,
-        }
-    }
-    Ok(())
-}
-
 fn empty_git(dir: &Path, config: &str) -> Result<()> {
     ["objects/pack", "refs/heads", "refs/tags"]
         .iter()
@@ -77,45 +74,52 @@ fn empty_git(dir: &Path, config: &str) -> Result<()> {
     put(dir, "config", config)
 }
 
-/// Adds every file of `work_tree` to the index, writing one pack in place of many objects.
-fn add(git_dir: &Path, work_tree: &Path) -> Result<()> {
-    let mut git = git::neutral(work_tree);
-    git.env("GIT_DIR", git_dir).env("GIT_WORK_TREE", work_tree);
-    git.args([
-        "-c",
-        "core.bigFileThreshold=1",
-        "-c",
-        "pack.compression=1",
-        "add",
-        "--force",
-        "--ignore-removal",
-        ".",
-    ]);
-    git::line(&mut git).map(drop)
+/// A new folder with what every sample has beside its repository.
+fn bare_folder(scratch: &Scratch) -> Result<PathBuf> {
+    let dir = scratch.folder()?;
+    for name in ["home", "tmp", "repo"] {
+        fs::create_dir(dir.join(name))?;
+    }
+    Ok(dir)
 }
 
 pub fn blank(scratch: &Scratch) -> Result<Layer> {
-    let dir = scratch.folder()?;
-    ["home", "tmp"].iter().try_for_each(|name| fs::create_dir(dir.join(name)))?;
+    let dir = bare_folder(scratch)?;
     empty_git(&dir.join("repo/.git"), CONFIG)?;
     Layer::of(&dir)
 }
 
-/// The code, and a git folder that holds its objects and no instructions.
-pub fn code(tree: &Tree, scratch: &Scratch) -> Result<(Layer, PathBuf)> {
-    let dir = scratch.folder()?;
-    ["home", "tmp"].iter().try_for_each(|name| fs::create_dir(dir.join(name)))?;
-    export(tree, &dir.join("repo"))?;
-    let git_dir = dir.join("repo/.git");
-    empty_git(&git_dir, CONFIG)?;
-    add(&git_dir, &dir.join("repo"))?;
-    // With its trees packed here, an arm's layer holds only the few that it changes.
-    for step in [&["write-tree"][..], &["repack", "-d", "-n", "-q", "--window=0"]] {
-        git::line(git::neutral(&dir.join("repo")).args(step))?;
+/// Gives a folder that holds the code's files. A submodule that is not at hand becomes an empty folder.
+pub fn export(tree: &Tree, scratch: &Scratch, cancel: &Cancel) -> Result<PathBuf> {
+    let dir = bare_folder(scratch)?;
+    let repo = dir.join("repo");
+    // Every folder is made before any link, so nothing is written through one.
+    for folder in tree.folders() {
+        cancel.check()?;
+        fs::create_dir_all(repo.join(folder))?;
     }
+    let entries: Vec<_> = tree.entries.iter().collect();
+    entries.into_par_iter().try_for_each(|(name, entry)| {
+        cancel.check()?;
+        match entry.kind {
+            FileKind::Submodule => Ok(fs::create_dir_all(repo.join(name))?),
+            kind => create(&repo, name, kind, |file| tree.copy(name, file)),
+        }
+    })?;
+    Ok(dir)
+}
+
+/// Gives the exported code a git folder that holds its objects and no instructions, and a remote.
+pub fn add_git(dir: &Path, cancel: &Cancel) -> Result<()> {
+    let repo = dir.join("repo");
+    empty_git(&repo.join(".git"), CONFIG)?;
+    let git = Git { repo: &repo, borrowed: None, cancel };
+    git.add_everything()?;
+    // With its trees packed here, an arm's layer holds only the few that it changes.
+    git.run(&["write-tree"], b"")?;
+    git.run(&["repack", "-d", "-n", "-q", "--window=0"], b"")?;
     empty_git(&dir.join("origin.git"), "[core]\n\trepositoryformatversion = 0\n\tbare = true\n")?;
-    put(&dir, "origin.git/objects/info/alternates", "../../repo/.git/objects\n")?;
-    Ok((Layer::of(&dir)?, git_dir))
+    put(dir, "origin.git/objects/info/alternates", "../../repo/.git/objects\n")
 }
 
 /// An arm's instructions, a task's files, and the one commit that holds them with the code.
@@ -124,36 +128,35 @@ pub fn commit(
     arm: &Arm,
     files: &BTreeMap<String, String>,
     scratch: &Scratch,
+    cancel: &Cancel,
 ) -> Result<Layer> {
     let dir = scratch.folder()?;
-    let (repo, git_dir) = (dir.join("repo"), dir.join("repo/.git"));
-    empty_git(&git_dir, CONFIG)?;
-    for (name, file) in
-        arm.files.iter().filter(|(name, _)| *name != NUDGES_FILE && !files.contains_key(*name))
-    {
-        write_instruction(&repo, name, file)?;
+    let repo = dir.join("repo");
+    empty_git(&repo.join(".git"), CONFIG)?;
+    for (name, file) in &arm.files {
+        cancel.check()?;
+        if name != NUDGES_FILE && !files.contains_key(name) {
+            write_instruction(&repo, name, file)?;
+        }
     }
     for (name, text) in files {
         let kind = if text.starts_with("#!") { FileKind::Executable } else { FileKind::File };
         write(&repo, name, kind, |to| Ok(to.write_all(text.as_bytes())?))?;
     }
+
+    let git = Git { repo: &repo, borrowed: None, cancel };
     if code_git.join("index").exists() {
-        fs::copy(code_git.join("index"), git_dir.join("index"))?;
-        // A task's file may replace one of the same size and time, which the index would trust.
-        let names = files.keys().flat_map(|name| name.bytes().chain([0])).collect::<Vec<u8>>();
-        git::output(
-            git::neutral(&repo).args(["update-index", "--force-remove", "-z", "--stdin"]),
-            &names,
-        )?;
+        fs::copy(code_git.join("index"), repo.join(".git/index"))?;
     }
-    add(&git_dir, &repo)?;
-    let git = || {
-        let mut git = git::neutral(&repo);
-        git.env("GIT_ALTERNATE_OBJECT_DIRECTORIES", code_git.join("objects"));
-        git
-    };
-    let tree = git::line(git().arg("write-tree"))?;
-    let commit = git::line(git().args(["commit-tree", "-m", "Initial commit", &tree]))? + "\n";
+    if !files.is_empty() {
+        // A task's file may replace one of the same size and time, which the index would trust.
+        let names: Vec<u8> = files.keys().flat_map(|name| name.bytes().chain([0])).collect();
+        git.run(&["update-index", "--force-remove", "-z", "--stdin"], &names)?;
+    }
+    git.add_everything()?;
+    let git = Git { borrowed: Some(&code_git.join("objects")), ..git };
+    let tree = git.run(&["write-tree"], b"")?;
+    let commit = git.run(&["commit-tree", "-m", "Initial commit", tree.trim()], b"")?;
     for name in [
         "repo/.git/refs/heads/main",
         "repo/.git/refs/remotes/origin/main",

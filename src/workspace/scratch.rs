@@ -1,21 +1,31 @@
 //! The temporary folder that holds a run's workspaces, and the clearing of those left by a kill.
 
+use crate::process::{self, Cancel};
 use anyhow::{Context, Result};
+use rayon::prelude::*;
 use std::fs::{self, File, Permissions};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
+use std::process::Stdio;
+use std::time::{Duration, Instant};
 
+/// The first argument that makes this program remove the abandoned folders in a place.
+pub const SWEEP: &str = "--sweep";
 const PREFIX: &str = "pc-scratch-";
+/// After a signal, the sweeper has this long before it is left to finish alone.
+const PATIENCE: Duration = Duration::from_millis(300);
 
 pub struct Scratch {
     dir: PathBuf,
     /// Held for as long as this process lives: a folder that no one holds is abandoned.
-    _lock: File,
+    lock: File,
+    cancel: Cancel,
 }
 
 impl Scratch {
     /// Hosts load instructions from the folders above them, so it lies outside checkout and home.
-    pub fn create(checkout: &[PathBuf]) -> Result<Self> {
+    pub fn create(checkout: &[PathBuf], cancel: &Cancel) -> Result<Self> {
         let home = crate::sandbox::home();
         let avoided = checkout.iter().chain([&home]).filter_map(|dir| dir.canonicalize().ok());
         let avoided: Vec<PathBuf> = avoided.filter(|dir| dir.parent().is_some()).collect();
@@ -27,7 +37,10 @@ impl Scratch {
         let mut places = places.iter().filter_map(|dir| dir.canonicalize().ok());
         let base = places.find(|dir| !avoided.iter().any(|other| dir.starts_with(other)));
         let base = base.context("set TMPDIR to a folder outside your checkout and your home")?;
-        clear_abandoned(&base);
+        let has_abandoned = abandoned(&base).count() > 0;
+        if has_abandoned {
+            start_sweeper(&base, cancel)?;
+        }
         loop {
             let mut builder = tempfile::Builder::new();
             let dir = builder
@@ -39,7 +52,7 @@ impl Scratch {
             if let Some(lock) =
                 File::open(&dir).ok().filter(|lock| lock.try_lock().is_ok() && dir.exists())
             {
-                return Ok(Self { dir, _lock: lock });
+                return Ok(Self { dir, lock, cancel: cancel.clone() });
             }
         }
     }
@@ -56,23 +69,47 @@ impl Scratch {
 
 impl Drop for Scratch {
     fn drop(&mut self) {
-        let _ = remove(&self.dir);
+        let base = self.dir.parent().unwrap_or(&self.dir);
+        if self.lock.unlock().and_then(|()| start_sweeper(base, &self.cancel)).is_err() {
+            let _ = remove(&self.dir);
+        }
     }
 }
 
-fn clear_abandoned(base: &Path) {
-    let own = rustix::process::geteuid().as_raw();
-    for entry in base.read_dir().into_iter().flatten().flatten() {
-        let is_ours = entry.file_name().to_string_lossy().starts_with(PREFIX)
-            && entry.metadata().is_ok_and(|about| about.is_dir() && about.uid() == own);
-        if let Some(_held) = is_ours
-            .then(|| File::open(entry.path()).ok())
-            .flatten()
-            .filter(|dir| dir.try_lock().is_ok())
-        {
-            let _ = remove(&entry.path());
-        }
+/// Waits for it, unless the user wants to be done. Removing a large repository's copies takes seconds.
+fn start_sweeper(base: &Path, cancel: &Cancel) -> std::io::Result<()> {
+    let mut command = process::own_program()?;
+    command.arg(SWEEP).arg(base).process_group(0);
+    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+    let mut sweeper = command.spawn()?;
+    let started = Instant::now();
+    while sweeper.try_wait()?.is_none() && !(cancel.is_set() && started.elapsed() > PATIENCE) {
+        std::thread::sleep(Duration::from_millis(1));
     }
+    Ok(())
+}
+
+/// Removes this user's scratch folders in `base` that no run holds.
+pub fn sweep(base: &Path) {
+    for (dir, _lock) in abandoned(base) {
+        let parts: Vec<_> = dir.read_dir().into_iter().flatten().flatten().collect();
+        parts.par_iter().for_each(|part| _ = remove(&part.path()));
+        let _ = remove(&dir);
+    }
+}
+
+/// Each comes with its lock.
+fn abandoned(base: &Path) -> impl Iterator<Item = (PathBuf, File)> {
+    let own = rustix::process::geteuid().as_raw();
+    let is_ours = move |entry: &fs::DirEntry| {
+        entry.file_name().to_string_lossy().starts_with(PREFIX)
+            && entry.metadata().is_ok_and(|about| about.is_dir() && about.uid() == own)
+    };
+    base.read_dir().into_iter().flatten().flatten().filter(is_ours).filter_map(|entry| {
+        let lock = File::open(entry.path()).ok()?;
+        lock.try_lock().ok()?;
+        Some((entry.path(), lock))
+    })
 }
 
 /// Removes a file or a tree, even one that an agent or Go's module cache made read-only.

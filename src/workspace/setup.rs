@@ -1,19 +1,20 @@
 //! Runs a task's `setup` as seldom as is safe, and keeps what it left as a layer.
 //!
 //! Arms that have the same files share one run, unless it turns out to depend on what those files
-//! hold: it names, reads or changes one that differs, or it uses git.
+//! hold: it names, reads or changes one that differs, or it uses git. Tasks share one on like terms.
 
-use super::layer::{Layer, Stack};
+use super::layer::Layer;
 use super::reads::Watch;
-use super::{Workspace, Workspaces};
+use super::task_files::{Files, TaskFiles};
+use super::{Built, Workspace, Workspaces, diff};
 use crate::instructions::Arm;
 use crate::pack::Situation;
 use crate::process::{Cancel, End};
 use crate::sandbox::network_advice;
 use crate::transcript::Redactor;
 use crate::{path, text};
-use anyhow::{Result, bail};
-use std::collections::HashMap;
+use anyhow::{Result, bail, ensure};
+use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -25,14 +26,19 @@ const GIT_HEAD: &str = ".git/HEAD";
 
 /// The conditions under which what one run of `setup` left can be used again.
 #[derive(PartialEq, Eq, Hash)]
-pub(super) struct Conditions {
+struct Conditions {
     /// A digest of the command, the task's files, and the arm's files or only their names.
     inputs: String,
     /// The folder that it ran in, if what it left holds that path.
     place: Option<PathBuf>,
 }
 
-pub(super) type Setups = HashMap<Conditions, Arc<Layer>>;
+#[derive(Default)]
+pub(super) struct Setups {
+    done: HashMap<Conditions, Arc<Layer>>,
+    /// For each command that several tasks may share, until it shows that it tells them apart.
+    shared: HashMap<String, Arc<TaskFiles>>,
+}
 
 /// The command itself went wrong, and nothing of prunecheck's.
 #[derive(Debug)]
@@ -45,59 +51,98 @@ impl std::fmt::Display for SetupFailed {
 }
 
 impl Workspaces {
-    /// What the task's `setup` leaves on top of `start`, which holds this arm.
+    /// Learns which tasks differ only in their files, so that they may share a `setup`.
+    pub fn expect<'a>(&self, situations: impl Iterator<Item = &'a Situation>) {
+        let mut by_command: HashMap<&String, BTreeSet<&Files>> = HashMap::new();
+        for situation in situations {
+            if let Some(command) = &situation.setup {
+                by_command.entry(command).or_default().insert(&situation.files);
+            }
+        }
+        for (command, tasks) in by_command {
+            let files = TaskFiles::of(&tasks, &self.code);
+            if tasks.len() > 1 && !files.are_named_in(command) {
+                self.built().setups.shared.insert(command.clone(), Arc::new(files));
+            }
+        }
+    }
+
+    /// What a task's `setup` leaves on top of this arm and these files.
     pub(super) fn setup(
         &self,
-        done: &mut Setups,
+        built: &mut Built,
         workspace: &mut Workspace,
-        start: &Stack,
         arm: &Arm,
-        situation: &Situation,
-        cancel: &Cancel,
+        command: &str,
+        files: &Files,
     ) -> Result<Arc<Layer>> {
-        let command = situation.setup.as_deref().unwrap_or_default();
+        if let Some(shared) = built.setups.shared.get(command).cloned() {
+            // Whatever goes wrong among all the tasks' files may be fine among one task's.
+            match self.setup_among(built, workspace, arm, command, &shared) {
+                Ok(layer) => return Ok(layer),
+                Err(_) => built.setups.shared.remove(command),
+            };
+        }
+        self.setup_among(built, workspace, arm, command, &TaskFiles::only(files))
+    }
+
+    /// Fails if the command turns out to depend on a file that varies between the tasks.
+    fn setup_among(
+        &self,
+        built: &mut Built,
+        workspace: &mut Workspace,
+        arm: &Arm,
+        command: &str,
+        files: &TaskFiles,
+    ) -> Result<Arc<Layer>> {
         let names: Vec<_> = arm.files.iter().map(|(name, file)| (name, file.kind)).collect();
-        let by_names = text::digest(serde_json::to_vec(&(command, &situation.files, names))?);
+        let by_names = text::digest(serde_json::to_vec(&(command, &files.all, names))?);
         let by_content = text::digest(serde_json::to_vec(&(&by_names, &arm.files))?);
         for inputs in [&by_names, &by_content] {
             for place in [None, Some(workspace.place.seen.clone())] {
-                if let Some(layer) = done.get(&Conditions { inputs: inputs.clone(), place }) {
+                let conditions = Conditions { inputs: inputs.clone(), place };
+                if let Some(layer) = built.setups.done.get(&conditions) {
                     return Ok(layer.clone());
                 }
             }
         }
 
-        let watch = self.restore_and_watch(workspace, start, arm)?;
-        run(workspace, command, cancel)?;
-        let is_unread = watch.proves_unread();
+        // A read shows only on a fresh copy.
+        let differing = self.differing.iter().filter(|name| arm.files.contains_key(*name));
+        let differing: Vec<&str> = differing.map(String::as_str).collect();
+        let varying: Vec<&str> = files.varying.iter().map(String::as_str).collect();
+        for name in differing.iter().chain(&varying).chain([&GIT_HEAD]) {
+            workspace.folder_mut().forget(&format!("repo/{name}"));
+        }
+        workspace.restore(self.start(built, arm, &files.all)?)?;
+        let repo = workspace.repo();
+        let watch = |names: &[&str]| Watch::new(names.iter().map(|name| repo.join(name)));
+        let git = watch(&[GIT_HEAD]);
+        let arms_files = watch(&differing);
+        let tasks_files = watch(&[varying, files.folders().into_iter().collect()].concat());
+
+        run(workspace, command, &self.cancel)?;
+        let ignores_git = git.proves_unread();
+        let ignores_arms = arms_files.proves_unread() && !self.names_a_difference(command);
+        let is_for_one_task = files.varying.is_empty();
+        let ignores_tasks = is_for_one_task
+            || ignores_git && tasks_files.proves_unread() && !read_a_name(workspace, files);
         let layer = Arc::new(workspace.folder_mut().capture(&self.scratch.folder()?)?);
-        let is_shared =
-            is_unread && !self.names_a_difference(command) && !self.alters_an_arm(&layer);
+        let is_apart_from_tasks = !files.are_touched_by(&layer) && !alters_history(&layer);
+        ensure!(
+            is_for_one_task || ignores_tasks && is_apart_from_tasks,
+            "`setup` tells the tasks apart"
+        );
+
+        let serves_every_arm = ignores_git && ignores_arms && !self.alters_an_arm(&layer);
         let place = &workspace.place;
         let is_tied = place.seen == place.real && layer.mentions(&place.seen);
         let conditions = Conditions {
-            inputs: if is_shared { by_names } else { by_content },
+            inputs: if serves_every_arm { by_names } else { by_content },
             place: is_tied.then(|| place.seen.clone()),
         };
-        done.insert(conditions, layer.clone());
+        built.setups.done.insert(conditions, layer.clone());
         Ok(layer)
-    }
-
-    /// Starts from fresh copies of the files that tell the arms apart, so that a read of one shows.
-    fn restore_and_watch(
-        &self,
-        workspace: &mut Workspace,
-        start: &Stack,
-        arm: &Arm,
-    ) -> Result<Watch> {
-        let mut watched: Vec<&str> = self.differing.iter().map(String::as_str).collect();
-        watched.retain(|name| arm.files.contains_key(*name));
-        watched.push(GIT_HEAD);
-        for name in &watched {
-            workspace.folder_mut().forget(&format!("repo/{name}"));
-        }
-        workspace.restore(start.clone())?;
-        Ok(Watch::new(watched.iter().map(|name| workspace.repo().join(name))))
     }
 
     fn names_a_difference(&self, command: &str) -> bool {
@@ -106,13 +151,21 @@ impl Workspaces {
 
     /// Whether the layer replaces an instruction file that differs, or any of the arm's history.
     fn alters_an_arm(&self, layer: &Layer) -> bool {
-        layer.names().any(|name| {
-            let in_repo = name.strip_prefix("repo/").unwrap_or_default();
-            name.starts_with("origin.git/")
-                || in_repo.starts_with(".git/")
-                || self.differing.contains(in_repo)
-        })
+        let differs =
+            |name: &str| name.strip_prefix("repo/").is_some_and(|it| self.differing.contains(it));
+        alters_history(layer) || layer.names().any(|name| differs(&name))
     }
+}
+
+fn alters_history(layer: &Layer) -> bool {
+    layer.names().any(|name| name.starts_with("origin.git/") || name.starts_with("repo/.git/"))
+}
+
+/// Whether a file that the command read, such as its script, names one that varies.
+fn read_a_name(workspace: &Workspace, files: &TaskFiles) -> bool {
+    let read = workspace.folder().files_read();
+    read.filter_map(|file| diff::content(&file))
+        .any(|bytes| files.are_named_in(&text::lossy(&bytes)))
 }
 
 fn run(workspace: &Workspace, command: &str, cancel: &Cancel) -> Result<()> {

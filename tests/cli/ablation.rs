@@ -38,6 +38,11 @@ fn is_all_untested(result: &Value) -> bool {
 fn needed_sections_are_found_and_the_patch_passes_a_comparison() {
     let project =
         project("case $PRUNECHECK_TASK in t0) has word2 && has word7;; t1) has word7;; esac");
+    let pack = project.read(".prunecheck/packs/p.yaml");
+    project.write(
+        ".prunecheck/packs/p.yaml",
+        pack.replacen("prompt:", "covers: [S0, S1, S3, S4, S5, S6, S8], prompt:", 1),
+    );
     let result = project.json("ablate", 0);
     assert_eq!(needed(&result), json!([["S2", ["p/t0"]], ["S7", ["p/t0", "p/t1"]]]));
     assert!(
@@ -45,11 +50,25 @@ fn needed_sections_are_found_and_the_patch_passes_a_comparison() {
             && project.calls() < 90
             && project.json("report", 0) == result
     );
-    assert!(!project.run("report").says("prunecheck compare HEAD").stdout.contains("safe"));
+    let evidence = &result["sections"][2]["evidence"][0];
+    assert!(
+        evidence["with"]["passed"] == evidence["with"]["scored"]
+            && evidence["without"]["passed"] == 0
+    );
+    let report = project
+        .run("report")
+        .says("2 to keep, 7 to cut, 1 untested")
+        .says("bytes): no task is about it");
+    report.says(&format!("{} --provider mine", project.id("HEAD")));
+    project
+        .run("report --format html")
+        .says("<h1 class=\"unsure\">")
+        .says("- other9")
+        .says("prune.patch");
     project.git(&format!("apply {}", result["patch"].as_str().unwrap()));
     assert_eq!(
         project.read("AGENTS.md"),
-        "## S2\r\n\r\n- word2\r\n- other2\r\n\r\n## S7\r\n\r\n- word7\r\n- other7\r\n\r\n"
+        "## S2\r\n\r\n- word2\r\n- other2\r\n\r\n## S7\r\n\r\n- word7\r\n- other7\r\n\r\n## S9\r\n\r\n- word9\r\n- other9\r\n\r\n"
     );
     project.run("compare HEAD").exits(0);
 }

@@ -250,7 +250,8 @@ fn each_removed_rule_has_a_fate_and_the_tasks_that_test_it() {
     project
         .run("compare base --task b")
         .exits(0)
-        .says("4 rules: 2 moved, 1 reworded, 0 weakened, 1 deleted. No check tests 2 of them");
+        .says("4 rules: 2 moved, 1 reworded, 0 weakened, 1 deleted.")
+        .says("2 rules untested");
 }
 
 #[test]
@@ -269,7 +270,7 @@ fn growth_names_the_commits_that_added_most_and_a_shallow_clone_gets_the_fetch_c
             .collect::<Value>(),
         json!([["start", 100], ["incident", 800], ["trim", -300]])
     );
-    project.run("audit --format html").says("<polyline");
+    project.run("audit --format html").says("<line class=\"trend\"");
     project.git(&format!("clone -q --depth 1 'file://{}' ../shallow", project.root.display()));
     project.run("-C ../shallow audit --base start").exits(2).says("git fetch --unshallow");
 }

@@ -33,7 +33,7 @@ fn quick_samples_base_only_where_head_fails_and_says_what_it_cannot_see() {
         .run("compare new old --quick")
         .exits(0)
         .says("cannot see a gain")
-        .says("24 samples from mine");
+        .says("24 samples, ");
 }
 
 #[test]
@@ -165,7 +165,7 @@ fn one_unlucky_sample_does_not_fail_a_periodic_run() {
         .agent("text", "echo no")
         .run("run")
         .exits(1)
-        .says("3 samples from mine")
+        .says("3 samples, ")
         .says("may meet it or not");
 }
 

@@ -8,7 +8,7 @@ const HOSTILE: &str = "=1+1 <img src=x onerror=alert(1)> ]]> | `` [x](javascript
 /// A regression whose task, check, file and transcript all hold hostile text.
 pub fn hostile() -> Project {
     let id = "=cmd|<b>'x' \"y\" ]]> $(z)";
-    let tasks = json!([{ "id": id, "prompt": HOSTILE, "checks": { HOSTILE: { "says": "yes" } } }, { "id": "calm", "prompt": "p", "checks": { "a": { "says": "e" } } }]);
+    let tasks = json!([{ "id": id, "prompt": HOSTILE, "checks": { HOSTILE: { "says": "yes" } } }, { "id": "calm", "prompt": "p", "checks": { "a": { "matches": "e" } } }]);
     let project = Project::pruned(&json!({ "tasks": tasks }).to_string());
     project
         .write("../answer", HOSTILE)
@@ -41,7 +41,9 @@ fn hostile_text_stays_text() {
         assert!(quick_junit::Report::deserialize_from_str(&of("junit")).is_ok());
 
         use pulldown_cmark::{Event, Options, Parser, Tag};
-        let markdown = of("markdown");
+        let folds =
+            regex::Regex::new("(?m)^<details>\n<summary>[^<>]*</summary>$|^</details>$").unwrap();
+        let markdown = folds.replace_all(&of("markdown"), "").into_owned();
         let is_live = |event: &Event| {
             matches!(
                 event,

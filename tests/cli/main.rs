@@ -30,6 +30,7 @@ mod nudges;
 mod project;
 mod restoring;
 mod resume;
+mod reviewing;
 mod scoring;
 mod secrets;
 mod server;

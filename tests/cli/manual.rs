@@ -35,7 +35,7 @@ fn the_readmes_path_leads_from_init_to_a_verdict() {
         };
         printed += &project.run(&format!("{line} {more}")).exits(0).stdout;
     }
-    assert!(printed.contains("Verdict: no regression detected (simulated agent)"));
+    assert!(printed.contains("Verdict: no regression detected"));
 }
 
 #[test]
@@ -45,7 +45,11 @@ fn the_ablation_example_finds_a_needed_section() {
         .lines()
         .map(|line| project.run(&line["prunecheck ".len()..]).exits(0))
         .collect();
-    outputs.into_iter().next_back().unwrap().says("needed notes/");
+    outputs
+        .into_iter()
+        .next_back()
+        .unwrap()
+        .says("Keep: a task needs these - `At the end of every task`");
 }
 
 #[test]

@@ -153,8 +153,9 @@ fn audit_sees_a_broken_route_among_shorthand_and_a_reversed_rule() {
     project.write("AGENTS.md", format!("{rows}Target `main`, not `dev`."));
     project
         .run("audit --base before")
-        .exits(1)
-        .says("1 error")
+        .exits(0)
+        .says("Already in base")
         .says("docs/b.md")
         .says("0 reworded, 0 weakened, 1 deleted");
+    project.run("audit").exits(1).says("1 error");
 }

@@ -207,6 +207,11 @@ impl Project {
         self
     }
 
+    /// A commit as suggested commands name it.
+    pub fn id(&self, name: &str) -> String {
+        self.git(&format!("rev-parse {name}"))[..10].into()
+    }
+
     pub fn command(&self, line: &str) -> Command {
         let mut command = self.isolated(assert_cmd::cargo::cargo_bin!("prunecheck"));
         command.args(shlex::split(line).unwrap());

@@ -36,7 +36,10 @@ fn apply(project: &Project, result: &Value) {
 #[test]
 fn the_one_lost_line_is_found_and_its_patch_passes_the_recheck() {
     let project = project("{ [ $PRUNECHECK_TASK != t1 ] || has word17x; }", all_cut);
-    project.run("compare full").exits(1).says("prunecheck ablate --base full");
+    project
+        .run("compare full")
+        .exits(1)
+        .says(&format!("prunecheck ablate --base {}", project.id("full")));
 
     let result = project.json("ablate --base full", 0);
     assert_eq!(needed(&result), json!([["removed", "- Mind word17x at all times.", ["p/t1"]]]));

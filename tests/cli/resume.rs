@@ -1,6 +1,6 @@
 //! Never pay twice, and never overspend.
 
-use crate::project::{OBEYS, Project, SAYS_YES, sandbox_flag, tally};
+use crate::project::{OBEYS, Project, SAYS_YES, sandbox_flag, tally, wait_until};
 use crate::server::{Reply, Server};
 use crate::verdicts::{BREAKS_ONE, tasks};
 use serde_json::json;
@@ -116,4 +116,32 @@ fn an_edited_verify_never_reuses_an_old_exit_code() {
     project.agent("text", "echo done").run(&format!("run {}", sandbox_flag())).exits(0);
     project.write(".prunecheck/packs/p.yaml", pack.replace("'true'", "'false'"));
     assert_eq!(tally(&project.json("report", 3)["head"]), [0, 0, 3]);
+}
+
+#[test]
+fn a_signal_ends_the_building_of_workspaces() {
+    let mut project =
+        Project::pruned("tasks: [{ id: t, prompt: Go., checks: { a: { says: 'yes' } } }]");
+    project.agent("text", OBEYS);
+    let real = which::which("git").unwrap();
+    let started = project.outer.join("started");
+    let hangs = format!(
+        "#!/bin/sh\ncase \"$*\" in *fast-import*) touch '{}'; exec sleep 600;; esac\nexec '{}' \"$@\"\n",
+        started.display(),
+        real.display()
+    );
+    project.write("../slow/git", hangs);
+    let path = format!("{}/slow:{}", project.outer.display(), std::env::var("PATH").unwrap());
+    project.env.push(("PATH".into(), path));
+
+    let mut command = project.command("compare old new --format json");
+    let child = command.stdout(std::process::Stdio::piped()).spawn().unwrap();
+    wait_until(|| started.exists());
+    let id = rustix::process::Pid::from_child(&child);
+    rustix::process::kill_process(id, rustix::process::Signal::TERM).unwrap();
+    let done = child.wait_with_output().unwrap();
+    let result: serde_json::Value = serde_json::from_slice(&done.stdout).unwrap();
+    assert_eq!((done.status.code(), &result["verdict"]), (Some(3), &"incomplete".into()));
+    wait_until(|| project.outer.join("tmp").read_dir().unwrap().count() == 0);
+    assert_eq!(project.calls(), 0);
 }

@@ -67,3 +67,40 @@ fn a_setup_that_learns_of_the_instructions_runs_for_each_arm() {
         assert_eq!(compare(&project, "both one", 1)["verdict"], "regression", "{way}");
     }
 }
+
+/// Three tasks that differ only in their files. Each `setup` leaves a mark of its own, which the agent notes.
+fn setups_run(setup: &str, script: &str) -> (usize, Value) {
+    let setup = format!("date +%s%N > mark; {setup}");
+    let task = |n: usize| {
+        let files = json!({ format!("input/case{n}.txt"): format!("text{n}"), "same.txt": "same" });
+        let checks = json!({ "ok": { "says": "yes" } });
+        json!({ "id": format!("t{n}"), "prompt": "Go.", "files": files, "setup": setup, "checks": checks })
+    };
+    let project = Project::pruned(&json!({ "tasks": [task(1), task(2), task(3)] }).to_string());
+    project.write("prepare", "#!/bin/sh\ntest -e input/case1.txt && touch first; true\n");
+    project.agent("text", &format!("cat mark >> $NOTES/marks; {script} && echo yes || echo no"));
+    let result = project.json(&format!("run --fixed {}", sandbox_flag()), 0);
+    let marks = project.read("../marks");
+    (marks.lines().collect::<std::collections::BTreeSet<_>>().len(), result)
+}
+
+#[test]
+fn tasks_that_differ_only_in_files_share_a_setup_that_ignores_them() {
+    let has_only_its_own = "[ -e built ] && [ $(ls input | wc -l) = 1 ]";
+    let (runs, result) = setups_run("cp same.txt built", has_only_its_own);
+    assert_eq!((runs, tally(&result["head"])), (1, [9, 9, 0]));
+}
+
+#[test]
+fn a_setup_that_learns_of_a_tasks_files_runs_for_each_task() {
+    let ways = [
+        ("cat */*.txt > seen", "[ $(cat input/*) = $(cat seen) ]"),
+        ("ls inp* > seen", "[ $(ls input) = $(cat seen) ]"),
+        ("git ls-files '*/case*' > seen", "[ $(ls input/*) = $(cat seen) ]"),
+        ("./prepare", "[ $(ls first input/case1.txt | wc -l) != 1 ]"),
+    ];
+    for (setup, has_seen_its_own) in ways {
+        let (runs, result) = setups_run(setup, has_seen_its_own);
+        assert_eq!((runs, tally(&result["head"])), (3, [9, 9, 0]), "{setup}");
+    }
+}

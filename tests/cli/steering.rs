@@ -21,7 +21,7 @@ fn the_last_line_of_a_regression_checks_its_task_first_and_then_the_rest() {
     let project = Project::pruned(&tasks(8));
     project.agent("text", BREAKS_ONE).run("compare old").exits(1);
     let recheck = last_line(&project);
-    assert_eq!(recheck, "compare old --provider mine --quick");
+    assert_eq!(recheck, format!("compare {} --provider mine --quick", project.id("old")));
 
     let unmended = project.json(&recheck, 1);
     assert_eq!(unmended["tasks"][0]["regressed"], json!(["ok"]));
@@ -37,7 +37,10 @@ fn the_last_line_of_a_regression_checks_its_task_first_and_then_the_rest() {
 fn the_recheck_keeps_whole_and_does_not_pin_head_to_the_broken_commit() {
     let project = Project::pruned(&tasks(1));
     project.agent("text", BREAKS_ONE).run("compare old HEAD --whole").exits(1);
-    assert_eq!(last_line(&project), "compare old --provider mine --whole --quick");
+    assert_eq!(
+        last_line(&project),
+        format!("compare {} --provider mine --whole --quick", project.id("old"))
+    );
 }
 
 #[test]
@@ -52,7 +55,9 @@ fn a_broken_head_never_lowers_what_is_expected_of_base() {
     // Once the prune is base, its own samples do say what to expect.
     project.run("compare new old --quick").exits(0);
     let samples = history_of_the_first_task(&project)["samples"].take();
-    assert_eq!(samples, json!(vec![1; 12]));
+    // How many there are depends on the coins of each quick comparison.
+    let failed = samples.as_array().unwrap();
+    assert!(failed.len() > 6 && failed.iter().all(|failed| failed == 1), "{samples}");
 }
 
 #[test]

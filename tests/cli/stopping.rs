@@ -52,7 +52,7 @@ fn a_command_hears_ctrl_c_and_may_still_say_what_it_used() {
     let script = r#"trap 'echo "{\"usage\": {\"cost\": 2}}"; exit 130' INT; ev read docs/guide.md; sleep 30"#;
     let result = project.agent("events", script).json("run --samples 1", 0);
     assert_eq!((&result["samples_stopped"], &result["cost"]), (&json!(1), &json!(2.0)));
-    project.run("show").says("stopped once every check was settled");
+    project.run("show").says("Stopped once every check was settled");
 }
 
 #[test]

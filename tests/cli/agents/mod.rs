@@ -135,6 +135,9 @@ fn a_dropped_route_is_a_regression(agent: Agent) {
         "{}",
         result["provider"]
     );
+    let page = crate::browser::pages(&project, &["report"]).remove(0);
+    assert_eq!((&page["samples"], &page["open"]), (&result["samples_run"], &json!(2)));
+    assert_eq!(page["marks"], json!(["broke"]));
 }
 
 fn one_scenario_gives_the_same_results(agent: Agent) {
