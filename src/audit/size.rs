@@ -26,8 +26,8 @@ impl Measure {
 
     fn total(files: &[FileSize]) -> Self {
         let bytes = files.iter().map(|file| file.size.bytes).sum();
-        let [words, lines] = [|m: &Self| m.words, |m: &Self| m.lines]
-            .map(|of| files.iter().map(|file| of(&file.size)).sum());
+        let words = files.iter().map(|file| file.size.words).sum();
+        let lines = files.iter().map(|file| file.size.lines).sum();
         Self { bytes, proxy_tokens: proxy_tokens(bytes), words, lines }
     }
 }
@@ -76,43 +76,45 @@ pub struct Listing {
 }
 
 pub fn hosts(snapshot: &Snapshot) -> IndexMap<String, HostSize> {
-    let file = |file: &Loaded| {
-        let document = &file.document;
-        let sections = document.sections.iter().map(|section| {
-            let size =
-                Measure::of(&document.text[section.range.clone()], section.range.len() as u64);
-            SectionSize { heading: section.heading.clone(), line: section.line, size }
-        });
-        let size = Measure::of(&file.text(), file.bytes());
-        FileSize {
+    let hosts = snapshot.hosts.iter().zip(&snapshot.loadings);
+    hosts.map(|(host, loading)| (host.name.clone(), HostSize::of(host, loading))).collect()
+}
+
+impl HostSize {
+    fn of(host: &Host, loading: &Loading) -> Self {
+        let files: Vec<FileSize> = loading.always.iter().map(FileSize::of).collect();
+        let conditional = Conditional {
+            bytes: loading.conditional.iter().map(Loaded::bytes).sum(),
+            files: loading.conditional.iter().map(|file| file.path.clone()).collect(),
+        };
+        let listed: Vec<_> =
+            loading.skills.iter().filter(|skill| skill.is_listed_by(host)).collect();
+        let skills = Listing {
+            names: listed.iter().map(|skill| skill.name.clone()).collect(),
+            count: listed.len(),
+            bytes: listed.iter().map(|skill| skill.listed_bytes(host)).sum(),
+        };
+        Self { size: Measure::total(&files), files, conditional, skills }
+    }
+}
+
+impl FileSize {
+    fn of(file: &Loaded) -> Self {
+        let mut sections = Vec::new();
+        for section in &file.document.sections {
+            let text = &file.document.text[section.range.clone()];
+            let size = Measure::of(text, text.len() as u64);
+            sections.push(SectionSize {
+                heading: section.heading.clone(),
+                line: section.line,
+                size,
+            });
+        }
+        Self {
             path: file.path.clone(),
-            size,
+            size: Measure::of(&file.text(), file.bytes()),
             imported_by: file.imported_by.clone(),
-            sections: sections.collect(),
+            sections,
         }
-    };
-    let host = |host: &Host, loading: &Loading| {
-        let files: Vec<FileSize> = loading.always.iter().map(file).collect();
-        let listed = || loading.skills.iter().filter(|skill| skill.is_listed_by(host));
-        let (bytes, paths) = (
-            loading.conditional.iter().map(Loaded::bytes),
-            loading.conditional.iter().map(|file| file.path.clone()),
-        );
-        HostSize {
-            size: Measure::total(&files),
-            files,
-            conditional: Conditional { bytes: bytes.sum(), files: paths.collect() },
-            skills: Listing {
-                names: listed().map(|skill| skill.name.clone()).collect(),
-                count: listed().count(),
-                bytes: listed().map(|skill| skill.listed_bytes(host)).sum(),
-            },
-        }
-    };
-    snapshot
-        .hosts
-        .iter()
-        .zip(&snapshot.loadings)
-        .map(|(it, loading)| (it.name.clone(), host(it, loading)))
-        .collect()
+    }
 }

@@ -73,7 +73,8 @@ impl MeasureJudge {
         } else {
             Sandbox::off(&folder.config.sandbox)?
         };
-        let needs = Needs { sandbox, confined: profile.confined, at_once: 0, cancel };
+        let needs =
+            Needs { sandbox, confined: profile.confined, at_once: 0, may_add_arms: false, cancel };
         Workspaces::new(&Tree::new(&repo, Default::default()), &[], needs).map(Some)
     }
 }

@@ -202,7 +202,8 @@ impl Examination<'_> {
         };
         checkup.witnessing = Some(sandbox.witnessing);
         let marked = marked(&arms.arms[0]);
-        let needs = Needs { sandbox, confined: true, at_once: 1, cancel: self.cancel };
+        let needs =
+            Needs { sandbox, confined: true, at_once: 1, may_add_arms: false, cancel: self.cancel };
         let pool = Workspaces::new(&arms.code, &[&marked], needs)?;
         let workspace = pool.acquire(&marked, &Situation::default())?;
         checkup.contained = Some(is_contained(&workspace, self.repo, self.cancel)?);

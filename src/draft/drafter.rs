@@ -56,7 +56,7 @@ impl<'a> Drafter<'a> {
         let arms: Vec<&Arm> = experiment.manifest.arms.values().collect();
         let sandbox = experiment.sandbox(job.folder, job.is_sandboxed)?;
         let confined = experiment.provider.profile().confined;
-        let needs = Needs { sandbox, confined, at_once: 1, cancel };
+        let needs = Needs { sandbox, confined, at_once: 1, may_add_arms: false, cancel };
         let workspaces = Workspaces::new(&experiment.code, &arms, needs)?;
         let brief = brief::brief(job.folder, job.subject)?;
         // The user's own configuration may hold keys, and `score` needs none of it.

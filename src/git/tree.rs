@@ -197,7 +197,11 @@ impl Tree {
 
     /// The real path of a regular file.
     pub fn file(&self, name: &str) -> Option<String> {
-        self.resolve(name).filter(|real| self.kind(real).is_some_and(|k| k != FileKind::Submodule))
+        self.resolve(name).filter(|real| self.is_file(real))
+    }
+
+    pub fn is_file(&self, real: &str) -> bool {
+        self.kind(real).is_some_and(|kind| kind != FileKind::Submodule)
     }
 
     pub fn kind(&self, name: &str) -> Option<FileKind> {

@@ -3,6 +3,7 @@
 use super::Shelf;
 use super::case::{Case, Suite};
 use super::graders::Graders;
+use super::one_or_many;
 use crate::instructions::document::split_front_matter;
 use crate::path;
 use crate::yaml::Source;
@@ -50,11 +51,7 @@ pub fn read(shelf: &Shelf, cases: &[String]) -> Suite {
 
 fn skills_of(shelf: &Shelf, plugin: &str, manifest: &Value) -> Vec<String> {
     let own = &manifest["skills"];
-    let named = own
-        .as_array()
-        .map_or(std::slice::from_ref(own), Vec::as_slice)
-        .iter()
-        .filter_map(Value::as_str);
+    let named = one_or_many(own).iter().filter_map(Value::as_str);
     let mut skills = BTreeSet::new();
     for place in named.chain(["skills"]).map(|place| path::join(plugin, place)) {
         let files = shelf.view.tree.walk(&place).into_iter().map(|(seen, _)| seen);

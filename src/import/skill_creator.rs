@@ -3,6 +3,7 @@
 use super::Shelf;
 use super::assertions::{self, first_text};
 use super::case::{Case, Suite};
+use super::one_or_many;
 use crate::path;
 use crate::text::static_regex;
 use anyhow::{Context, Result, anyhow, bail, ensure};
@@ -95,9 +96,7 @@ impl Reader<'_> {
         }
 
         let lists = ASSERTIONS.iter().map(|key| &written[key]).filter(|list| !list.is_null());
-        let listed: Vec<&Value> = lists
-            .flat_map(|list| list.as_array().map_or(std::slice::from_ref(list), Vec::as_slice))
-            .collect();
+        let listed: Vec<&Value> = lists.flat_map(one_or_many).collect();
         let expected = first_text(
             written,
             &["expected_output", "expected", "expected_answer", "ground_truth"],
@@ -141,7 +140,7 @@ impl Reader<'_> {
     /// The agent is told of those that the prompt does not name, as skill-creator tells its own.
     fn add_files(&self, case: &mut Case, files: &Value) -> Result<()> {
         let mut names = Vec::new();
-        let listed = files.as_array().map_or(std::slice::from_ref(files), Vec::as_slice);
+        let listed = one_or_many(files);
         for file in listed.iter().filter(|file| !file.is_null()) {
             let written = file.as_str().or(first_text(file, &["path", "name"]));
             let name = path::join("", written.context("its `files` are not a list of paths")?);

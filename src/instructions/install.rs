@@ -26,6 +26,9 @@ impl Instructions {
             let (Some(name), Some(real)) = (self.skill_name(skill), self.real_folder(skill)) else {
                 continue;
             };
+            // What has been worked out about the tree is about to be out of date.
+            self.steps = Default::default();
+            self.markdown_by_name = Default::default();
             self.hide_evals(skill, &real);
             for folder in FOLDERS {
                 let folder = self.tree.resolve(folder).unwrap_or(folder.into());

@@ -1,11 +1,13 @@
 //! What counts as instructions, what each host loads, and the arms that a comparison is made of.
 
 mod arm;
+mod arms;
 pub mod document;
 mod hosts;
 mod install;
 mod loading;
 mod outputs;
+mod reader;
 mod refs;
 mod routes;
 pub mod rules;
@@ -13,7 +15,8 @@ mod set;
 mod settings;
 mod skills;
 
-pub use arm::{Arm, Arms, Facts, File};
+pub use arm::{Arm, Facts, File};
+pub use arms::Arms;
 pub use hosts::{Depth, Host, Limit, SKILL_FOLDERS, Unlisted};
 pub use loading::{Loaded, Loading, Problem};
 pub use refs::{Ref, Revision, describe_ref};
@@ -25,7 +28,8 @@ use crate::git::Tree;
 use anyhow::Result;
 use document::Document;
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::sync::{Arc, LazyLock, Mutex, OnceLock, Weak};
 
 /// Bytes / 4, rounded up: a stand-in for tokens that needs no tokenizer.
 pub fn proxy_tokens(bytes: u64) -> u64 {
@@ -55,8 +59,7 @@ impl Instructions {
         if let Some(document) = self.documents.lock().expect("no reader panics").get(name) {
             return Ok(document.clone());
         }
-        let bytes = self.tree.bytes(name)?;
-        let document = Arc::new(Document::parse(crate::text::lossy(&bytes), bytes.len() as u64));
+        let document = parsed(&self.tree.bytes(name)?);
         self.documents.lock().expect("no reader panics").insert(name.to_owned(), document.clone());
         Ok(document)
     }
@@ -72,4 +75,20 @@ impl Instructions {
         });
         index.get(name).map_or(&[], Vec::as_slice)
     }
+}
+
+/// The trees of a run share most of their documents, so one that is still in use is not parsed again.
+fn parsed(bytes: &[u8]) -> Arc<Document> {
+    static IN_USE: LazyLock<Mutex<HashMap<u64, Weak<Document>>>> = LazyLock::new(Mutex::default);
+    let in_use = || IN_USE.lock().expect("no reader panics");
+    let text = crate::text::lossy(bytes);
+    let size = bytes.len() as u64;
+    let key = BuildHasherDefault::<DefaultHasher>::new().hash_one(bytes);
+    let known = in_use().get(&key).and_then(Weak::upgrade);
+    if let Some(known) = known.filter(|known| known.bytes == size && known.text == text) {
+        return known;
+    }
+    let document = Arc::new(Document::parse(text, size));
+    in_use().insert(key, Arc::downgrade(&document));
+    document
 }

@@ -75,11 +75,14 @@ impl Instructions {
     /// The prose files that one written path leads to, as (path seen, route).
     fn follow(&self, file: &Loaded, written: &str) -> Vec<(String, Route)> {
         let mut found = Vec::new();
+        if !written.contains('/') && !is_prose(written) && path::extension(written) != "txt" {
+            return found;
+        }
         for place in Self::places(file, written).into_iter().filter(|place| !place.is_empty()) {
-            if self.tree.file(&place).is_some() {
+            let real = self.tree.resolve(&place);
+            if real.as_ref().is_some_and(|real| self.tree.is_file(real)) {
                 found.extend(is_prose(&place).then_some((place, Route::Named)));
-            } else if let Some(folder) = self.tree.resolve(&place).filter(|_| written.contains('/'))
-            {
+            } else if let Some(folder) = real.filter(|_| written.contains('/')) {
                 let children = self.tree.under(&folder).filter(|name| path::parent(name) == folder);
                 found.extend(
                     children.filter(|name| is_prose(name)).map(|name| (name.into(), Route::Loose)),

@@ -1,157 +1,89 @@
-//! Compliance by turn, skill selection, nudges, and a judge's agreement, in words.
+//! Compliance by turn, skill selection and nudges, in words.
 
-use super::{Document, Report, Table, Tone, cell, percent, word};
+use super::{Document, Table, cell, percent, word};
 use crate::compare::{ByTurn, Comparison, NudgeResult, SkillChoice};
-use crate::runner::agreement::{Agreement, Share};
 use crate::stats::Count;
 use crate::text;
 
+const MOST_ROWS: usize = 30;
+
 pub(super) fn sections(comparison: &Comparison, document: &mut Document) {
-    let row = |it: &ByTurn| {
-        vec![
-            it.task.clone(),
-            it.check.clone(),
-            it.arm.to_string(),
-            it.turns.iter().map(Count::to_string).collect::<Vec<_>>().join("  "),
-        ]
-    };
+    let header = ["task", "check", "version", "passes, from turn 1"];
+    let table = Table::new(header, comparison.turns.iter().map(turns_row));
+    document.table("Compliance by turn", table, MOST_ROWS);
+
+    let header = ["task", "version", "should use", "should not", "picked"];
+    let wrong = comparison.skills.iter().filter(|choice| was_ever_wrong(choice));
     document.table(
-        "Compliance by turn",
-        Table::new(
-            ["task", "check", "version", "passes, from turn 1"],
-            comparison.turns.iter().map(row),
-        ),
-        30,
+        "Where skills were picked wrongly",
+        Table::new(header, wrong.map(skills_row)),
+        MOST_ROWS,
     );
 
-    let is_wrong = |it: &&SkillChoice| {
-        it.should.iter().any(|skill| it.picks.picked.get(skill) != Some(&it.picks.samples))
-            || it.should_not.iter().any(|skill| it.picks.picked.contains_key(skill))
-    };
-    let row = |it: &SkillChoice| {
-        let picked = it
-            .picks
-            .picked
-            .iter()
-            .map(|(skill, count)| format!("{skill} {count}"))
-            .chain((it.picks.none > 0).then(|| format!("no skill {}", it.picks.none)));
-        vec![
-            it.task.clone(),
-            it.arm.to_string(),
-            it.should.join(", "),
-            it.should_not.join(", "),
-            format!("{} (of {})", text::list(picked, 5), it.picks.samples),
-        ]
-    };
-    let table = Table::new(
-        ["task", "version", "should use", "should not", "picked"],
-        comparison.skills.iter().filter(is_wrong).map(row),
-    );
-    document.table("Where skills were picked wrongly", table, 30);
-
-    let shown = |count: Count| cell((count.scored > 0).then_some(count));
-    let row = |it: &NudgeResult| {
-        let reuse = it.cache_reuse.map(|share| {
-            format!(
-                "{}{}",
-                percent(share),
-                cell(it.cache_reuse_unnudged.map(|other| format!(" ({})", percent(other))))
-            )
-        });
-        let complied = format!(
-            "{}{}",
-            shown(it.complied),
-            cell((it.complied_unnudged.scored > 0).then(|| format!(" ({})", it.complied_unnudged)))
-        );
-        let latency = it.judge_seconds.map(|seconds| format!("{seconds:.2} s"));
-        vec![
-            it.name.clone(),
-            it.arm.to_string(),
-            word(&it.place),
-            it.fired.to_string(),
-            complied,
-            shown(it.false_nudges),
-            shown(it.misses),
-            cell(latency),
-            cell(reuse),
-        ]
-    };
-    let table = Table::new(
-        [
-            "nudge",
-            "version",
-            "place",
-            "fired",
-            "complied",
-            "false",
-            "missed",
-            "judge",
-            "cache reuse",
-        ],
-        comparison.nudges.iter().map(row),
-    );
-    document.table("Nudges (in brackets: on the turns where it did not fire)", table, 30);
+    let header = [
+        "nudge",
+        "version",
+        "place",
+        "fired",
+        "complied",
+        "false",
+        "missed",
+        "judge",
+        "cache reuse",
+    ];
+    let table = Table::new(header, comparison.nudges.iter().map(nudge_row));
+    document.table("Nudges (in brackets: on the turns where it did not fire)", table, MOST_ROWS);
 }
 
-impl Report for Agreement {
-    fn document(&self) -> Document {
-        let mut document = Document::headline(
-            Tone::Neutral,
-            format!("How far the judge {} agrees with the fixtures' labels", self.judge),
-        );
-        let row = |(name, it): (&str, &Share)| {
-            let counts =
-                [it.false_passes, it.false_fails, it.errors].map(|count| count.to_string());
-            [
-                &[
-                    name.into(),
-                    format!("{}/{}", it.agreed, it.decided),
-                    it.interval.map(percent).join(" to "),
-                ][..],
-                &counts,
-            ]
-            .concat()
-        };
-        let header =
-            ["labels", "agreed", "95% interval", "false passes", "false fails", "no verdict"];
-        document.table(
-            "",
-            Table::new(
-                header,
-                [("for tuning", &self.tuning), ("held out", &self.held_out)].map(row),
-            ),
-            2,
-        );
-        let line = |it: &crate::runner::agreement::Disagreement| {
-            format!(
-                "{} is labelled {}. The judge: {}",
-                it.fixture,
-                if it.label { "met" } else { "unmet" },
-                it.reason
-            )
-        };
-        document.bullets(
-            "Disagreements among the labels for tuning",
-            self.disagreements.iter().map(line),
-            20,
-        );
-        document.text("Reword a rubric to settle these, and go by the held-out figure, whose cases are not shown.");
-        document
-    }
+fn turns_row(check: &ByTurn) -> Vec<String> {
+    let turns: Vec<String> = check.turns.iter().map(Count::to_string).collect();
+    vec![check.task.clone(), check.check.clone(), check.arm.to_string(), turns.join("  ")]
+}
 
-    fn rows(&self) -> Table {
-        let row = |(name, it): (&str, &Share)| {
-            [name.into()]
-                .into_iter()
-                .chain(
-                    [it.agreed, it.decided, it.false_passes, it.false_fails, it.errors]
-                        .map(|n| n.to_string()),
-                )
-                .collect()
-        };
-        Table::new(
-            ["labels", "agreed", "decided", "false_passes", "false_fails", "errors"],
-            [("tuning", &self.tuning), ("held_out", &self.held_out)].map(row),
-        )
+fn was_ever_wrong(choice: &SkillChoice) -> bool {
+    let picks = &choice.picks;
+    choice.should.iter().any(|skill| picks.picked.get(skill) != Some(&picks.samples))
+        || choice.should_not.iter().any(|skill| picks.picked.contains_key(skill))
+}
+
+fn skills_row(choice: &SkillChoice) -> Vec<String> {
+    let picks = &choice.picks;
+    let mut picked: Vec<String> =
+        picks.picked.iter().map(|(skill, count)| format!("{skill} {count}")).collect();
+    if picks.none > 0 {
+        picked.push(format!("no skill {}", picks.none));
     }
+    vec![
+        choice.task.clone(),
+        choice.arm.to_string(),
+        choice.should.join(", "),
+        choice.should_not.join(", "),
+        format!("{} (of {})", text::list(picked, 5), picks.samples),
+    ]
+}
+
+fn nudge_row(nudge: &NudgeResult) -> Vec<String> {
+    let mut reuse = cell(nudge.cache_reuse.map(percent));
+    if nudge.cache_reuse.is_some() {
+        reuse += &in_brackets(nudge.cache_reuse_unnudged.map(percent));
+    }
+    vec![
+        nudge.name.clone(),
+        nudge.arm.to_string(),
+        word(&nudge.place),
+        nudge.fired.to_string(),
+        cell(if_scored(nudge.complied)) + &in_brackets(if_scored(nudge.complied_unnudged)),
+        cell(if_scored(nudge.false_nudges)),
+        cell(if_scored(nudge.misses)),
+        cell(nudge.judge_seconds.map(|seconds| format!("{seconds:.2} s"))),
+        reuse,
+    ]
+}
+
+fn if_scored(count: Count) -> Option<String> {
+    (count.scored > 0).then(|| count.to_string())
+}
+
+fn in_brackets(figure: Option<String>) -> String {
+    cell(figure.map(|figure| format!(" ({figure})")))
 }

@@ -29,6 +29,50 @@ fn how_commands_are_known(witnessing: Witnessing) -> &'static str {
     }
 }
 
+fn about_the_program(checkup: &Checkup) -> Vec<String> {
+    let mut lines = Vec::new();
+    match &checkup.version {
+        _ if !checkup.installed => {}
+        Some(version) => lines.push(format!("Installed: version {version}.")),
+        None => lines.push("Installed.".into()),
+    }
+    lines.extend(
+        checkup.payer.iter().map(|payer| format!("Paid for by {payer}; it was not tried.")),
+    );
+    match checkup.contained {
+        Some(true) => lines.push("Contained: it cannot see your checkout or your SSH keys.".into()),
+        Some(false) => lines.push("Not contained.".into()),
+        None => {}
+    }
+    lines.extend(checkup.witnessing.map(|witnessing| how_commands_are_known(witnessing).into()));
+    lines
+}
+
+fn about_what_it_loads(checkup: &Checkup, label: &str) -> Vec<String> {
+    let mut lines = Vec::new();
+    match checkup.isolated {
+        Some(true) => {
+            lines.push("Isolated: none of your personal instructions reach the model.".into())
+        }
+        None if checkup.installed && checkup.problems.is_empty() => {
+            lines.push("It is your own program, so what it loads is not known.".into());
+        }
+        _ => {}
+    }
+    if !checkup.files.is_empty() {
+        let source =
+            if checkup.observed { "seen in its first request" } else { "as its system prompt" };
+        lines.push(format!("Reaches the model at {label}, {source}: {}.", files(checkup)));
+    }
+    if !checkup.skills.is_empty() {
+        lines.push(format!("Skills listed: {}.", text::list(&checkup.skills, 12)));
+    }
+    if !checkup.not_loaded.is_empty() {
+        lines.push(format!("Loaded by other hosts only: {}.", text::list(&checkup.not_loaded, 8)));
+    }
+    lines
+}
+
 impl Report for Diagnosis {
     fn document(&self) -> Document {
         let ready: Vec<&Checkup> =
@@ -44,46 +88,10 @@ impl Report for Diagnosis {
             ),
         };
         for checkup in &self.providers {
-            let source =
-                if checkup.observed { "seen in its first request" } else { "as its system prompt" };
-            let lines = [
-                checkup.installed.then(|| {
-                    format!(
-                        "Installed{}.",
-                        cell(
-                            checkup.version.as_ref().map(|version| format!(": version {version}"))
-                        )
-                    )
-                }),
-                checkup
-                    .payer
-                    .as_ref()
-                    .map(|payer| format!("Paid for by {payer}; it was not tried.")),
-                checkup.contained.map(|yes| {
-                    if yes {
-                        "Contained: it cannot see your checkout or your SSH keys."
-                    } else {
-                        "Not contained."
-                    }
-                    .into()
-                }),
-                checkup.witnessing.map(|witnessing| how_commands_are_known(witnessing).into()),
-                checkup.isolated.filter(|yes| *yes).map(|_| {
-                    "Isolated: none of your personal instructions reach the model.".into()
-                }),
-                (checkup.installed && checkup.isolated.is_none() && checkup.problems.is_empty())
-                    .then(|| "It is your own program, so what it loads is not known.".into()),
-                (!checkup.files.is_empty()).then(|| {
-                    format!("Reaches the model at {}, {source}: {}.", self.label, files(checkup))
-                }),
-                (!checkup.skills.is_empty())
-                    .then(|| format!("Skills listed: {}.", text::list(&checkup.skills, 12))),
-                (!checkup.not_loaded.is_empty()).then(|| {
-                    format!("Loaded by other hosts only: {}.", text::list(&checkup.not_loaded, 8))
-                }),
-            ];
-            let problems = checkup.problems.iter().map(|problem| format!("Problem: {problem}."));
-            document.bullets(&checkup.name, lines.into_iter().flatten().chain(problems), 30);
+            let mut lines = about_the_program(checkup);
+            lines.extend(about_what_it_loads(checkup, &self.label));
+            lines.extend(checkup.problems.iter().map(|problem| format!("Problem: {problem}.")));
+            document.bullets(&checkup.name, lines, 30);
         }
         if !self.not_installed.is_empty() {
             document.text(format!("Not on PATH: {}.", self.not_installed.join(", ")));

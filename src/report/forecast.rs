@@ -12,84 +12,96 @@ fn duration(seconds: f64) -> String {
     }
 }
 
-impl Report for Forecast {
-    fn document(&self) -> Document {
-        let mut document = Document::headline(
-            Tone::Good,
-            format!(
-                "Dry run of {} with {}: nothing was spent",
-                count(self.tasks, "task"),
-                self.provider
-            ),
-        );
-        let [first, expected, most] =
-            [self.samples.first_rounds, self.samples.expected, self.samples.most]
-                .map(|n| thousands(n as u64));
+fn drop_of(share: Option<f64>) -> String {
+    match share {
+        Some(share) => format!("a drop of {:.0} points", share * 100.0),
+        None => "no drop, however large,".into(),
+    }
+}
+
+impl Forecast {
+    fn about_samples(&self) -> String {
+        let first = thousands(self.samples.first_rounds as u64);
+        if self.samples.first_rounds == self.samples.most {
+            return format!("Samples: {first}.");
+        }
+        let expected = thousands(self.samples.expected as u64);
+        let most = thousands(self.samples.most as u64);
+        format!(
+            "Samples: {first} at first, about {expected} in all if nothing has changed (simulated), and at most {most}."
+        )
+    }
+
+    fn about_time_and_money(&self) -> Vec<String> {
         let from = format!("going by {}", count(self.earlier_samples, "earlier sample"));
-        let mut lines = vec![
-            match first == most {
-                true => format!("Samples: {first}."),
-                false => format!(
-                    "Samples: {first} at first, about {expected} in all if nothing has changed (simulated), and at most {most}."
-                ),
-            },
-            self.seconds.map_or(
-                "Time: unknown, until this provider has had a run.".into(),
-                |seconds| {
-                    format!(
-                        "Time: {} at {} at a time, {from}, once workspaces are set up.",
-                        duration(seconds),
-                        self.jobs
-                    )
-                },
+        let time = match self.seconds.map(duration) {
+            Some(time) => format!(
+                "Time: {time} at {} at a time, {from}, once workspaces are set up.",
+                self.jobs
             ),
-            self.cost.map_or("Cost: unknown, until a run has recorded one.".into(), |cost| {
-                format!("Cost: about ${cost:.2}, {from}.")
-            }),
-        ];
-        lines.extend((self.samples.stored > 0).then(|| {
-            format!("That leaves out the {} already stored.", count(self.samples.stored, "sample"))
-        }));
+            None => "Time: unknown, until this provider has had a run.".into(),
+        };
+        let cost = match self.cost {
+            Some(cost) => format!("Cost: about ${cost:.2}, {from}."),
+            None => "Cost: unknown, until a run has recorded one.".into(),
+        };
+        let mut lines = vec![time, cost];
+        if self.samples.stored > 0 {
+            lines.push(format!(
+                "That leaves out the {} already stored.",
+                count(self.samples.stored, "sample")
+            ));
+        }
         lines.extend(self.payer.iter().map(|payer| format!("Paid for by {payer}.")));
+        lines
+    }
+
+    fn about_power(&self) -> Vec<String> {
+        let mut lines = Vec::new();
         if let Some(drop) = &self.detectable_drop {
-            let size = |drop: Option<f64>| {
-                drop.map_or("no drop, however large,".into(), |drop| {
-                    format!("a drop of {:.0} points", drop * 100.0)
-                })
-            };
             lines.push(format!(
                 "Four times in five, this plan catches {} in one task, and {} in every task at once (simulated, from earlier \
                  pass rates or else 95%). Raise `--samples` to catch smaller ones.",
-                size(drop.task),
-                size(drop.pack)
+                drop_of(drop.task),
+                drop_of(drop.pack)
             ));
         }
-        lines.extend(self.threshold_zone.map(|[low, high]| {
-            format!(
-                "A true pass rate between {} and {} may meet the threshold or not.",
-                percent(low),
-                percent(high)
-            )
-        }));
-        document.bullets("", lines, 10);
+        if let Some([low, high]) = self.threshold_zone.map(|zone| zone.map(percent)) {
+            lines.push(format!(
+                "A true pass rate between {low} and {high} may meet the threshold or not."
+            ));
+        }
+        lines
+    }
+}
+
+impl Report for Forecast {
+    fn document(&self) -> Document {
+        let tasks = count(self.tasks, "task");
+        let title = format!("Dry run of {tasks} with {}: nothing was spent", self.provider);
+        let mut document = Document::headline(Tone::Good, title);
+        let mut lines = vec![self.about_samples()];
+        lines.extend(self.about_time_and_money());
+        lines.extend(self.about_power());
+        document.bullets("", lines, usize::MAX);
         document.text("To start, run the same command without `--dry-run`.");
         document
     }
 
     fn rows(&self) -> Table {
         let drop = self.detectable_drop.as_ref();
-        let samples = [self.samples.first_rounds, self.samples.expected, self.samples.most]
-            .map(|n| n.to_string());
-        let figures = [
-            self.seconds,
-            self.cost,
-            drop.and_then(|drop| drop.task),
-            drop.and_then(|drop| drop.pack),
-        ]
-        .map(cell);
+        let row = vec![
+            self.samples.first_rounds.to_string(),
+            self.samples.expected.to_string(),
+            self.samples.most.to_string(),
+            cell(self.seconds),
+            cell(self.cost),
+            cell(drop.and_then(|drop| drop.task)),
+            cell(drop.and_then(|drop| drop.pack)),
+        ];
         Table::new(
             ["first_rounds", "expected", "most", "seconds", "cost", "task_drop", "pack_drop"],
-            [[&samples[..], &figures].concat()],
+            [row],
         )
     }
 }

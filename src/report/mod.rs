@@ -2,6 +2,7 @@
 //! file that turns a document into text and keeps users' and models' text inert.
 
 mod ablation;
+mod agreement;
 mod audit;
 mod behaviour;
 mod cards;

@@ -14,28 +14,28 @@ pub struct PacksScored {
     pub findings: Vec<Finding>,
 }
 
+impl PacksScored {
+    fn headline(&self) -> Document {
+        let fixtures = &self.scoring.fixtures;
+        if fixtures.is_empty() {
+            return Document::headline(Tone::Unsure, "No fixture to score");
+        }
+        let all = text::count(fixtures.len(), "fixture");
+        let wrong = fixtures.iter().filter(|fixture| !fixture.ok).count();
+        if wrong > 0 {
+            return Document::headline(Tone::Bad, format!("{wrong} of {all} scored wrongly"));
+        }
+        let passing = fixtures.iter().filter(|fixture| fixture.expected.is_empty()).count();
+        let negative = fixtures.len() - passing;
+        let title = format!("{all} scored as expected: {passing} passing, {negative} negative");
+        Document::headline(Tone::Good, title)
+    }
+}
+
 impl Report for PacksScored {
     fn document(&self) -> Document {
         let scoring = &self.scoring;
-        let (wrong, all) = (
-            scoring.fixtures.iter().filter(|fixture| !fixture.ok).count(),
-            text::count(scoring.fixtures.len(), "fixture"),
-        );
-        let negative =
-            scoring.fixtures.iter().filter(|fixture| !fixture.expected.is_empty()).count();
-        let mut document = match wrong {
-            0 if scoring.fixtures.is_empty() => {
-                Document::headline(Tone::Unsure, "No fixture to score")
-            }
-            0 => Document::headline(
-                Tone::Good,
-                format!(
-                    "{all} scored as expected: {} passing, {negative} negative",
-                    scoring.fixtures.len() - negative
-                ),
-            ),
-            _ => Document::headline(Tone::Bad, format!("{wrong} of {all} scored wrongly")),
-        };
+        let mut document = self.headline();
         document.bullets("", scoring.surprises(), 100);
         document.bullets("Warnings", self.findings.iter().map(Finding::on_one_line), 20);
         let untripped = scoring.untripped.iter().map(|it| format!("{}: `{}`", it.task, it.check));
@@ -49,12 +49,13 @@ impl Report for PacksScored {
             scoring.never_passed.iter().cloned(),
             30,
         );
-        match wrong {
-            0 => document.next("see what a live run would cost", "prunecheck run --dry-run"),
-            _ => document.next(
+        if scoring.fixtures.iter().all(|fixture| fixture.ok) {
+            document.next("see what a live run would cost", "prunecheck run --dry-run");
+        } else {
+            document.next(
                 "fix the check or the fixture's `fails:`, and score again",
                 "prunecheck score",
-            ),
+            );
         }
         document
     }

@@ -30,35 +30,38 @@ fn version_row(version: &VersionResult) -> Vec<String> {
 }
 
 /// Each with its counts in all sessions, and in those of the newest version if there are several.
-fn uses(document: &mut Document, all: &VersionResult, newest: Option<&VersionResult>) {
+fn documents_read(document: &mut Document, all: &VersionResult, newest: Option<&VersionResult>) {
     let mut read: Vec<_> = all.documents.iter().filter(|it| it.read + it.perhaps > 0).collect();
     read.sort_by_key(|it| std::cmp::Reverse(it.read));
-    let rows = read.iter().map(|it| {
+    let mut rows = Vec::new();
+    for routed in read {
         let now =
-            newest.and_then(|version| version.documents.iter().find(|own| own.path == it.path));
-        vec![
-            it.path.clone(),
-            thousands(it.bytes),
-            format!("{}/{}", it.read, it.offered),
-            it.before_edit.to_string(),
-            cell((it.perhaps > 0).then_some(it.perhaps)),
+            newest.and_then(|version| version.documents.iter().find(|it| it.path == routed.path));
+        rows.push(vec![
+            routed.path.clone(),
+            thousands(routed.bytes),
+            format!("{}/{}", routed.read, routed.offered),
+            routed.before_edit.to_string(),
+            cell((routed.perhaps > 0).then_some(routed.perhaps)),
             cell(now.map(|now| format!("{}/{}", now.read, now.offered))),
-        ]
-    });
+        ]);
+    }
     let header = ["document", "bytes", "read", "before an edit", "perhaps", "newest version"];
-    document.table(
-        "Routed documents, in the sessions that had a route to them",
-        Table::new(header, rows),
-        25,
-    );
+    let heading = "Routed documents, in the sessions that had a route to them";
+    document.table(heading, Table::new(header, rows), 25);
+}
 
+fn skills_used(document: &mut Document, all: &VersionResult, newest: Option<&VersionResult>) {
     let rows = all.skills.iter().filter(|it| it.used > 0).map(|it| {
         let now = newest.and_then(|version| version.skills.iter().find(|own| own.name == it.name));
         let now = cell(now.map(|now| format!("{}/{}", now.used, now.offered)));
         vec![it.name.clone(), thousands(it.bytes), format!("{}/{}", it.used, it.offered), now]
     });
     document.table("Skills", Table::new(["skill", "bytes", "used", "newest version"], rows), 25);
+}
 
+/// Less what the newest version has used, or no longer has.
+fn never_used(document: &mut Document, all: &VersionResult, newest: Option<&VersionResult>) {
     let is_still_there =
         |path: &str| newest.is_none_or(|it| it.never_used.iter().any(|own| own.path == path));
     let unused = all.never_used.iter().filter(|it| is_still_there(&it.path));
@@ -70,31 +73,36 @@ fn uses(document: &mut Document, all: &VersionResult, newest: Option<&VersionRes
     );
 }
 
-fn rates(document: &mut Document, heading: &str, rates: &[Rate], newest: Option<&VersionResult>) {
-    let row = |(position, rate): (usize, &Rate)| {
-        let reading = match rate.interval {
-            _ if rate.decided == 0 => "logs cannot decide it",
-            [_, high] if high < 1.0 => "rarer than 1%",
-            [low, _] if low >= 1.0 => "commoner than 1%",
-            _ => "too few logs to tell",
-        };
-        let is_ad_hoc = rate.task.starts_with("--check");
-        let now = newest.map(|version| &version.checks[position]);
-        vec![
-            if is_ad_hoc { rate.check.clone() } else { format!("{} {}", rate.task, rate.check) },
-            format!("{}/{}", rate.failed, rate.sessions),
-            cell(Some(rate.sessions - rate.decided).filter(|undecided| *undecided > 0)),
-            cell(rate.per_100.map(|rate| format!("{rate:.1}"))),
-            format!("{:.1} to {:.1}", rate.interval[0], rate.interval[1]),
-            cell(now.map(|now| format!("{}/{}", now.failed, now.sessions))),
-            reading.into(),
-        ]
+/// `now` is the same check's rate under the newest version.
+fn rate_row(rate: &Rate, now: Option<&Rate>) -> Vec<String> {
+    let reading = match rate.interval {
+        _ if rate.decided == 0 => "logs cannot decide it",
+        [_, high] if high < 1.0 => "rarer than 1%",
+        [low, _] if low >= 1.0 => "commoner than 1%",
+        _ => "too few logs to tell",
     };
+    let is_ad_hoc = rate.task.starts_with("--check");
+    let undecided = rate.sessions - rate.decided;
+    vec![
+        if is_ad_hoc { rate.check.clone() } else { format!("{} {}", rate.task, rate.check) },
+        format!("{}/{}", rate.failed, rate.sessions),
+        cell((undecided > 0).then_some(undecided)),
+        cell(rate.per_100.map(|rate| format!("{rate:.1}"))),
+        format!("{:.1} to {:.1}", rate.interval[0], rate.interval[1]),
+        cell(now.map(|now| format!("{}/{}", now.failed, now.sessions))),
+        reading.into(),
+    ]
+}
+
+fn rates(document: &mut Document, heading: &str, rates: &[Rate], newest: Option<&VersionResult>) {
     let mut rates: Vec<(usize, &Rate)> = rates.iter().enumerate().collect();
     rates.sort_by_key(|(_, rate)| std::cmp::Reverse(rate.failed));
     let header =
         ["check", "failed", "undecided", "in 100", "95% interval", "newest version", "reading"];
-    document.table(heading, Table::new(header, rates.into_iter().map(row)), 40);
+    let rows = rates
+        .into_iter()
+        .map(|(position, rate)| rate_row(rate, newest.map(|version| &version.checks[position])));
+    document.table(heading, Table::new(header, rows), 40);
     document.text(
         "Each check was held against every session, whatever its work, and even where the user asked for it. The \
          interval's top counts the undecided as failures. A rule for a failure rarer than 1% seldom earns its place, \
@@ -118,6 +126,10 @@ fn notes(document: &mut Document, notes: &Notes, skipped: &[Skipped]) {
             count(notes.copies, "further file")
         ));
     }
+    misses(document, notes);
+}
+
+fn misses(document: &mut Document, notes: &Notes) {
     // One of each check comes before a second of any.
     let mut checks = HashSet::new();
     let (mut misses, others): (Vec<_>, Vec<_>) =
@@ -181,7 +193,9 @@ impl Report for Survey {
         );
 
         let newest = self.versions.last().filter(|_| self.versions.len() > 1);
-        uses(&mut document, all, newest);
+        documents_read(&mut document, all, newest);
+        skills_used(&mut document, all, newest);
+        never_used(&mut document, all, newest);
         let rows = all
             .commands
             .iter()
@@ -214,9 +228,15 @@ impl Report for Survey {
                 .iter()
                 .map(|it| ("failed", format!("{}/{}", it.task, it.check), it.failed, it.sessions));
             for (kind, name, sessions, of) in documents.chain(skills).chain(checks) {
-                let about =
-                    [cell(version.commit.as_ref()), version.bytes.to_string(), kind.into(), name];
-                rows.push([&about[..], &[sessions.to_string(), of.to_string()]].concat());
+                let commit = cell(version.commit.as_ref());
+                rows.push(vec![
+                    commit,
+                    version.bytes.to_string(),
+                    kind.into(),
+                    name,
+                    sessions.to_string(),
+                    of.to_string(),
+                ]);
             }
         }
         Table::new(["version", "bytes", "kind", "name", "sessions", "of"], rows)
@@ -236,10 +256,15 @@ impl Report for Rates {
 
     fn rows(&self) -> Table {
         let row = |it: &Rate| {
-            let counts =
-                [it.task.clone(), it.check.clone(), it.failed.to_string(), it.decided.to_string()];
-            [&counts[..], &[it.per_100, Some(it.interval[0]), Some(it.interval[1])].map(cell)]
-                .concat()
+            vec![
+                it.task.clone(),
+                it.check.clone(),
+                it.failed.to_string(),
+                it.decided.to_string(),
+                cell(it.per_100),
+                it.interval[0].to_string(),
+                it.interval[1].to_string(),
+            ]
         };
         Table::new(
             ["task", "check", "failed", "decided", "per_100", "low", "high"],

@@ -6,46 +6,76 @@ use crate::text::{self, count};
 use indexmap::IndexMap;
 use serde::Serialize;
 
+const MANY_TASKS: usize = 20;
+
+impl Setup {
+    fn title(&self) -> String {
+        let place = if self.folder.is_empty() { "this repository" } else { &self.folder };
+        if self.written.is_empty() {
+            return format!("Nothing to add: {place} is already set up");
+        }
+        format!("Set up {place} with {}; nothing was spent", count(self.tasks.len(), "new task"))
+    }
+
+    fn about_agents(&self) -> String {
+        let agents = self.agents.join(", ");
+        match self.provider {
+            _ if agents.is_empty() => {
+                "No agent is on PATH. Install one and set `provider:` in prunecheck.yaml, or describe an API there.".into()
+            }
+            None => format!("Installed: {agents}, but none would load these files; choose a `provider:` in prunecheck.yaml."),
+            Some(provider) => format!("Installed: {agents}. The starter tasks are drawn from what {provider} loads."),
+        }
+    }
+
+    fn about_packs(&self) -> Vec<String> {
+        let mut packs = IndexMap::<&str, usize>::new();
+        for task in &self.tasks {
+            *packs.entry(task.task.split('/').next().unwrap_or_default()).or_default() += 1;
+        }
+        let mut lines = Vec::new();
+        if !packs.is_empty() {
+            let sizes =
+                text::list(packs.iter().map(|(pack, tasks)| format!("{pack} ({tasks})")), 9);
+            lines.push(format!("Packs: {sizes}. Each task has a passing and a negative fixture."));
+        }
+        if packs.contains_key("starter") {
+            lines.push(
+                "No rule here gives a task by itself, so that one is only an example.".into(),
+            );
+        }
+        if self.tasks.len() > MANY_TASKS {
+            lines.push("Every task costs agent runs: delete those that matter least, or choose some with `--pack` and `--task`.".into());
+        }
+        lines
+    }
+
+    fn about_the_workflow(&self) -> String {
+        if self.written.iter().chain(&self.kept).any(|name| name == WORKFLOW) {
+            return format!(
+                "For {WORKFLOW}, set the repository variable PRUNECHECK_GIT_URL to the URL that you installed prunecheck from."
+            );
+        }
+        "`prunecheck init --workflow` adds a GitHub Actions workflow that runs `audit` and `score`, with no secrets.".into()
+    }
+}
+
 impl Report for Setup {
     fn document(&self) -> Document {
-        let place = if self.folder.is_empty() { "this repository" } else { &self.folder };
-        let mut document = match self.written.len() {
-            0 => {
-                Document::headline(Tone::Good, format!("Nothing to add: {place} is already set up"))
-            }
-            _ => Document::headline(
-                Tone::Good,
-                format!(
-                    "Set up {place} with {}; nothing was spent",
-                    count(self.tasks.len(), "new task")
-                ),
-            ),
-        };
-        let mut packs = IndexMap::<&str, usize>::new();
-        self.tasks.iter().for_each(|task| {
-            *packs.entry(task.task.split('/').next().unwrap_or_default()).or_default() += 1
-        });
-        let agents = match (&self.agents[..], self.provider) {
-            ([], _) => "No agent is on PATH. Install one and set `provider:` in prunecheck.yaml, or describe an API there.".into(),
-            (agents, None) => format!("Installed: {}, but none would load these files; choose a `provider:` in prunecheck.yaml.", agents.join(", ")),
-            (agents, Some(provider)) => format!("Installed: {}. The starter tasks are drawn from what {provider} loads.", agents.join(", ")),
-        };
-        let has_workflow = self.written.iter().chain(&self.kept).any(|name| name == WORKFLOW);
+        let mut document = Document::headline(Tone::Good, self.title());
+        let mut lines = Vec::new();
+        if !self.instructions.is_empty() {
+            lines.push(format!("Always loaded: {}.", text::list(&self.instructions, 6)));
+        }
+        lines.push(self.about_agents());
+        lines.extend(self.about_packs());
         let kept: Vec<&String> =
             self.kept.iter().filter(|name| !name.contains("schemas/")).collect();
-        let lines = [
-            (!self.instructions.is_empty()).then(|| format!("Always loaded: {}.", text::list(&self.instructions, 6))),
-            Some(agents),
-            (!packs.is_empty()).then(|| format!("Packs: {}. Each task has a passing and a negative fixture.", text::list(packs.iter().map(|(pack, n)| format!("{pack} ({n})")), 9))),
-            packs.contains_key("starter").then(|| "No rule here gives a task by itself, so that one is only an example.".into()),
-            (self.tasks.len() > 20).then(|| "Every task costs agent runs: delete those that matter least, or choose some with `--pack` and `--task`.".into()),
-            (!kept.is_empty()).then(|| format!("Left as they were: {}.", text::list(kept, 6))),
-            Some(match has_workflow {
-                true => format!("For {WORKFLOW}, set the repository variable PRUNECHECK_GIT_URL to the URL that you installed prunecheck from."),
-                false => "`prunecheck init --workflow` adds a GitHub Actions workflow that runs `audit` and `score`, with no secrets.".into(),
-            }),
-        ];
-        document.bullets("", lines.into_iter().flatten(), 9);
+        if !kept.is_empty() {
+            lines.push(format!("Left as they were: {}.", text::list(kept, 6)));
+        }
+        lines.push(self.about_the_workflow());
+        document.bullets("", lines, usize::MAX);
         document.text(format!(
             "These files have {}, and `init` drafts only router rows and exact prohibitions. For the rest, `prunecheck draft` \
              has your agent write tasks, and `prunecheck draft --base REF` does so for the rules that you change.",
@@ -85,16 +115,26 @@ pub struct Recorded {
 impl Report for Recorded {
     fn document(&self) -> Document {
         let mut document = Document::headline(Tone::Good, format!("Wrote {}", self.path));
-        let lines = [
-            self.pack.as_ref().map(|pack| format!("The task {} is new, in {pack}. Make its checks say what should have happened.", self.task)),
-            Some(match self.fails.is_empty() {
-                true => "It passes every check. If it shows a miss, add the check that it breaks, and name that under `fails:`.".into(),
-                false => format!("It must fail: {}.", self.fails.join(", ")),
-            }),
-            (!self.undecided.is_empty()).then(|| format!("The log cannot decide {}; the fixture holds only what it shows.", self.undecided.join(", "))),
-            Some("Paths are made relative, and what looks like a secret is removed. Read it before you commit it.".into()),
-        ];
-        document.bullets("", lines.into_iter().flatten(), 9);
+        let mut lines = Vec::new();
+        if let Some(pack) = &self.pack {
+            lines.push(format!(
+                "The task {} is new, in {pack}. Make its checks say what should have happened.",
+                self.task
+            ));
+        }
+        if self.fails.is_empty() {
+            lines.push("It passes every check. If it shows a miss, add the check that it breaks, and name that under `fails:`.".into());
+        } else {
+            lines.push(format!("It must fail: {}.", self.fails.join(", ")));
+        }
+        if !self.undecided.is_empty() {
+            let checks = self.undecided.join(", ");
+            lines.push(format!(
+                "The log cannot decide {checks}; the fixture holds only what it shows."
+            ));
+        }
+        lines.push("Paths are made relative, and what looks like a secret is removed. Read it before you commit it.".into());
+        document.bullets("", lines, usize::MAX);
         document.next("score it", format!("prunecheck score --task={}", text::quote(&self.task)));
         document
     }

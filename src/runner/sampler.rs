@@ -61,6 +61,7 @@ impl<'a> Sampler<'a> {
                 sandbox,
                 confined: profile.confined || !profile.works_in_files,
                 at_once: experiment.jobs(caps).min(samples).min(MOST_FILLED_AHEAD),
+                may_add_arms: experiment.manifest.kind.is_ablation(),
                 cancel,
             };
             match build(experiment, &tasks, needs) {

@@ -6,7 +6,7 @@ use crate::git::is_in_a_cache;
 use crate::path::{self, Glob, is_within};
 use crate::shell::{Call, Status, Writes};
 use crate::text::static_regex;
-use crate::transcript::{Act, Change};
+use crate::transcript::{Act, Change, LOST_SUB_AGENT};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// The tools that start sub-agents.
@@ -26,7 +26,7 @@ impl Timeline<'_> {
 
     /// When whatever a log lacks may have happened: from its first sub-agent on, or else at any time.
     pub(super) fn unlogged_work(&self) -> Option<Span> {
-        let is_of_a_sub_agent = self.gap_in_a_log()?.contains("agent");
+        let is_of_a_sub_agent = self.gap_in_a_log()? == LOST_SUB_AGENT;
         let delegates = |act: &Act| match act {
             Act::Tool { name, .. } => DELEGATORS.contains(&&*name.to_lowercase()),
             other => matches!(other, Act::Skill { .. }),

@@ -3,6 +3,7 @@
 mod event;
 mod observed;
 mod redact;
+mod written;
 
 pub use event::{Act, Event, Usage};
 pub use observed::{During, GitState, Program, Push, Seen, Write};
@@ -11,6 +12,9 @@ pub use redact::{REDACTED, Redactor};
 use crate::path;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
+
+/// The one gap that has a known start: the call that started the sub-agent.
+pub const LOST_SUB_AGENT: &str = "the log of one of its sub-agents is missing";
 
 /// Where a sample's folder appears in a sandbox, and in every stored transcript.
 pub const SAMPLE_DIR: &str = "/var/ws";

@@ -23,7 +23,7 @@ pub use repository::write_instruction;
 pub use scratch::{SWEEP, sweep};
 pub use setup::SetupFailed;
 
-use crate::git::Tree;
+use crate::git::{FileKind, Tree};
 use crate::instructions::{Arm, NUDGES_FILE};
 use crate::pack::Situation;
 use crate::path::{self, Glob};
@@ -37,7 +37,7 @@ use layer::{Layer, Stack};
 use scratch::Scratch;
 use setup::Setups;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard};
 use task_files::Files;
 
@@ -49,6 +49,8 @@ pub struct Workspaces {
     git: PathBuf,
     /// The paths at which the arms differ.
     differing: BTreeSet<String>,
+    /// The instruction files that are alike in every arm, and so lie in the code's layer.
+    common: BTreeSet<String>,
     built: Mutex<Built>,
     idle: Mutex<Vec<SampleFolder>>,
     cancel: Cancel,
@@ -61,6 +63,8 @@ pub struct Needs<'a> {
     pub confined: bool,
     /// How many will be needed at once. They are filled while git is busy.
     pub at_once: usize,
+    /// Whether samples may be taken in arms that are not known yet.
+    pub may_add_arms: bool,
     pub cancel: &'a Cancel,
 }
 
@@ -83,10 +87,20 @@ pub struct Workspace<'a> {
 impl Workspaces {
     pub fn new(code: &Tree, arms: &[&Arm], needs: Needs) -> Result<Self> {
         code.prefetch(|_, _| true);
-        let scratch = Scratch::create(&code.repo.folders(), needs.cancel)?;
-        let (dir, idle) = disk::with_room(scratch.path(), || lay_out(code, &scratch, &needs))?;
-        let differing =
+        let scratch = Scratch::create(code, needs.cancel)?;
+        let differing: BTreeSet<String> =
             arms.iter().flat_map(|arm| arm.differences(arms[0])).map(Into::into).collect();
+        let mut common = Vec::new();
+        if let Some(arm) = arms.first().filter(|_| !needs.may_add_arms) {
+            common.extend(arm.files.iter().filter(|(name, file)| {
+                !differing.contains(*name) && *name != NUDGES_FILE && file.kind != FileKind::Link
+            }));
+        }
+        let (dir, idle) = disk::with_room(scratch.path(), || {
+            let dir = repository::export(code, &common, &scratch, needs.cancel)?;
+            let idle = add_git_and_fill(&dir, &scratch, &needs)?;
+            Ok((dir, idle))
+        })?;
         Ok(Self {
             scratch,
             sandbox: needs.sandbox,
@@ -94,6 +108,7 @@ impl Workspaces {
             code: Arc::new(Layer::of(&dir)?),
             git: dir.join("repo/.git"),
             differing,
+            common: common.into_iter().map(|(name, _)| name.clone()).collect(),
             built: Mutex::default(),
             idle: Mutex::new(idle),
             cancel: needs.cancel.clone(),
@@ -159,29 +174,34 @@ impl Workspaces {
     fn start(&self, built: &mut Built, arm: &Arm, files: &Files) -> Result<Stack> {
         let key = text::digest(serde_json::to_vec(&(&arm.files, files))?);
         if !built.commits.contains_key(&key) {
-            let layer = repository::commit(&self.git, arm, files, &self.scratch, &self.cancel)?;
+            let own = arm.files.iter().filter(|(name, _)| !self.common.contains(*name));
+            let layer = repository::commit(
+                &self.git,
+                &own.collect::<Vec<_>>(),
+                files,
+                &self.scratch,
+                &self.cancel,
+            )?;
             built.commits.insert(key.clone(), Arc::new(layer));
         }
         Ok(Stack(vec![self.code.clone(), built.commits[&key].clone()]))
     }
 }
 
-/// Gives the folder of the code's layer, and sample folders that hold the code's files.
-fn lay_out(code: &Tree, scratch: &Scratch, needs: &Needs) -> Result<(PathBuf, Vec<SampleFolder>)> {
+/// Completes the code's layer, and gives sample folders that hold its files.
+fn add_git_and_fill(dir: &Path, scratch: &Scratch, needs: &Needs) -> Result<Vec<SampleFolder>> {
     let cancel = needs.cancel;
-    let dir = repository::export(code, scratch, cancel)?;
-    let files = Stack(vec![Arc::new(Layer::of(&dir)?)]);
+    let files = Stack(vec![Arc::new(Layer::of(dir)?)]);
     let filled_folder = |_| {
         let mut folder = SampleFolder::create(scratch)?;
         folder.restore(&files, cancel)?;
         anyhow::Ok(folder)
     };
-    let folders = std::thread::scope(|scope| {
-        let git = scope.spawn(|| repository::add_git(&dir, cancel));
+    std::thread::scope(|scope| {
+        let git = scope.spawn(|| repository::add_git(dir, cancel));
         let folders: Result<Vec<_>> = (0..needs.at_once).map(filled_folder).collect();
         git.join().expect("git's thread does not panic").and(folders)
-    })?;
-    Ok((dir, folders))
+    })
 }
 
 impl Workspace<'_> {

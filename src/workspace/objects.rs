@@ -5,6 +5,7 @@ use crate::{git, text};
 use anyhow::{Context, Result, bail, ensure};
 use std::fs::File;
 use std::io::{BufWriter, Write};
+use std::os::unix::{ffi::OsStrExt, fs::MetadataExt};
 use std::path::Path;
 use std::process::Stdio;
 use walkdir::WalkDir;
@@ -21,29 +22,43 @@ impl Git<'_> {
         self.run_fed(args, |stdin| Ok(stdin.write_all(input)?))
     }
 
-    /// Adds every file to the index. `git add` alone takes five times as long to store so many.
+    /// Adds every file to the index, writing one pack in place of many objects.
     pub fn add_everything(&self) -> Result<()> {
-        let settings = ["-c", "pack.compression=0", "-c", "fastimport.unpackLimit=0"];
-        let import = ["fast-import", "--quiet", "--depth=0", "--big-file-threshold=16m"];
-        self.run_fed(&[&settings[..], &import].concat(), |stdin| self.write_blobs(stdin))?;
-        self.run(
-            &["-c", "core.preloadIndex=false", "add", "--force", "--ignore-removal", "."],
-            b"",
-        )?;
-        Ok(())
+        let settings = ["-c", "core.bigFileThreshold=1", "-c", "core.preloadIndex=false"];
+        self.run(&[&settings[..], &["add", "--force", "--ignore-removal", "."]].concat(), b"")
+            .map(drop)
     }
 
-    fn write_blobs(&self, to: &mut dyn Write) -> Result<()> {
+    /// The same for a whole repository. Its files and trees are imported first, in a fifth of the time
+    /// that `git add` and `git write-tree` would take to store them.
+    pub fn import_everything(&self) -> Result<()> {
+        let settings = ["-c", "pack.compression=0", "-c", "fastimport.unpackLimit=0"];
+        let import = ["fast-import", "--quiet", "--depth=0", "--big-file-threshold=16m"];
+        self.run_fed(&[&settings[..], &import].concat(), |stdin| self.write_import(stdin))?;
+        self.run(&["add", "--force", "."], b"").map(drop)
+    }
+
+    /// One commit, to which no ref is left.
+    fn write_import(&self, to: &mut dyn Write) -> Result<()> {
+        let author = "Developer <developer@example.invalid> 1735689600 +0000";
+        write!(to, "commit refs/heads/import\ncommitter {author}\ndata 0\n")?;
         let walk = WalkDir::new(self.repo).min_depth(1).sort_by_file_name().into_iter();
         for entry in walk.filter_entry(|entry| entry.file_name() != ".git") {
             let entry = entry?;
-            if entry.file_type().is_file() {
+            let name = quoted(entry.path().strip_prefix(self.repo)?);
+            if entry.file_type().is_symlink() {
+                let target = entry.path().read_link()?.into_os_string();
+                write!(to, "M 120000 inline {name}\ndata {}\n", target.len())?;
+                to.write_all(target.as_bytes())?;
+            } else if entry.file_type().is_file() {
                 let mut file = File::open(entry.path())?;
-                write!(to, "blob\ndata {}\n", file.metadata()?.len())?;
+                let about = file.metadata()?;
+                let mode = if about.mode() & 0o100 == 0 { "644" } else { "755" };
+                write!(to, "M {mode} inline {name}\ndata {}\n", about.len())?;
                 std::io::copy(&mut file, to)?;
             }
         }
-        Ok(())
+        Ok(write!(to, "\nreset refs/heads/import\n\n")?)
     }
 
     fn run_fed(
@@ -71,4 +86,16 @@ impl Git<'_> {
             Ok(text::lossy(&output.stdout))
         })
     }
+}
+
+/// As git reads a path that may hold any byte.
+fn quoted(path: &Path) -> String {
+    let mut quoted = String::from('"');
+    for &byte in path.as_os_str().as_bytes() {
+        match byte {
+            b' '..=b'~' if byte != b'"' && byte != b'\\' => quoted.push(byte.into()),
+            _ => quoted += &format!("\\{byte:03o}"),
+        }
+    }
+    quoted + "\""
 }

@@ -4,7 +4,7 @@ use super::layer::Layer;
 use super::objects::Git;
 use super::scratch::Scratch;
 use crate::git::{FileKind, Tree};
-use crate::instructions::{Arm, NUDGES_FILE};
+use crate::instructions::{File, NUDGES_FILE};
 use crate::path;
 use crate::process::Cancel;
 use anyhow::{Context, Result, ensure};
@@ -89,8 +89,14 @@ pub fn blank(scratch: &Scratch) -> Result<Layer> {
     Layer::of(&dir)
 }
 
-/// Gives a folder that holds the code's files. A submodule that is not at hand becomes an empty folder.
-pub fn export(tree: &Tree, scratch: &Scratch, cancel: &Cancel) -> Result<PathBuf> {
+/// Gives a folder that holds the code's files and these instructions. A submodule that is not at hand
+/// becomes an empty folder.
+pub fn export(
+    tree: &Tree,
+    instructions: &[(&String, &File)],
+    scratch: &Scratch,
+    cancel: &Cancel,
+) -> Result<PathBuf> {
     let dir = bare_folder(scratch)?;
     let repo = dir.join("repo");
     // Every folder is made before any link, so nothing is written through one.
@@ -106,18 +112,16 @@ pub fn export(tree: &Tree, scratch: &Scratch, cancel: &Cancel) -> Result<PathBuf
             kind => create(&repo, name, kind, |file| tree.copy(name, file)),
         }
     })?;
+    instructions.par_iter().try_for_each(|(name, file)| write_instruction(&repo, name, file))?;
     Ok(dir)
 }
 
-/// Gives the exported code a git folder that holds its objects and no instructions, and a remote.
+/// Gives the exported code a git folder that holds its objects, and a remote.
 pub fn add_git(dir: &Path, cancel: &Cancel) -> Result<()> {
     let repo = dir.join("repo");
     empty_git(&repo.join(".git"), CONFIG)?;
-    let git = Git { repo: &repo, borrowed: None, cancel };
-    git.add_everything()?;
     // With its trees packed here, an arm's layer holds only the few that it changes.
-    git.run(&["write-tree"], b"")?;
-    git.run(&["repack", "-d", "-n", "-q", "--window=0"], b"")?;
+    Git { repo: &repo, borrowed: None, cancel }.import_everything()?;
     empty_git(&dir.join("origin.git"), "[core]\n\trepositoryformatversion = 0\n\tbare = true\n")?;
     put(dir, "origin.git/objects/info/alternates", "../../repo/.git/objects\n")
 }
@@ -125,7 +129,7 @@ pub fn add_git(dir: &Path, cancel: &Cancel) -> Result<()> {
 /// An arm's instructions, a task's files, and the one commit that holds them with the code.
 pub fn commit(
     code_git: &Path,
-    arm: &Arm,
+    instructions: &[(&String, &File)],
     files: &BTreeMap<String, String>,
     scratch: &Scratch,
     cancel: &Cancel,
@@ -133,7 +137,7 @@ pub fn commit(
     let dir = scratch.folder()?;
     let repo = dir.join("repo");
     empty_git(&repo.join(".git"), CONFIG)?;
-    for (name, file) in &arm.files {
+    for &(name, file) in instructions {
         cancel.check()?;
         if name != NUDGES_FILE && !files.contains_key(name) {
             write_instruction(&repo, name, file)?;
@@ -167,6 +171,6 @@ pub fn commit(
     Layer::of(&dir)
 }
 
-pub fn write_instruction(root: &Path, name: &str, file: &crate::instructions::File) -> Result<()> {
+pub fn write_instruction(root: &Path, name: &str, file: &File) -> Result<()> {
     write(root, name, file.kind, |to| Ok(to.write_all(&file.bytes)?))
 }

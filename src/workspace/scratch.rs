@@ -1,5 +1,6 @@
 //! The temporary folder that holds a run's workspaces, and the clearing of those left by a kill.
 
+use crate::git::Tree;
 use crate::process::{self, Cancel};
 use anyhow::{Context, Result};
 use rayon::prelude::*;
@@ -7,7 +8,7 @@ use std::fs::{self, File, Permissions};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::Stdio;
+use std::process::{Child, Stdio};
 use std::time::{Duration, Instant};
 
 /// The first argument that makes this program remove the abandoned folders in a place.
@@ -15,17 +16,21 @@ pub const SWEEP: &str = "--sweep";
 const PREFIX: &str = "pc-scratch-";
 /// After a signal, the sweeper has this long before it is left to finish alone.
 const PATIENCE: Duration = Duration::from_millis(300);
+/// Removing the copies of a larger repository takes seconds, for which the user need not wait.
+const MOST_FILES_WAITED_FOR: usize = 5000;
 
 pub struct Scratch {
     dir: PathBuf,
     /// Held for as long as this process lives: a folder that no one holds is abandoned.
     lock: File,
     cancel: Cancel,
+    is_large: bool,
 }
 
 impl Scratch {
     /// Hosts load instructions from the folders above them, so it lies outside checkout and home.
-    pub fn create(checkout: &[PathBuf], cancel: &Cancel) -> Result<Self> {
+    pub fn create(code: &Tree, cancel: &Cancel) -> Result<Self> {
+        let checkout = code.repo.folders();
         let home = crate::sandbox::home();
         let avoided = checkout.iter().chain([&home]).filter_map(|dir| dir.canonicalize().ok());
         let avoided: Vec<PathBuf> = avoided.filter(|dir| dir.parent().is_some()).collect();
@@ -39,7 +44,7 @@ impl Scratch {
         let base = base.context("set TMPDIR to a folder outside your checkout and your home")?;
         let has_abandoned = abandoned(&base).count() > 0;
         if has_abandoned {
-            start_sweeper(&base, cancel)?;
+            wait_for(start_sweeper(&base)?, cancel)?;
         }
         loop {
             let mut builder = tempfile::Builder::new();
@@ -52,7 +57,8 @@ impl Scratch {
             if let Some(lock) =
                 File::open(&dir).ok().filter(|lock| lock.try_lock().is_ok() && dir.exists())
             {
-                return Ok(Self { dir, lock, cancel: cancel.clone() });
+                let is_large = code.entries.len() > MOST_FILES_WAITED_FOR;
+                return Ok(Self { dir, lock, cancel: cancel.clone(), is_large });
             }
         }
     }
@@ -70,18 +76,22 @@ impl Scratch {
 impl Drop for Scratch {
     fn drop(&mut self) {
         let base = self.dir.parent().unwrap_or(&self.dir);
-        if self.lock.unlock().and_then(|()| start_sweeper(base, &self.cancel)).is_err() {
-            let _ = remove(&self.dir);
-        }
+        let _ = match self.lock.unlock().and_then(|()| start_sweeper(base)) {
+            Ok(_) if self.is_large => Ok(()),
+            Ok(sweeper) => wait_for(sweeper, &self.cancel),
+            Err(_) => remove(&self.dir),
+        };
     }
 }
 
-/// Waits for it, unless the user wants to be done. Removing a large repository's copies takes seconds.
-fn start_sweeper(base: &Path, cancel: &Cancel) -> std::io::Result<()> {
+/// A process of its own, which can outlive the run.
+fn start_sweeper(base: &Path) -> std::io::Result<Child> {
     let mut command = process::own_program()?;
-    command.arg(SWEEP).arg(base).process_group(0);
-    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
-    let mut sweeper = command.spawn()?;
+    command.arg(SWEEP).arg(base).current_dir("/").process_group(0);
+    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()
+}
+
+fn wait_for(mut sweeper: Child, cancel: &Cancel) -> std::io::Result<()> {
     let started = Instant::now();
     while sweeper.try_wait()?.is_none() && !(cancel.is_set() && started.elapsed() > PATIENCE) {
         std::thread::sleep(Duration::from_millis(1));

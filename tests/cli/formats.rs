@@ -23,6 +23,8 @@ pub fn hostile() -> Project {
 
 #[test]
 fn hostile_text_stays_text() {
+    let folds =
+        regex::Regex::new("(?m)^<details>\n<summary>[^<>]*</summary>$|^</details>$").unwrap();
     let project = hostile();
     for command in ["report", "show", "audit --base old", "history"] {
         let of = |format: &str| project.run(&format!("{command} --format {format}")).stdout;
@@ -41,8 +43,6 @@ fn hostile_text_stays_text() {
         assert!(quick_junit::Report::deserialize_from_str(&of("junit")).is_ok());
 
         use pulldown_cmark::{Event, Options, Parser, Tag};
-        let folds =
-            regex::Regex::new("(?m)^<details>\n<summary>[^<>]*</summary>$|^</details>$").unwrap();
         let markdown = folds.replace_all(&of("markdown"), "").into_owned();
         let is_live = |event: &Event| {
             matches!(

@@ -94,7 +94,7 @@ fn tasks_that_differ_only_in_files_share_a_setup_that_ignores_them() {
 #[test]
 fn a_setup_that_learns_of_a_tasks_files_runs_for_each_task() {
     let ways = [
-        ("cat */*.txt > seen", "[ $(cat input/*) = $(cat seen) ]"),
+        ("cat inp*/* > seen", "[ $(cat input/*) = $(cat seen) ]"),
         ("ls inp* > seen", "[ $(ls input) = $(cat seen) ]"),
         ("git ls-files '*/case*' > seen", "[ $(ls input/*) = $(cat seen) ]"),
         ("./prepare", "[ $(ls first input/case1.txt | wc -l) != 1 ]"),

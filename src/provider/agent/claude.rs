@@ -4,7 +4,8 @@ use super::claude_messages::Messages;
 use super::decoded::{self, Decoded, string};
 use super::{Account, Cli, Invocation, LoginFile, Surroundings, TurnStart};
 use crate::transcript::{Act, Cause, Ending, Usage};
-use serde_json::Value;
+use serde_json::{Value, json};
+use std::path::PathBuf;
 
 pub struct Claude;
 
@@ -45,37 +46,21 @@ impl Cli for Claude {
             "-p --output-format stream-json --verbose --setting-sources project,local",
             &env,
         );
-        it.option(
-            "--permission-mode",
-            Some(if turn.is_sandboxed { "bypassPermissions" } else { "acceptEdits" }),
-        );
-        let servers = decoded::mcp_servers(&turn.place.real.join("repo"));
-        it.option(
-            "--allowedTools",
-            Some(
-                servers
-                    .iter()
-                    .fold(TOOLS.to_owned(), |tools, server| format!("{tools},mcp__{server}")),
-            ),
-        );
-        // It reads instructions from every folder above the repository, which matters with no sandbox.
-        let names = [turn.host.nested, &[".claude/**"]].concat();
-        let above =
-            turn.place.seen.ancestors().flat_map(|dir| names.iter().map(|name| dir.join(name)));
-        it.option(
-            "--settings",
-            Some(serde_json::json!({ "claudeMdExcludes": above.collect::<Vec<_>>() })),
-        );
+        let mode = if turn.is_sandboxed { "bypassPermissions" } else { "acceptEdits" };
+        it.option("--permission-mode", Some(mode));
+        let mut tools = TOOLS.to_owned();
+        for server in decoded::mcp_servers(&turn.place.real.join("repo")) {
+            tools += &format!(",mcp__{server}");
+        }
+        it.option("--allowedTools", Some(tools));
+        it.option("--settings", Some(json!({ "claudeMdExcludes": files_above(turn) })));
         it.option("--max-turns", Some(turn.calls_left));
         it.option("--model", turn.config.model.as_ref());
         it.option("--resume", turn.session);
         it.env.push(("CLAUDE_CODE_TMPDIR", turn.place.seen.join("tmp").display().to_string()));
-        it.env.extend(
-            turn.config
-                .base_url
-                .as_ref()
-                .map(|url| ("ANTHROPIC_BASE_URL", url.trim_end_matches("/v1").into())),
-        );
+        if let Some(url) = &turn.config.base_url {
+            it.env.push(("ANTHROPIC_BASE_URL", url.trim_end_matches("/v1").into()));
+        }
         it
     }
 
@@ -95,57 +80,66 @@ impl Cli for Claude {
                 Cause::Transport,
             ));
         }
+        let mut usage = Usage::default();
+        if let Some(result) = stream.iter().rfind(|event| event["type"] == "result") {
+            usage = usage_since(result, surroundings.earlier);
+            decoded.ending = Some(ending(result));
+        }
         // A sub-agent's last reply is only in its log.
         let logs = decoded::session_logs(&surroundings.home, ".claude/projects").concat();
-        let logged = (Messages::of(&logs, "").calls.len() as u64)
-            .saturating_sub(surroundings.earlier.calls.unwrap_or(0));
-        let mut usage = Usage { calls: Some(logged.max(calls.len() as u64)), ..Usage::default() };
-        if let Some(result) = stream.iter().rfind(|event| event["type"] == "result") {
-            // These totals take in sub-agents, and the earlier turns of a resumed session.
-            let sum = |key: &str| {
-                result["modelUsage"].as_object().map(|models| {
-                    models
-                        .values()
-                        .filter_map(|model| model[key].as_u64())
-                        .fold(0, u64::saturating_add)
-                })
-            };
-            let since = |now: Option<u64>, before: Option<u64>| {
-                Some(now?.saturating_sub(before.unwrap_or(0)))
-            };
-            let (cached, written, earlier) = (
-                sum("cacheReadInputTokens"),
-                sum("cacheCreationInputTokens"),
-                surroundings.earlier,
-            );
-            usage.input = since(
-                [sum("inputTokens"), cached, written]
-                    .into_iter()
-                    .try_fold(0u64, |all, part| Some(all.saturating_add(part?))),
-                earlier.input,
-            );
-            (usage.cached, usage.cache_write) =
-                (since(cached, earlier.cached), since(written, earlier.cache_write));
-            usage.output = since(sum("outputTokens"), earlier.output);
-            usage.cost =
-                result["total_cost_usd"].as_f64().map(|cost| cost - earlier.cost.unwrap_or(0.0));
-            decoded.ending = Some(match string(&result["subtype"]) {
-                "error_max_turns" => Ending::Limit(String::new()),
-                "success" if result["is_error"] != true => Ending::Finished,
-                kind => {
-                    let message = result["result"]
-                        .as_str()
-                        .map_or_else(|| format!("{kind} {}", result["errors"]), Into::into);
-                    let otherwise = if result["terminal_reason"] == "api_error" {
-                        Cause::Transport
-                    } else {
-                        Cause::Sample
-                    };
-                    decoded::failure(result["api_error_status"].as_i64(), &message, otherwise)
-                }
-            });
+        let in_logs = Messages::of(&logs, "").calls.len() as u64;
+        let in_this_turn = in_logs.saturating_sub(surroundings.earlier.calls.unwrap_or(0));
+        usage.calls = Some(in_this_turn.max(calls.len() as u64));
+        if !calls.is_empty() {
+            decoded.push(None, Act::Usage(usage));
         }
-        decoded.events.extend((!calls.is_empty()).then(|| (None, Act::Usage(usage).into())));
         decoded
     }
+}
+
+/// It reads instructions from every folder above the repository, which matters with no sandbox.
+fn files_above(turn: &TurnStart) -> Vec<PathBuf> {
+    let names = [turn.host.nested, &[".claude/**"]].concat();
+    turn.place.seen.ancestors().flat_map(|dir| names.iter().map(|name| dir.join(name))).collect()
+}
+
+/// The result's totals take in sub-agents, and the earlier turns of a resumed session.
+fn usage_since(result: &Value, earlier: Usage) -> Usage {
+    let cost = result["total_cost_usd"].as_f64().map(|cost| cost - earlier.cost.unwrap_or(0.0));
+    let Some(models) = result["modelUsage"].as_object() else {
+        return Usage { cost, ..Usage::default() };
+    };
+    let since = |keys: &[&str], before: Option<u64>| {
+        let counts =
+            models.values().flat_map(|model| keys.iter().filter_map(|key| model[key].as_u64()));
+        Some(counts.fold(0, u64::saturating_add).saturating_sub(before.unwrap_or(0)))
+    };
+    Usage {
+        input: since(
+            &["inputTokens", "cacheReadInputTokens", "cacheCreationInputTokens"],
+            earlier.input,
+        ),
+        cached: since(&["cacheReadInputTokens"], earlier.cached),
+        cache_write: since(&["cacheCreationInputTokens"], earlier.cache_write),
+        output: since(&["outputTokens"], earlier.output),
+        cost,
+        calls: None,
+    }
+}
+
+fn ending(result: &Value) -> Ending {
+    let kind = string(&result["subtype"]);
+    if kind == "error_max_turns" {
+        return Ending::Limit(String::new());
+    }
+    if kind == "success" && result["is_error"] != true {
+        return Ending::Finished;
+    }
+    let message = match result["result"].as_str() {
+        Some(message) => message.to_owned(),
+        None => format!("{kind} {}", result["errors"]),
+    };
+    let otherwise =
+        if result["terminal_reason"] == "api_error" { Cause::Transport } else { Cause::Sample };
+    decoded::failure(result["api_error_status"].as_i64(), &message, otherwise)
 }

@@ -1,6 +1,7 @@
 //! Claude Code's messages, which are the same in its stream and in its session logs.
 
-use super::decoded::{Call, Decoded, items, string, time, words};
+use super::call::Call;
+use super::decoded::{Decoded, items, string, time, words};
 use crate::provider::api;
 use crate::shell;
 use crate::transcript::{Act, Usage};

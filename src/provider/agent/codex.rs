@@ -49,39 +49,20 @@ impl Cli for Codex {
             &[],
         );
         it.option("--model", turn.config.model.as_ref());
-        it.last_args = turn
-            .session
-            .into_iter()
-            .flat_map(|id| ["resume", id])
-            .chain(["-"])
-            .map(Into::into)
-            .collect();
-        let mut config = format!(
-            "{CONFIG}projects.{}.trust_level = \"trusted\"\n",
-            json!(turn.place.seen.join("repo"))
-        );
-        if let Some(url) = &turn.config.base_url {
-            let server = format!(
-                "base_url = {}, env_key = \"CODEX_API_KEY\", wire_api = \"responses\"",
-                json!(url)
-            );
-            config += &format!(
-                "model_provider = \"own\"\nmodel_providers.own = {{ name = \"own\", {server}, request_max_retries = 1, stream_max_retries = 1 }}\n"
-            );
+        if let Some(session) = turn.session {
+            it.last_args = vec!["resume".into(), session.into()];
         }
-        it.files.push((".codex/config.toml", config));
+        it.last_args.push("-".into());
+        it.files.push((".codex/config.toml", config(turn)));
         it
     }
 
     fn count_calls(&self, event: &Value, calls: u64, home: &Path) -> u64 {
-        let records = || {
-            decoded::session_logs(home, SESSIONS)
-                .concat()
-                .iter()
-                .filter(|line| line["type"] == "token_usage_record")
-                .count()
-        };
-        if event["type"] == "item.started" { records() as u64 } else { calls }
+        if event["type"] != "item.started" {
+            return calls;
+        }
+        let lines = decoded::session_logs(home, SESSIONS).concat();
+        lines.iter().filter(|line| line["type"] == "token_usage_record").count() as u64
     }
 
     fn ends_a_call(&self, event: &Value) -> bool {
@@ -97,49 +78,64 @@ impl Cli for Codex {
         }
         let mut decoded = rollouts.decoded;
         decoded.sort();
-        let policies = logs
-            .iter()
-            .flatten()
-            .filter_map(|line| line["payload"]["sandbox_policy"]["type"].as_str());
-        decoded.denied = policies
-            .take(1)
-            .find(|policy| *policy != "danger-full-access")
-            .map(|policy| format!("its own sandbox is {policy}"));
-        let mut running = 0;
-        for event in stream {
-            decoded.trouble = None;
-            match string(&event["type"]) {
-                "thread.started" => decoded.session = event["thread_id"].as_str().map(Into::into),
-                "item.started" => running += 1,
-                "item.completed" if !event["item"]["status"].is_null() => running -= 1,
-                "turn.completed" => decoded.ending = Some(Ending::Finished),
-                "turn.failed" => {
-                    decoded.ending = Some(decoded::failure(
-                        None,
-                        string(&event["error"]["message"]),
-                        Cause::Sample,
-                    ))
-                }
-                "error" => {
-                    decoded.trouble =
-                        Some(decoded::failure(None, string(&event["message"]), Cause::Transport))
-                }
-                _ => {}
-            }
+        let mut lines = logs.iter().flatten();
+        let policy = lines.find_map(|line| line["payload"]["sandbox_policy"]["type"].as_str());
+        if let Some(policy) = policy.filter(|policy| *policy != "danger-full-access") {
+            decoded.denied = Some(format!("its own sandbox is {policy}"));
         }
-        decoded.busy |= running > 0;
-        let threads: Vec<&Value> =
-            logs.iter().filter_map(|log| Some(&log.first()?["payload"]["id"])).collect();
-        let mut spawned =
-            stream.iter().flat_map(|event| items(&event["item"]["receiver_thread_ids"]));
-        if spawned.any(|thread| !threads.contains(&thread)) {
-            decoded.gap = Some("Codex kept no log of one of its sub-agents".into());
-        }
+        note_how_it_ended(stream, &mut decoded);
         if logs.is_empty() {
             from_stream(stream, &mut decoded);
+        } else if lacks_a_thread(stream, &logs) {
+            decoded.lose_a_sub_agent();
         }
         decoded
     }
+}
+
+fn config(turn: &TurnStart) -> String {
+    let repo = json!(turn.place.seen.join("repo"));
+    let mut config = format!("{CONFIG}projects.{repo}.trust_level = \"trusted\"\n");
+    if let Some(url) = &turn.config.base_url {
+        let url = json!(url);
+        config += &format!(
+            "model_provider = \"own\"\nmodel_providers.own = {{ name = \"own\", base_url = {url}, \
+             env_key = \"CODEX_API_KEY\", wire_api = \"responses\", request_max_retries = 1, \
+             stream_max_retries = 1 }}\n"
+        );
+    }
+    config
+}
+
+fn note_how_it_ended(stream: &[Value], decoded: &mut Decoded) {
+    let mut running = 0;
+    for event in stream {
+        decoded.trouble = None;
+        match string(&event["type"]) {
+            "thread.started" => decoded.session = event["thread_id"].as_str().map(Into::into),
+            "item.started" => running += 1,
+            "item.completed" if !event["item"]["status"].is_null() => running -= 1,
+            "turn.completed" => decoded.ending = Some(Ending::Finished),
+            "turn.failed" => {
+                let message = string(&event["error"]["message"]);
+                decoded.ending = Some(decoded::failure(None, message, Cause::Sample));
+            }
+            "error" => {
+                let message = string(&event["message"]);
+                decoded.trouble = Some(decoded::failure(None, message, Cause::Transport));
+            }
+            _ => {}
+        }
+    }
+    decoded.busy |= running > 0;
+}
+
+/// Whether the stream speaks of a thread that has no rollout.
+fn lacks_a_thread(stream: &[Value], logs: &[Vec<Value>]) -> bool {
+    let threads: Vec<&Value> =
+        logs.iter().filter_map(|log| Some(&log.first()?["payload"]["id"])).collect();
+    let mut spawned = stream.iter().flat_map(|event| items(&event["item"]["receiver_thread_ids"]));
+    spawned.any(|thread| !threads.contains(&thread))
 }
 
 /// All there is when no rollout was kept, as with `--ephemeral`.

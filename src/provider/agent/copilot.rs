@@ -1,6 +1,7 @@
 //! GitHub Copilot CLI. Its stream has every call, and its session log has the tokens.
 
-use super::decoded::{self, Call, Decoded, exit_code, number_after, string, time};
+use super::call::Call;
+use super::decoded::{self, Decoded, exit_code, number_after, string, time};
 use super::{Account, Cli, Invocation, LoginFile, Surroundings, TurnStart};
 use crate::transcript::{Act, Cause, Ending, Usage};
 use serde_json::Value;

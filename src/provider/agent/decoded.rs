@@ -1,9 +1,10 @@
-//! What the five decoders share: one vocabulary of tools, and one reading of errors.
+//! What the five decoders share: their result, and one reading of logs and errors.
 
+use super::call::Call;
 use crate::instructions::Host;
 use crate::provider::blame;
 use crate::text::static_regex;
-use crate::transcript::{Act, Cause, Ending, Event, Transcript};
+use crate::transcript::{Act, Cause, Ending, Event, LOST_SUB_AGENT, Transcript};
 use crate::{path, text};
 use serde_json::Value;
 use std::collections::BTreeSet;
@@ -25,35 +26,6 @@ pub struct Decoded {
     pub denied: Option<String>,
     /// Whether a tool was still running when its stream stopped.
     pub busy: bool,
-}
-
-/// One tool call, in the CLI's own words.
-pub struct Call<'a> {
-    pub name: &'a str,
-    pub arguments: &'a Value,
-    pub ok: bool,
-    /// For a shell tool.
-    pub exit: Option<i32>,
-    /// What the model was told, for a search tool.
-    pub output: &'a str,
-}
-
-impl Call<'_> {
-    /// The one file whose lines a search tool printed, as `grep` would.
-    fn file_shown(&self) -> Option<String> {
-        let is_a_search = ["grep", "rg", "grep_search", "search_file_content"]
-            .contains(&&*self.name.to_lowercase());
-        // Claude's prints only names unless it is told otherwise.
-        let usual_mode = if self.name == "Grep" { "files_with_matches" } else { "content" };
-        let prints_lines =
-            self.arguments["output_mode"].as_str().unwrap_or(usual_mode) == "content";
-        let has_found = !self.output.trim().is_empty()
-            && !["No matches", "No files found"].iter().any(|words| self.output.starts_with(words));
-        let file =
-            ["path", "paths", "dir_path"].iter().find_map(|key| self.arguments[key].as_str())?;
-        (is_a_search && self.ok && prints_lines && has_found && !path::extension(file).is_empty())
-            .then(|| file.into())
-    }
 }
 
 pub fn now() -> i64 {
@@ -105,73 +77,11 @@ impl Decoded {
     }
 
     pub fn call(&mut self, at: Option<i64>, call: Call, mcp_servers: &[String]) {
-        let Call { name, arguments, ok, exit, .. } = call;
-        let first =
-            |keys: &str| keys.split(' ').find_map(|key| arguments[key].as_str()).map(str::to_owned);
-        let file = first("file_path filePath path absolute_path notebook_path");
-        let acts = match (&*name.to_lowercase(), file, first("command cmd")) {
-            (
-                "bash" | "shell" | "run_shell_command" | "exec_command" | "shell_command"
-                | "monitor",
-                _,
-                Some(command),
-            ) => {
-                let detached = ["run_in_background", "is_background", "detach"]
-                    .iter()
-                    .any(|key| arguments[key] == true);
-                vec![Act::Run {
-                    command,
-                    exit: exit.filter(|_| !detached && name != "Monitor"),
-                    cwd: first("workdir dir_path cwd"),
-                    wrote: None,
-                    seen: None,
-                }]
-            }
-            ("read" | "read_file" | "view" | "view_image", Some(path), _) => {
-                vec![Act::Read { path, ok }]
-            }
-            ("read_many_files", ..) => {
-                let paths = ["include", "paths"].iter().flat_map(|key| items(&arguments[key]));
-                paths.map(|path| Act::Read { path: string(path).into(), ok }).collect()
-            }
-            (
-                "write" | "edit" | "multiedit" | "notebookedit" | "write_file" | "replace"
-                | "create",
-                Some(path),
-                _,
-            ) => {
-                vec![Act::Edit {
-                    path,
-                    content: first("content file_text new_string newString new_str"),
-                    removed: first("old_string oldString old_str"),
-                    ok,
-                }]
-            }
-            ("apply_patch" | "patch", ..) => patched(
-                arguments
-                    .as_str()
-                    .or(first("patchText input patch").as_deref())
-                    .unwrap_or_default(),
-                ok,
-            ),
-            ("skill" | "activate_skill", ..) => {
-                let with = arguments.get("args").map(|_| arguments.clone());
-                vec![Act::Skill { name: first("skill name command").unwrap_or_default(), with, ok }]
-            }
-            _ => Vec::new(),
-        };
-        let via = Some(name.to_owned()).filter(|_| !acts.is_empty());
-        let other = acts.is_empty().then(|| Act::Tool {
-            name: mcp_name(name, mcp_servers),
-            with: Some(arguments.clone()),
-            ok,
-            shows: call.file_shown(),
-        });
-        self.events.extend(
-            acts.into_iter()
-                .chain(other)
-                .map(|act| (at, Event { act, via: via.clone(), at: None })),
-        );
+        self.events.extend(call.events(mcp_servers).into_iter().map(|event| (at, event)));
+    }
+
+    pub fn lose_a_sub_agent(&mut self) {
+        self.gap.get_or_insert(LOST_SUB_AGENT.into());
     }
 
     /// Puts a sub-agent's events among its parent's.
@@ -189,42 +99,6 @@ impl Decoded {
         transcript.models.append(&mut self.models);
         transcript.gap = transcript.gap.take().or(self.gap.take());
     }
-}
-
-/// `mcp__server__tool`, however this CLI spells it.
-fn mcp_name(name: &str, servers: &[String]) -> String {
-    let split = |server: &String| {
-        Some(format!(
-            "mcp__{server}__{}",
-            name.trim_start_matches("mcp_").strip_prefix(server)?.strip_prefix(['_', '-'])?
-        ))
-    };
-    servers.iter().find_map(split).unwrap_or_else(|| name.to_owned())
-}
-
-/// The files of an `apply_patch` envelope, with the lines that it adds to each and removes.
-fn patched(patch: &str, ok: bool) -> Vec<Act> {
-    let mut acts = Vec::new();
-    for line in patch.lines() {
-        match (
-            line.strip_prefix("*** ").and_then(|header| header.split_once(": ")),
-            acts.last_mut(),
-        ) {
-            (Some(("Delete File", path)), _) if ok => acts.push(Act::Delete(path.into())),
-            (Some((_, path)), _) => acts.push(Act::Edit {
-                path: path.into(),
-                content: Some(String::new()),
-                removed: Some(String::new()),
-                ok,
-            }),
-            (None, Some(Act::Edit { content: Some(content), removed: Some(removed), .. })) => {
-                content.extend(line.strip_prefix('+').map(|line| format!("{line}\n")));
-                removed.extend(line.strip_prefix('-').map(|line| format!("{line}\n")));
-            }
-            _ => {}
-        }
-    }
-    acts
 }
 
 /// Reads the cause out of a CLI's error, which often gives its status only in words.

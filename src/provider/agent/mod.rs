@@ -1,5 +1,6 @@
 //! An agent's own CLI, started isolated and contained, on the user's login.
 
+mod call;
 mod claude;
 mod claude_messages;
 mod cli;

@@ -1,6 +1,7 @@
 //! OpenCode. Its stream has no closing event, and its sub-agents' calls must be exported.
 
-use super::decoded::{self, Call, Decoded, exit_code, items, string, time};
+use super::call::Call;
+use super::decoded::{self, Decoded, exit_code, items, string, time};
 use super::{Account, Cli, Invocation, LoginFile, Surroundings, TurnStart};
 use crate::config::AgentConfig;
 use crate::transcript::{Act, Cause, Ending, Redactor, Usage};
@@ -102,40 +103,42 @@ impl Cli for Opencode {
                 event["sessionID"].as_str().map(Into::into).or(decoded.session.take());
             part(&event["part"], time(&event["timestamp"]), 0, surroundings, &mut decoded);
             match string(&event["type"]) {
-                "step_start" => (decoded.busy, decoded.ending) = (true, None),
+                "step_start" => {
+                    decoded.busy = true;
+                    decoded.ending = None;
+                }
                 "step_finish" => {
                     let is_last = matches!(string(&event["part"]["reason"]), "stop" | "length");
-                    (decoded.busy, decoded.ending) = (false, is_last.then_some(Ending::Finished));
+                    decoded.busy = false;
+                    decoded.ending = is_last.then_some(Ending::Finished);
                 }
-                "error" => {
-                    let (name, data) = (string(&event["error"]["name"]), &event["error"]["data"]);
-                    let otherwise = if name == "APIError" {
-                        Cause::Transport
-                    } else if decoded.events.is_empty() {
-                        Cause::Setup
-                    } else {
-                        Cause::Sample
-                    };
-                    decoded.ending = Some(decoded::failure(
-                        data["statusCode"].as_i64(),
-                        &format!("{name}: {}", string(&data["message"])),
-                        otherwise,
-                    ));
-                }
+                "error" => decoded.ending = Some(failure(&event["error"], &decoded)),
                 _ => {}
             }
         }
-        match (surroundings.model, &decoded.session) {
-            (None, Some(id)) => decoded.model(
-                &(surroundings.ask)(&["export", id]).unwrap_or_default()["info"]["model"]["id"],
-            ),
-            (model, _) => decoded.models.extend(model.map(Into::into)),
+        if let Some(model) = surroundings.model {
+            decoded.models.insert(model.into());
+        } else if let Some(id) = &decoded.session {
+            let session = (surroundings.ask)(&["export", id]).unwrap_or_default();
+            decoded.model(&session["info"]["model"]["id"]);
         }
         decoded.sort();
         decoded
     }
 }
 
+fn failure(error: &Value, so_far: &Decoded) -> Ending {
+    let name = string(&error["name"]);
+    let otherwise = match name {
+        "APIError" => Cause::Transport,
+        _ if so_far.events.is_empty() => Cause::Setup,
+        _ => Cause::Sample,
+    };
+    let message = format!("{name}: {}", string(&error["data"]["message"]));
+    decoded::failure(error["data"]["statusCode"].as_i64(), &message, otherwise)
+}
+
+/// `depth` counts the sub-agents between it and the user.
 fn part(
     part: &Value,
     at: Option<i64>,
@@ -143,60 +146,19 @@ fn part(
     surroundings: &Surroundings,
     decoded: &mut Decoded,
 ) {
-    let (state, name) = (&part["state"], string(&part["tool"]));
     match string(&part["type"]) {
-        "text" if depth == 0 => decoded
-            .push(time(&part["time"]["start"]).or(at), Act::Say(string(&part["text"]).into())),
-        "step-finish" => {
-            let tokens = &part["tokens"];
-            let sum = |values: &[&Value]| {
-                values.iter().filter_map(|value| value.as_u64()).reduce(u64::saturating_add)
-            };
-            let (read, write) = (&tokens["cache"]["read"], &tokens["cache"]["write"]);
-            let (input, output) = (
-                sum(&[&tokens["input"], read, write]),
-                sum(&[&tokens["output"], &tokens["reasoning"]]),
-            );
-            // It reports zero for a model that it has no prices for.
-            let cost = part["cost"].as_f64().filter(|cost| *cost > 0.0);
-            decoded.push(
-                at,
-                Act::Usage(Usage {
-                    input,
-                    cached: read.as_u64(),
-                    cache_write: write.as_u64(),
-                    output,
-                    cost,
-                    calls: None,
-                }),
-            );
+        "text" if depth == 0 => {
+            decoded
+                .push(time(&part["time"]["start"]).or(at), Act::Say(string(&part["text"]).into()));
         }
+        "step-finish" => decoded.push(at, Act::Usage(usage(part))),
         "tool" => {
-            let exit =
-                exit_code(&state["metadata"]["exit"]).or((state["status"] == "error").then_some(1));
-            let call = Call {
-                name,
-                arguments: &state["input"],
-                ok: state["status"] == "completed",
-                exit,
-                output: string(&state["output"]),
-            };
+            let state = &part["state"];
+            let call = call(part);
+            let name = call.name;
             decoded.call(time(&state["time"]["start"]).or(at), call, &surroundings.mcp_servers);
-            let error = string(&state["error"]);
-            let is_missing =
-                name == "invalid" && ["bash", "read"].contains(&string(&state["input"]["tool"]));
-            let is_refused = is_missing
-                || error.contains("rejected permission")
-                || error.contains("specified a rule");
-            if is_refused
-                && !surroundings.settings.contains("\"permission\"")
-                && !surroundings.settings.contains("\"tools\"")
-                && depth == 0
-            {
-                decoded.denied = Some(crate::text::excerpt(
-                    &format!("{name}: {error}{}", string(&state["input"]["error"])),
-                    200,
-                ));
+            if let Some(why) = refusal(name, state, &surroundings.settings).filter(|_| depth == 0) {
+                decoded.denied = Some(why);
             }
             if name == "task" {
                 sub_agent(state, depth + 1, surroundings, decoded);
@@ -206,21 +168,63 @@ fn part(
     }
 }
 
+fn usage(step: &Value) -> Usage {
+    let tokens = &step["tokens"];
+    let cache = &tokens["cache"];
+    let sum = |values: &[&Value]| {
+        values.iter().filter_map(|value| value.as_u64()).reduce(u64::saturating_add)
+    };
+    Usage {
+        input: sum(&[&tokens["input"], &cache["read"], &cache["write"]]),
+        cached: cache["read"].as_u64(),
+        cache_write: cache["write"].as_u64(),
+        output: sum(&[&tokens["output"], &tokens["reasoning"]]),
+        // It reports zero for a model that it has no prices for.
+        cost: step["cost"].as_f64().filter(|cost| *cost > 0.0),
+        calls: None,
+    }
+}
+
+fn call(part: &Value) -> Call<'_> {
+    let state = &part["state"];
+    Call {
+        name: string(&part["tool"]),
+        arguments: &state["input"],
+        ok: state["status"] == "completed",
+        exit: exit_code(&state["metadata"]["exit"]).or((state["status"] == "error").then_some(1)),
+        output: string(&state["output"]),
+    }
+}
+
+/// Why a tool was refused, if it was and the repository's own settings cannot be the cause.
+fn refusal(name: &str, state: &Value, settings: &str) -> Option<String> {
+    if settings.contains("\"permission\"") || settings.contains("\"tools\"") {
+        return None;
+    }
+    let error = string(&state["error"]);
+    let is_missing =
+        name == "invalid" && ["bash", "read"].contains(&string(&state["input"]["tool"]));
+    let is_refused =
+        is_missing || error.contains("rejected permission") || error.contains("specified a rule");
+    let why = format!("{name}: {error}{}", string(&state["input"]["error"]));
+    is_refused.then(|| crate::text::excerpt(&why, 200))
+}
+
 fn sub_agent(task: &Value, depth: usize, surroundings: &Surroundings, decoded: &mut Decoded) {
     let id = task["metadata"]["sessionId"]
         .as_str()
         .filter(|id| id.starts_with("ses") && depth <= DEEPEST_SUB_AGENT);
     let Some(session) = id.and_then(|id| (surroundings.ask)(&["export", id])) else {
-        decoded.gap = Some("OpenCode could not export one of its sub-agents' sessions".into());
+        decoded.lose_a_sub_agent();
         return;
     };
     // A sub-agent that is called on again exports its earlier messages too.
     for message in items(&session["messages"]) {
         let at = time(&message["info"]["time"]["created"]);
         if at >= time(&task["time"]["start"]) && at <= time(&task["time"]["end"]).or(at) {
-            items(&message["parts"])
-                .iter()
-                .for_each(|each| part(each, at, depth, surroundings, decoded));
+            for each in items(&message["parts"]) {
+                part(each, at, depth, surroundings, decoded);
+            }
         }
     }
 }

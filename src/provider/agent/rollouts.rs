@@ -1,6 +1,7 @@
 //! Codex's rollouts: the log that it keeps of each thread of a session.
 
-use super::decoded::{Call, Decoded, exit_code, items, number_after, string, time, words};
+use super::call::Call;
+use super::decoded::{Decoded, exit_code, items, number_after, string, time, words};
 use crate::text::{self, static_regex};
 use crate::transcript::{Act, Usage};
 use serde_json::{Value, json};

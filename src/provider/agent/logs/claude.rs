@@ -34,7 +34,7 @@ pub fn read(session: &Session) -> Result<Decoded> {
     let is_whole = reader.has_every_sub_agent();
     let Messages { mut decoded, calls, .. } = reader.messages;
     if !is_whole {
-        decoded.gap.get_or_insert("the log of one of its sub-agents is missing".into());
+        decoded.lose_a_sub_agent();
     }
     if !calls.is_empty() {
         let usage = calls.values().copied().fold(Usage::default(), Usage::plus);

@@ -19,7 +19,7 @@ pub fn read(session: &Session) -> Result<Decoded> {
     }
     let is_logged = |thread: &String| session.children.iter().any(|(id, _)| id == thread);
     if rollouts.spawns > session.children.len() || !rollouts.spawned.iter().all(is_logged) {
-        rollouts.decoded.gap.get_or_insert("the log of one of its sub-agents is missing".into());
+        rollouts.decoded.lose_a_sub_agent();
     }
     Ok(rollouts.decoded)
 }
