@@ -116,8 +116,15 @@ impl<'a> Paths<'a> {
     }
 
     fn ends_some_path(&mut self, tail: &str) -> bool {
-        let ending = format!("/{tail}");
-        self.named(path::name(tail)).iter().any(|name| name.ends_with(&ending))
+        let mut spellings = vec![tail.to_owned()];
+        // TypeScript imports a file by the name that it will have once it is compiled.
+        if let Some(stem) = tail.strip_suffix(".js") {
+            spellings.extend([format!("{stem}.ts"), format!("{stem}.tsx")]);
+        }
+        spellings.iter().any(|spelling| {
+            let is_it = |name: &&str| name == spelling || name.ends_with(&format!("/{spelling}"));
+            self.named(path::name(spelling)).iter().any(is_it)
+        })
     }
 
     fn is_anchored(&mut self, file: &Loaded, tail: &str) -> bool {

@@ -85,7 +85,8 @@ fn guides_by_folder(head: &Snapshot) -> BTreeMap<&str, Vec<&str>> {
             }
             false => continue,
         };
-        if is_prose(file) && !is_an_index(file) && entry.kind != FileKind::Link {
+        let is_an_example = home.split('/').any(|part| part == "examples");
+        if is_prose(file) && !is_an_index(file) && !is_an_example && entry.kind != FileKind::Link {
             folders.entry(home).or_default().push(file);
         }
     }

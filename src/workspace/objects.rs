@@ -67,6 +67,9 @@ impl Git<'_> {
         feed: impl FnOnce(&mut dyn Write) -> Result<()> + Send,
     ) -> Result<String> {
         let (reader, writer) = std::io::pipe()?;
+        // With the usual 64 KiB, git would mostly wait for the feeder's turn on a busy core.
+        #[cfg(target_os = "linux")]
+        let _ = rustix::pipe::fcntl_setpipe_size(&writer, 1 << 20);
         let mut git = tokio::process::Command::from(git::neutral(self.repo));
         git.envs(self.borrowed.map(|dir| ("GIT_ALTERNATE_OBJECT_DIRECTORIES", dir)));
         git.args(args).stdin(reader).stdout(Stdio::piped()).stderr(Stdio::piped());

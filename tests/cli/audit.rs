@@ -274,3 +274,16 @@ fn growth_names_the_commits_that_added_most_and_a_shallow_clone_gets_the_fetch_c
     project.git(&format!("clone -q --depth 1 'file://{}' ../shallow", project.root.display()));
     project.run("-C ../shallow audit --base start").exits(2).says("git fetch --unshallow");
 }
+
+#[test]
+fn a_typescript_import_and_an_example_skill_are_no_findings() {
+    let project = Project::empty();
+    let text = "Import from `exports/client/index.js`, and not `exports/client/gone.js`. Use the `review` skill.\n";
+    project.write("AGENTS.md", text).write("ui/src/exports/client/index.ts", "");
+    for name in ["review", "pdf"] {
+        project.write(&format!("examples/skills/{name}/SKILL.md"), skill(name, ""));
+    }
+    let result = project.json("audit", 0);
+    assert_eq!(findings(&result), ["warning stale-path AGENTS.md:1"]);
+    assert_eq!(result["findings"][0]["target"], "exports/client/gone.js");
+}

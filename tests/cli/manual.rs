@@ -55,7 +55,7 @@ fn the_ablation_example_finds_a_needed_section() {
 #[test]
 fn every_yaml_example_loads() {
     let pages = ["README.md"].into_iter().map(String::from).chain(
-        "packs providers sandbox audit conversations nudges judges skills"
+        "packs recipes providers sandbox audit conversations nudges judges skills"
             .split(' ')
             .map(|page| format!("docs/{page}.md")),
     );
