@@ -274,7 +274,7 @@ fn task_references(task: &Task, unfound: &Unfound, ambiguous: &BTreeSet<&str>) -
             let (rule, fault) = if unfound.quotes.contains(quote.as_str()) {
                 (
                     AuditRule::UnknownQuote,
-                    "is in no rule, now or in the past; copy it word for word",
+                    "is in no rule, now or in the past; copy it word for word from one, and not from a heading",
                 )
             } else if ambiguous.contains(quote.as_str()) {
                 (

@@ -5,7 +5,7 @@ use super::quotes::Rulebook;
 use crate::config::{self, Config, EvalFolder};
 use crate::git::Repo;
 use crate::instructions::rules::{Removed, Side};
-use crate::instructions::{Host, Instructions, Loaded, Loading, Ref};
+use crate::instructions::{Host, Instructions, Loaded, Loading, Ref, is_prose};
 use crate::pack::Task;
 use crate::path::{self, Glob};
 use crate::yaml::Source;
@@ -18,6 +18,7 @@ pub struct Snapshot {
     pub view: Instructions,
     pub hosts: Vec<Host>,
     pub loadings: Vec<Loading>,
+    reports: Vec<String>,
 }
 
 impl Snapshot {
@@ -25,7 +26,9 @@ impl Snapshot {
         let view = at.open(repo)?;
         let hosts = Host::all(&folder.config);
         let loadings = hosts.iter().map(|host| view.load(host)).collect::<Result<_>>()?;
-        Ok(Self { at, view, hosts, loadings })
+        let files = view.tree.entries.keys();
+        let reports = files.filter(|name| is_prose(name) && folder.owns(name)).cloned().collect();
+        Ok(Self { at, view, hosts, loadings, reports })
     }
 
     /// The files that any host opens by itself, each once.
@@ -68,7 +71,13 @@ impl Snapshot {
     }
 
     pub fn side<'a>(&'a self, globs: &'a [Glob]) -> Side<'a> {
-        Side { view: &self.view, hosts: &self.hosts, loadings: &self.loadings, globs }
+        Side {
+            view: &self.view,
+            hosts: &self.hosts,
+            loadings: &self.loadings,
+            globs,
+            reports: &self.reports,
+        }
     }
 
     /// The eval folder with its configuration as it stands in this tree, or with none if that cannot

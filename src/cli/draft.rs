@@ -8,7 +8,7 @@ use crate::report::{DraftForecast, Format};
 use crate::runner::{Progress, Request};
 use crate::store::RunKind;
 use crate::text::count;
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -37,6 +37,10 @@ impl Draft {
             return super::print(&draft::brief(&folder, &subject)?).map(|()| Exit::FoundNothing);
         }
         let kind = if self.base.is_some() { RunKind::Compare } else { RunKind::Run };
+        ensure!(
+            self.spending.provider.is_some() || folder.default_provider().is_some(),
+            "no provider is chosen; pass --provider NAME, or `--brief` to get a request that you can paste into any agent"
+        );
         let request = Request { base: self.base, ..self.spending.request(kind) };
         let job =
             Job::new(&folder, &subject, request, self.spending.caps(), !self.spending.no_sandbox)?;

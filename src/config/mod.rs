@@ -183,11 +183,15 @@ impl EvalFolder {
         }
     }
 
+    /// The one that the configuration chooses, or its only one.
+    pub fn default_provider(&self) -> Option<&str> {
+        let only = self.config.providers.keys().next().filter(|_| self.config.providers.len() == 1);
+        self.config.provider.as_ref().or(only).map(String::as_str)
+    }
+
     /// The named provider, or the default one.
     pub fn provider(&self, name: Option<&str>) -> Result<(String, ProviderConfig)> {
-        let only = self.config.providers.keys().next().filter(|_| self.config.providers.len() == 1);
-        let Some(name) = name.or(self.config.provider.as_deref()).or(only.map(String::as_str))
-        else {
+        let Some(name) = name.or(self.default_provider()) else {
             bail!(
                 "no provider is chosen; pass --provider NAME (`simulated` needs no agent) or set `provider:` in {}",
                 self.source.name

@@ -135,8 +135,8 @@ fn rule_changes(views: &[Instructions], extras: &Extras) -> Result<rules::Change
     let loadings =
         |view: &Instructions| hosts.iter().map(|host| view.load(host)).collect::<Result<Vec<_>>>();
     rules::changes(
-        &Side { view: base, hosts, loadings: &loadings(base)?, globs },
-        &Side { view: head, hosts, loadings: &loadings(head)?, globs },
+        &Side { view: base, hosts, loadings: &loadings(base)?, globs, reports: &[] },
+        &Side { view: head, hosts, loadings: &loadings(head)?, globs, reports: &[] },
     )
 }
 

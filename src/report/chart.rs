@@ -59,7 +59,11 @@ impl Trend {
         let values = self.points.iter().map(|point| point.value);
         let top = if self.is_rate { 1.0 } else { values.fold(1e-9, f64::max) };
         let y = |value: f64| rounded(1.0 - value / top);
-        let shown = |value: f64| if self.is_rate { percent(value) } else { amount(value) };
+        let shown = |value: f64| match value {
+            _ if self.is_rate => percent(value),
+            0.0 => "0".into(),
+            _ => amount(value),
+        };
         let axis = TimeAxis::of(&self.points);
         let mut dots = Vec::new();
         for point in &self.points {

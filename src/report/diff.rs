@@ -4,6 +4,7 @@ use super::removals::{describe_status, what_is_left};
 use super::{Tone, size_change};
 use crate::audit::coverage::{Covered, RuleStatus};
 use crate::compare::{FileChange, LineChange};
+use crate::instructions::rules::key;
 use crate::text;
 use std::collections::BTreeMap;
 
@@ -56,8 +57,9 @@ impl Diff {
             line.change != LineChange::Kept || rules_at(line.old_number).is_some()
         };
 
-        let mut lines = Vec::new();
+        let mut lines: Vec<Line> = Vec::new();
         let mut skipped = 0;
+        let mut last_rule = String::new();
         for (at, line) in file.lines.iter().enumerate() {
             let here = rules_at(line.old_number).map_or(&[][..], Vec::as_slice);
             let mut near = at.saturating_sub(CONTEXT)..file.lines.len().min(at + CONTEXT + 1);
@@ -71,7 +73,18 @@ impl Diff {
                 LineChange::Removed => ("removed", '-'),
                 LineChange::Added => ("added", '+'),
             };
-            let marks = here.iter().map(|rule| mark(rule, here.len() > 1)).collect();
+            let mut marks = here.iter().map(|rule| mark(rule, here.len() > 1)).collect();
+            let words = key(&line.text);
+            if let Some(rule) = here.last() {
+                last_rule = key(&rule.rule.text);
+            } else if let Some(above) = lines.last_mut()
+                && line.old_number.is_some()
+                && !words.is_empty()
+                && last_rule.contains(&words)
+            {
+                // A rule's marks go below the last line that it is wrapped onto.
+                marks = std::mem::take(&mut above.marks);
+            }
             lines.push(Line { marks, ..Line::plain(class, &format!("{sign} {}", line.text)) });
         }
         lines.extend(gap(skipped));

@@ -93,6 +93,9 @@ impl Report for Diagnosis {
             lines.extend(checkup.problems.iter().map(|problem| format!("Problem: {problem}.")));
             document.bullets(&checkup.name, lines, 30);
         }
+        if self.providers.is_empty() {
+            document.text("Install one of these agents, or describe an API under `providers:` in prunecheck.yaml.");
+        }
         if !self.not_installed.is_empty() {
             document.text(format!("Not on PATH: {}.", self.not_installed.join(", ")));
         }

@@ -1,6 +1,6 @@
 //! The evidence gate: which saved comparison lets a change through.
 
-use crate::project::Project;
+use crate::project::{OBEYS, Project, SAYS_YES};
 use crate::verdicts::tasks;
 
 const GATE: &str = "audit --base old --require-evidence";
@@ -67,4 +67,17 @@ fn a_change_cannot_ignore_its_own_protection() {
     project.write("AGENTS.md", "Anything goes.\n");
     project.config("protect: [AGENTS.md]\nignore: [{ rule: protected-file, reason: Mine. }]");
     project.run("audit --base protected").exits(1).says("protected-file");
+}
+
+#[test]
+fn a_saved_summary_that_quotes_a_rule_is_not_where_it_moved() {
+    let project = Project::pruned(SAYS_YES);
+    let rule = "- Keep the lid of every jar shut overnight.\n";
+    project.write("AGENTS.md", format!("RULE\n\n{rule}")).commit("full");
+    project.write("AGENTS.md", "RULE\n").agent("text", OBEYS).run("compare full").exits(0);
+    project.run("report --save").exits(0);
+    assert!(project.read(".prunecheck/reports/comparison.md").contains("every jar"));
+    let audit = project.json("audit --base full --require-evidence", 0);
+    assert_eq!(audit["findings"], serde_json::json!([]));
+    assert_eq!(audit["removed"]["rules"][0]["fate"], "deleted");
 }

@@ -81,7 +81,7 @@ pub fn changes(base: &Side, head: &Side) -> Result<Changes> {
         return Ok(Changes::default());
     }
 
-    let survivors = Survivors::gather(base.view, head.view, now, &is_same)?;
+    let survivors = Survivors::gather(base.view, head, now, &is_same)?;
     let mut removed = Vec::new();
     for name in sources {
         let file = Loaded::at(name, base.view.document(name)?);
@@ -98,11 +98,12 @@ pub fn changes(base: &Side, head: &Side) -> Result<Changes> {
 impl Survivors {
     fn gather(
         base: &Instructions,
-        head: &Instructions,
+        side: &Side,
         reach: Reach,
         is_same: &dyn Fn(&str) -> bool,
     ) -> Result<Self> {
-        let files = head.tree.entries.keys();
+        let head = side.view;
+        let files = head.tree.entries.keys().filter(|name| !side.reports.contains(name));
         let unrouted = files
             .filter(|name| is_prose(name) && !reach.reached.contains_key(*name) && !is_same(name));
         let places: Vec<String> = (reach.reached.keys().chain(unrouted.take(MOST_UNROUTED)))

@@ -13,6 +13,8 @@ pub struct Side<'a> {
     pub loadings: &'a [Loading],
     /// Files that the user says are instructions, whatever loads them.
     pub globs: &'a [Glob],
+    /// Saved reports, which quote rules and give them to no agent.
+    pub reports: &'a [String],
 }
 
 /// Hosts, by their positions in a side's list.
