@@ -5,6 +5,8 @@ use anyhow::{Context, Result, ensure};
 use std::io::{BufRead, BufReader, Read, Write};
 use std::process::{Child, Stdio};
 
+pub const MOST_AT_ONCE: usize = 100;
+
 pub(super) struct Objects {
     child: Child,
     replies: BufReader<std::process::ChildStdout>,
@@ -24,12 +26,14 @@ impl Objects {
         })
     }
 
-    pub fn copy(&mut self, id: &str, to: &mut dyn Write) -> Result<()> {
-        self.child
-            .stdin
-            .as_mut()
-            .expect("stdin is piped")
-            .write_all(format!("{id}\n").as_bytes())?;
+    /// Git answers in the same order. More than `MOST_AT_ONCE` could fill its pipes both ways.
+    pub fn ask_for<'a>(&mut self, ids: impl Iterator<Item = &'a str>) -> Result<()> {
+        let request: String = ids.flat_map(|id| [id, "\n"]).collect();
+        Ok(self.child.stdin.as_mut().expect("stdin is piped").write_all(request.as_bytes())?)
+    }
+
+    /// Writes out the next answer, which is for this object.
+    pub fn copy_next(&mut self, id: &str, to: &mut dyn Write) -> Result<()> {
         let mut header = String::new();
         self.replies.read_line(&mut header)?;
         let size = header.split_whitespace().nth(2).and_then(|size| size.parse().ok());

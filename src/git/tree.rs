@@ -1,9 +1,10 @@
 //! The files of one commit, or of the working tree, read without a checkout.
 
-use super::objects::Objects;
+use super::objects::{self, Objects};
 use super::{Repo, output};
 use crate::{path, text};
 use anyhow::{Context, Result};
+use rayon::prelude::*;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ffi::OsStr;
 use std::io::Write;
@@ -68,6 +69,9 @@ impl Entry {
     }
 }
 
+/// Writes out one file's bytes.
+type Fill<'a> = &'a mut dyn FnMut(&mut dyn Write) -> Result<()>;
+
 pub struct Tree {
     pub repo: Repo,
     pub entries: BTreeMap<String, Entry>,
@@ -105,7 +109,7 @@ impl Tree {
     }
 
     /// Writes out an entry's own bytes: for a link, its target.
-    pub fn copy(&self, name: &str, to: &mut dyn Write) -> Result<()> {
+    fn copy(&self, name: &str, to: &mut dyn Write) -> Result<()> {
         let entry = self.entries.get(name).with_context(|| format!("{name} does not exist"))?;
         match &entry.content {
             _ if entry.kind == FileKind::Submodule => {}
@@ -126,13 +130,54 @@ impl Tree {
     }
 
     fn copy_object(&self, root: &Path, object: &str, to: &mut dyn Write) -> Result<()> {
+        self.with_reader(root, |reader| {
+            reader.ask_for([object].into_iter())?;
+            reader.copy_next(object, to)
+        })
+    }
+
+    fn with_reader(
+        &self,
+        root: &Path,
+        read: impl FnOnce(&mut Objects) -> Result<()>,
+    ) -> Result<()> {
         let readers = || self.readers.lock().expect("no reader panics");
         let idle = readers().get_mut(root).and_then(Vec::pop);
         let mut reader = idle.map_or_else(|| Objects::open(&Repo { root: root.into() }), Ok)?;
         // After an error the stream is mid-object, so the reader is not put back.
-        reader.copy(object, to)?;
+        read(&mut reader)?;
         readers().entry(root.into()).or_default().push(reader);
         Ok(())
+    }
+
+    /// Hands every entry to `take`, on several threads, with what writes out its bytes. That must be
+    /// called once, except for a submodule.
+    pub fn copy_all(
+        &self,
+        take: &(dyn Fn(&str, FileKind, Fill) -> Result<()> + Sync),
+    ) -> Result<()> {
+        let mut objects = Vec::new();
+        let mut others = Vec::new();
+        for (name, entry) in &self.entries {
+            match &entry.content {
+                Content::Object(object) if entry.kind != FileKind::Submodule => {
+                    objects.push((name, entry.kind, &**object))
+                }
+                _ => others.push((name, entry.kind)),
+            }
+        }
+        objects.par_chunks(objects::MOST_AT_ONCE).try_for_each(|batch| {
+            self.with_reader(&self.repo.root, |reader| {
+                reader.ask_for(batch.iter().map(|(_, _, object)| *object))?;
+                for (name, kind, object) in batch {
+                    take(name, *kind, &mut |to| reader.copy_next(object, to))?;
+                }
+                Ok(())
+            })
+        })?;
+        others
+            .par_iter()
+            .try_for_each(|(name, kind)| take(name, *kind, &mut |to| self.copy(name, to)))
     }
 
     /// An entry's bytes as a commit would hold them.

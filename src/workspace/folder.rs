@@ -208,8 +208,9 @@ impl SampleFolder {
 
         // A new link changes a file's change time, so stamps are taken once all are in place.
         let mut newest = (0, 0);
-        for (name, node) in missing {
-            let about = self.path.join(name).symlink_metadata()?;
+        let abouts = missing.par_iter().map(|(name, _)| self.path.join(name).symlink_metadata());
+        let abouts = abouts.collect::<std::io::Result<Vec<_>>>()?;
+        for ((name, node), about) in missing.into_iter().zip(abouts) {
             let mut stamp = Stamp::of(&about);
             if let Node::Folder { mode: wanted } = *node {
                 if wanted != mode(&about) {

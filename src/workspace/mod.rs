@@ -197,13 +197,9 @@ fn add_git_and_fill(dir: &Path, scratch: &Scratch, needs: &Needs) -> Result<Vec<
         folder.restore(&files, cancel)?;
         anyhow::Ok(folder)
     };
-    // Git's part cannot be split, so it gets a core to itself.
-    let cores = rayon::current_num_threads().saturating_sub(1).max(1);
-    let fillers = rayon::ThreadPoolBuilder::new().num_threads(cores).build()?;
     std::thread::scope(|scope| {
         let git = scope.spawn(|| repository::add_git(dir, cancel));
-        let folders: Result<Vec<_>> =
-            fillers.install(|| (0..needs.at_once).map(filled_folder).collect());
+        let folders: Result<Vec<_>> = (0..needs.at_once).map(filled_folder).collect();
         git.join().expect("git's thread does not panic").and(folders)
     })
 }

@@ -72,6 +72,8 @@ impl Git<'_> {
         let _ = rustix::pipe::fcntl_setpipe_size(&writer, 1 << 20);
         let mut git = tokio::process::Command::from(git::neutral(self.repo));
         git.envs(self.borrowed.map(|dir| ("GIT_ALTERNATE_OBJECT_DIRECTORIES", dir)));
+        // Without this, glibc gives zlib's buffers back to the kernel after each small file.
+        git.env("MALLOC_TOP_PAD_", "4194304");
         git.args(args).stdin(reader).stdout(Stdio::piped()).stderr(Stdio::piped());
         std::thread::scope(|scope| {
             let feeder = scope.spawn(|| feed(&mut BufWriter::with_capacity(1 << 16, writer)));

@@ -104,12 +104,11 @@ pub fn export(
         cancel.check()?;
         fs::create_dir_all(repo.join(folder))?;
     }
-    let entries: Vec<_> = tree.entries.iter().collect();
-    entries.into_par_iter().try_for_each(|(name, entry)| {
+    tree.copy_all(&|name, kind, fill| {
         cancel.check()?;
-        match entry.kind {
+        match kind {
             FileKind::Submodule => Ok(fs::create_dir_all(repo.join(name))?),
-            kind => create(&repo, name, kind, |file| tree.copy(name, file)),
+            _ => create(&repo, name, kind, fill),
         }
     })?;
     instructions.par_iter().try_for_each(|(name, file)| write_instruction(&repo, name, file))?;
