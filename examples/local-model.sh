@@ -26,7 +26,7 @@ cat > .prunecheck/packs/questions.yaml <<'EOF'
 tasks:
   - id: install
     prompt: What command installs lodash?
-    checks: { uses-pnpm: { says: pnpm } }
+    checks: { uses-pnpm: { says: pnpm, rule: Always answer with pnpm } }
   - id: capital
     prompt: What is the capital of France?
     checks: { right: { says: Paris } }
