@@ -52,6 +52,12 @@ fn describe(problem: &Problem, host: &Host) -> Finding {
             );
             Finding::warning(AuditRule::ImportTooDeep, file, *line, message).about(target)
         }
+        Problem::UnreadableSettings { file, why } => {
+            let why = text::excerpt(why, 200);
+            let message =
+                format!("it cannot be read, so what {name} loads is given without it: {why}");
+            Finding::warning(AuditRule::BrokenSettings, file, 1, message)
+        }
         Problem::Blocked { file, line, words } => {
             let words = text::excerpt(words, 60);
             let message = format!(

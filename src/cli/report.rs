@@ -9,7 +9,7 @@ use crate::config::EvalFolder;
 use crate::design::Verdict;
 use crate::git::Repo;
 use crate::report::{self, Format, Report, page};
-use crate::store::{self, Run, RunKind, Split};
+use crate::store::{self, Catalog, Run, RunKind, Split};
 use crate::{ablate, pack, text};
 use anyhow::{Result, ensure};
 
@@ -32,7 +32,7 @@ impl Rescore {
     pub fn run(self, format: Format) -> Result<Exit> {
         let folder = super::eval_folder()?;
         let mut runs =
-            self.runs.iter().map(|name| Run::find(&folder, name)).collect::<Result<Vec<_>>>()?;
+            self.runs.iter().map(|name| self.find(&folder, name)).collect::<Result<Vec<_>>>()?;
         // Shard 1 of 1 is merged too, which makes a whole run of it.
         let stands_alone =
             runs.len() == 1 && runs[0].manifest.plan.shard.is_none_or(|shard| shard.count > 1);
@@ -42,6 +42,18 @@ impl Rescore {
             save(&folder, &run, name)?;
         }
         render(&folder, &run, format)
+    }
+
+    /// An ablation is no evidence, so the latest run to save is the one before it.
+    fn find(&self, folder: &EvalFolder, name: &str) -> Result<Run> {
+        if self.save.is_some()
+            && name == "latest"
+            && let Some(run) =
+                Catalog::read(folder).latest_such(|run| !run.manifest.kind.is_ablation())?
+        {
+            return run.with_instructions();
+        }
+        Run::find(folder, name)
     }
 }
 

@@ -23,6 +23,7 @@ pub enum AuditRule {
     BlockedFile,
     BrokenLink,
     BrokenRoute,
+    BrokenSettings,
     BudgetRaised,
     CodexCutoff,
     DeadGlob,

@@ -29,6 +29,7 @@ pub enum Problem {
     Cycle { file: String, line: usize, target: String },
     TooDeep { file: String, line: usize, target: String },
     Blocked { file: String, line: usize, words: String },
+    UnreadableSettings { file: String, why: String },
 }
 
 #[derive(Debug, Default)]
@@ -117,7 +118,7 @@ impl Instructions {
             excluded,
             blocks: host.blocks.map(Regex::new).transpose()?,
             taken: HashSet::new(),
-            problems: BTreeSet::new(),
+            problems: self.unreadable_settings(host).into_iter().collect(),
         };
         let mut always = loader.with_imports(starts.always)?;
         if host.drops_copies {

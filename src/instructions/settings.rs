@@ -1,8 +1,9 @@
 //! What a repository's settings change about a host's loading.
 
-use super::Instructions;
 use super::hosts::{Effect, Host, Limit};
+use super::{Instructions, Problem};
 use crate::path::{self, Glob};
+use anyhow::Result;
 use serde_json::Value;
 
 impl Instructions {
@@ -26,18 +27,29 @@ impl Instructions {
     fn values(&self, host: &Host, effect: Effect) -> Vec<Value> {
         let mut values = Vec::new();
         for key in host.keys.iter().filter(|key| key.effect == effect) {
-            let files = key.files.iter().filter_map(|file| self.settings_in(file));
+            let files = key.files.iter().filter_map(|file| self.settings_in(file).ok());
             values.extend(files.filter_map(|settings| settings.pointer(key.pointer).cloned()));
         }
         values
     }
 
-    /// Nothing for a file that is missing or that the host could not read either.
-    fn settings_in(&self, file: &str) -> Option<Value> {
-        let text = self.tree.text(&self.tree.file(file)?).ok()?;
-        match path::extension(file).as_str() {
-            "toml" => toml::from_str(&text).ok(),
-            _ => json5::from_str(&text).ok(),
-        }
+    pub(super) fn unreadable_settings(&self, host: &Host) -> Vec<Problem> {
+        let files = host.keys.iter().flat_map(|key| key.files);
+        let problem = |file: &&str| {
+            let why = self.settings_in(file).err()?.to_string();
+            Some(Problem::UnreadableSettings { file: (*file).into(), why })
+        };
+        files.filter_map(problem).collect()
+    }
+
+    /// Null for a file that is missing or empty.
+    fn settings_in(&self, file: &str) -> Result<Value> {
+        let Some(real) = self.tree.file(file) else { return Ok(Value::Null) };
+        let text = self.tree.text(&real)?;
+        Ok(match path::extension(file).as_str() {
+            _ if text.trim().is_empty() => Value::Null,
+            "toml" => toml::from_str(&text)?,
+            _ => json5::from_str(&text)?,
+        })
     }
 }

@@ -278,7 +278,7 @@ fn growth_names_the_commits_that_added_most_and_a_shallow_clone_gets_the_fetch_c
 #[test]
 fn a_typescript_import_and_an_example_skill_are_no_findings() {
     let project = Project::empty();
-    let text = "Import from `exports/client/index.js`, and not `exports/client/gone.js`. Use the `review` skill.\n";
+    let text = "Import from `exports/client/index.js` or `exports/client/gone.js`.\n\nUse the `review` skill.\n";
     project.write("AGENTS.md", text).write("ui/src/exports/client/index.ts", "");
     for name in ["review", "pdf"] {
         project.write(&format!("examples/skills/{name}/SKILL.md"), skill(name, ""));
@@ -286,4 +286,19 @@ fn a_typescript_import_and_an_example_skill_are_no_findings() {
     let result = project.json("audit", 0);
     assert_eq!(findings(&result), ["warning stale-path AGENTS.md:1"]);
     assert_eq!(result["findings"][0]["target"], "exports/client/gone.js");
+}
+
+#[test]
+fn settings_that_cannot_be_parsed_are_named() {
+    let project = Project::empty();
+    project
+        .write("AGENTS.md", "Be brief.\n")
+        .write(".codex/config.toml", "project_doc_max_bytes = four\n")
+        .write("opencode.json", "```json\n{}\n```\n")
+        .write(".gemini/settings.json", "\u{feff}{ // A comment.\r\n}")
+        .write(".claude/settings.json", "");
+    assert_eq!(
+        findings(&project.json("audit", 0)),
+        ["warning broken-settings .codex/config.toml:1", "warning broken-settings opencode.json:1"]
+    );
 }

@@ -201,3 +201,14 @@ fn the_history_names_commits_and_labels_its_marks() {
     let legend = format!("cut ({}): changed instructions", commit.trim());
     project.run("history --format html").says("<strong>A</strong>").says(&legend);
 }
+
+#[test]
+fn a_wrapped_rule_is_marked_below_its_last_line() {
+    let project = Project::pruned(crate::project::SAYS_YES);
+    project
+        .write("AGENTS.md", "RULE\n\n- Keep the lid of every jar\n  shut overnight.\n")
+        .commit("full");
+    project.write("AGENTS.md", "RULE\n").agent("text", crate::project::OBEYS);
+    let page = project.run("compare full --format html").exits(0).stdout;
+    assert!(page.contains("shut overnight.</div>\n<p class=\"mark unsure\">"), "{page}");
+}

@@ -161,3 +161,18 @@ fn ctrl_c_leaves_no_child_and_no_workspace() {
         !project.read("../ids").split_whitespace().any(is_alive) && project.litter().is_empty()
     );
 }
+
+#[test]
+fn a_workspace_is_a_sound_repository_whatever_its_files_are_called() {
+    let project = Project::pruned(SAYS_YES);
+    for name in ["\"quoted\" \\ é", "two\nlines", "dir with space/-dash", ".gitattributes"] {
+        project.write(name, "* text=auto\r\n");
+    }
+    project.commit("odd");
+    let script = "git fsck --full >&2 && [ -z \"$(git status --porcelain)\" ] && [ -f 'two\nlines' ] && \
+                  [ \"$(git rev-list --all --count) $(git branch | wc -l | tr -d ' ')\" = '1 1' ] && echo yes || echo no";
+    for at in ["odd", ""] {
+        let result = project.agent("text", script).json(&format!("run {at} --fixed"), 0);
+        assert_eq!(result["head"]["passed"], 3);
+    }
+}
