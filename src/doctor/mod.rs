@@ -4,7 +4,7 @@ mod listener;
 
 use crate::config::{AgentConfig, AgentKind, EvalFolder, ProviderConfig, ProviderKind};
 use crate::git::{FileKind, Repo};
-use crate::instructions::document::split_front_matter;
+use crate::instructions::document::{Document, split_front_matter};
 use crate::instructions::{Arm, Arms, File, Host, Ref, is_prose};
 use crate::pack::{self, Situation};
 use crate::process::{Cancel, End};
@@ -277,11 +277,10 @@ fn marked(arm: &Arm) -> Arm {
 
 fn read_request(request: &str, arm: &Arm, checkup: &mut Checkup) {
     checkup.observed = true;
-    for (position, name) in arm.files.keys().enumerate() {
+    for (position, (name, file)) in arm.files.iter().enumerate() {
         let [started, whole] =
             ["start", "end"].map(|place| request.contains(&marker(position, place)));
-        // A skill with no description is listed with its first line.
-        if started && (whole || path::name(name) != "SKILL.md") {
+        if started && !is_listed_by_its_text(name, file) {
             checkup.files.push(Reached { path: name.clone(), whole });
         }
     }
@@ -309,6 +308,12 @@ fn read_request(request: &str, arm: &Arm, checkup: &mut Checkup) {
     checkup
         .problems
         .extend(leaks.iter().map(|name| format!("your own ~/{name} reaches the model")));
+}
+
+/// Hosts list a skill that has no description with its first lines, which is not to load it.
+fn is_listed_by_its_text(name: &str, file: &File) -> bool {
+    path::name(name) == "SKILL.md"
+        && Document::parse(text::lossy(&file.bytes), 0).setting("description").is_none()
 }
 
 /// Every skill of the arm is looked for, and not only those that the host's rules foresee.

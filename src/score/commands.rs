@@ -6,7 +6,7 @@ use super::{Doubt, Scorer};
 use crate::pack::{Command, Expression};
 use crate::shell::{Call, Pattern, Source, Status, UNKNOWN};
 use crate::text::static_regex;
-use crate::transcript::{Act, locate};
+use crate::transcript::{Act, During, locate};
 
 static_regex!(STARTS_A_PROGRAM, r"subprocess|system|popen|spawn|exec");
 
@@ -44,10 +44,7 @@ impl Scorer<'_> {
             calls.filter(|placed| wanted.indirect || placed.call.source != Source::Indirect)
         {
             if let Some(hit) = self.fit(wanted, placed.call).at(placed.when) {
-                let life = placed
-                    .call
-                    .during
-                    .map(|during| Life { during, is_alone: self.timeline.ran_alone(placed) });
+                let life = self.life(placed);
                 hits.push(Hit { life, own_writers: self.own_writers(placed), ..hit });
             }
         }
@@ -58,16 +55,26 @@ impl Scorer<'_> {
         hits
     }
 
-    /// The call itself, and any `tee` in its pipeline.
+    /// It lasts until its output has been saved, which may be just after it has ended.
+    fn life(&self, placed: Placed) -> Option<Life> {
+        let During(start, end) = placed.call.during?;
+        let ends = self.tees(placed).into_iter().filter_map(|tee| Some(tee.call.during?.1));
+        let during = During(start, ends.fold(end, f64::max));
+        Some(Life { during, is_alone: self.timeline.ran_alone(placed) })
+    }
+
     fn own_writers(&self, placed: Placed) -> Vec<Span> {
-        let pipeline = |call: &Call| call.stage.map(|stage| stage.pipeline);
-        let line = self.timeline.calls(placed.position..placed.position + 1);
-        let tees = line.filter(|other| {
+        self.tees(placed).iter().map(|tee| tee.when).chain([placed.when]).collect()
+    }
+
+    /// Each `tee` in a call's pipeline.
+    fn tees(&self, placed: Placed) -> Vec<Placed<'_>> {
+        let Some(own) = placed.call.stage else { return Vec::new() };
+        let is_its_tee = |other: &Placed| {
             other.call.program() == "tee"
-                && placed.call.stage.is_some()
-                && pipeline(other.call) == pipeline(placed.call)
-        });
-        tees.map(|tee| tee.when).chain([placed.when]).collect()
+                && other.call.stage.is_some_and(|stage| stage.pipeline == own.pipeline)
+        };
+        self.timeline.calls(placed.position..placed.position + 1).filter(is_its_tee).collect()
     }
 
     fn fit(&self, wanted: &Command, call: &Call) -> Fit {

@@ -421,3 +421,16 @@ fn a_file_in_a_worktree_is_the_repositorys() {
         ],
     );
 }
+
+#[test]
+fn a_log_that_tee_closes_after_the_tests_have_ended_is_no_later_edit() {
+    let line = "edit: src/b.py, { run: 'make test | tee test.log; ./format', during: [1, 5], started: [\
+                { ran: make test, during: [1.1, 2] }, { ran: tee test.log, during: [1.2, 2.2] }, \
+                { ran: ./format, during: [3, 4] }] }";
+    let after = |path: &str, at: f64| {
+        let write = crate::transcript::Write { path: path.into(), at, was: None, now: "x".into() };
+        let check = "ran: make test, after: last-edit";
+        decision(check, line, &Facts::default(), |it| it.writes.push(write)).state
+    };
+    assert_eq!([after("test.log", 2.1), after("src/a.py", 3.5)], [Pass, Fail]);
+}
