@@ -240,8 +240,3 @@ impl Imported {
         Ok(())
     }
 }
-
-/// People write a single value where a list is meant.
-fn one_or_many(value: &serde_json::Value) -> &[serde_json::Value] {
-    value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)
-}

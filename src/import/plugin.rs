@@ -3,10 +3,10 @@
 use super::Shelf;
 use super::case::{Case, Suite};
 use super::graders::Graders;
-use super::one_or_many;
 use crate::instructions::document::split_front_matter;
 use crate::path;
 use crate::yaml::Source;
+use crate::yaml::one_or_many;
 use anyhow::{Result, bail};
 use serde_json::{Map, Value};
 use std::collections::BTreeSet;

@@ -3,9 +3,9 @@
 use super::Shelf;
 use super::assertions::{self, first_text};
 use super::case::{Case, Suite};
-use super::one_or_many;
 use crate::path;
 use crate::text::static_regex;
+use crate::yaml::one_or_many;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde_json::{Value, json};
 

@@ -29,7 +29,7 @@ impl Arms {
         refs: &[Ref],
         host: &Host,
         extras: &Extras,
-        hidden: &(dyn Fn(&str) -> bool + Sync),
+        hidden: &dyn Fn(&str) -> bool,
     ) -> Result<Self> {
         let mut sources = refs.to_vec();
         if refs.iter().all(|at| at.revision == Revision::None) {

@@ -3,6 +3,7 @@
 use super::hosts::{Effect, Host, Limit};
 use super::{Instructions, Problem};
 use crate::path::{self, Glob};
+use crate::yaml::one_or_many;
 use anyhow::Result;
 use serde_json::Value;
 
@@ -17,8 +18,7 @@ impl Instructions {
     pub(super) fn listed(&self, host: &Host, effect: Effect) -> Vec<Glob> {
         let mut globs = Vec::new();
         for value in self.values(host, effect) {
-            let items = value.as_array().map_or(std::slice::from_ref(&value), Vec::as_slice);
-            let written = items.iter().filter_map(Value::as_str);
+            let written = one_or_many(&value).iter().filter_map(Value::as_str);
             globs.extend(written.filter_map(|text| Glob::try_from(text.to_owned()).ok()));
         }
         globs

@@ -29,8 +29,8 @@ impl Git<'_> {
             .map(drop)
     }
 
-    /// The same for a whole repository. Its files and trees are imported first, in a fifth of the time
-    /// that `git add` and `git write-tree` would take to store them.
+    /// The same for a whole repository. Its files and trees are imported first, since `git add`
+    /// and `git write-tree` are slow to store so many.
     pub fn import_everything(&self) -> Result<()> {
         let settings = ["-c", "pack.compression=0", "-c", "fastimport.unpackLimit=0"];
         let import = ["fast-import", "--quiet", "--depth=0", "--big-file-threshold=16m"];

@@ -3,13 +3,13 @@
 use super::layer::Layer;
 use super::objects::Git;
 use super::scratch::Scratch;
+use super::task_files::Files;
 use crate::git::{FileKind, Tree};
 use crate::instructions::{File, NUDGES_FILE};
 use crate::path;
 use crate::process::Cancel;
 use anyhow::{Context, Result, ensure};
 use rayon::prelude::*;
-use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::fs::{self, OpenOptions};
 use std::io::Write;
@@ -129,7 +129,7 @@ pub fn add_git(dir: &Path, cancel: &Cancel) -> Result<()> {
 pub fn commit(
     code_git: &Path,
     instructions: &[(&String, &File)],
-    files: &BTreeMap<String, String>,
+    files: &Files,
     scratch: &Scratch,
     cancel: &Cancel,
 ) -> Result<Layer> {

@@ -356,3 +356,8 @@ impl<T: schemars::JsonSchema> schemars::JsonSchema for Many<T> {
         schemars::json_schema!({ "anyOf": [item, { "type": "array", "items": item }] })
     }
 }
+
+/// People write a single value where a list is meant.
+pub fn one_or_many(value: &serde_json::Value) -> &[serde_json::Value] {
+    value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)
+}

@@ -97,10 +97,9 @@ impl Call<'_> {
             self.arguments["output_mode"].as_str().unwrap_or(usual_mode) == "content";
         let has_found = !self.output.trim().is_empty()
             && !["No matches", "No files found"].iter().any(|words| self.output.starts_with(words));
-        let file =
-            ["path", "paths", "dir_path"].iter().find_map(|key| self.arguments[key].as_str())?;
-        (is_a_search && self.ok && prints_lines && has_found && !path::extension(file).is_empty())
-            .then(|| file.into())
+        let file = self.argument(&["path", "paths", "dir_path"])?;
+        (is_a_search && self.ok && prints_lines && has_found && !path::extension(&file).is_empty())
+            .then_some(file)
     }
 }
 
