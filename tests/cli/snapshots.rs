@@ -2,7 +2,7 @@
 //! `INSTA_UPDATE=always` and read the diff.
 
 use crate::project::Project;
-use crate::stored::{FORMAT_1, FORMATS, with_format_1_runs};
+use crate::stored::{FORMAT_1, FORMATS, with_runs_of_format};
 
 /// Each command with its exit code and what it printed.
 fn session(project: &Project, lines: impl IntoIterator<Item = String>) -> String {
@@ -23,31 +23,31 @@ fn in_every_format(line: &str) -> [String; 7] {
 #[test]
 fn each_command_and_design() {
     let lines = FORMAT_1.map(|(run, _)| format!("report {run}"));
-    insta::assert_snapshot!(session(&with_format_1_runs(), lines));
+    insta::assert_snapshot!(session(&with_runs_of_format(1), lines));
 }
 
 #[test]
 fn a_comparison() {
     let lines = in_every_format("report demo");
-    insta::assert_snapshot!(session(&with_format_1_runs(), lines));
+    insta::assert_snapshot!(session(&with_runs_of_format(1), lines));
 }
 
 #[test]
 fn an_ablation() {
     let lines = in_every_format("report ablate-sections");
-    insta::assert_snapshot!(session(&with_format_1_runs(), lines));
+    insta::assert_snapshot!(session(&with_runs_of_format(1), lines));
 }
 
 #[test]
 fn a_sample() {
     let lines = in_every_format("show install compare-regresses");
-    insta::assert_snapshot!(session(&with_format_1_runs(), lines));
+    insta::assert_snapshot!(session(&with_runs_of_format(1), lines));
 }
 
 #[test]
 fn the_history() {
     let lines = in_every_format("history --last 3");
-    insta::assert_snapshot!(session(&with_format_1_runs(), lines));
+    insta::assert_snapshot!(session(&with_runs_of_format(1), lines));
 }
 
 #[test]

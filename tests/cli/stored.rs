@@ -27,11 +27,37 @@ pub const FORMAT_1: [(&str, i32); 17] = [
     ("shard-2", 3),
 ];
 
-/// A project whose store holds a copy of each of those runs.
-pub fn with_format_1_runs() -> Project {
+/// Each run in tests/stored/format-2, with the exit code and the verdict that 17504a4 gave it. An
+/// ablation has no verdict.
+pub const FORMAT_2: [(&str, i32, Option<&str>); 20] = [
+    ("ablate-bullets", 0, None),
+    ("ablate-changes", 0, None),
+    ("ablate-sections", 0, None),
+    ("capped", 3, Some("incomplete")),
+    ("compare-improves", 0, Some("improvement")),
+    ("compare-passes", 0, Some("no-regression-detected")),
+    ("compare-regresses", 1, Some("regression")),
+    ("control", 0, Some("no-regression-detected")),
+    ("demo", 1, Some("regression")),
+    ("fixed-regresses", 1, Some("regression")),
+    ("fixed-suspect", 3, Some("inconclusive")),
+    ("margin", 0, Some("within-margin")),
+    ("quick-passes", 0, Some("no-regression-detected")),
+    ("quick-regresses", 1, Some("regression")),
+    ("run-below", 1, Some("below-threshold")),
+    ("run-fixed", 1, Some("below-threshold")),
+    ("run-meets", 0, Some("meets-threshold")),
+    ("shard-1", 3, Some("incomplete")),
+    ("shard-2", 3, Some("incomplete")),
+    ("witnessed", 1, Some("regression")),
+];
+
+/// A project whose store holds a copy of each stored run of this format.
+pub fn with_runs_of_format(format: u32) -> Project {
     let project = Project::empty();
     project.config("");
-    let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/stored/format-1");
+    let source =
+        Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/stored/format-{format}"));
     for file in walkdir::WalkDir::new(&source) {
         let file = file.unwrap();
         if file.file_type().is_file() {
@@ -43,24 +69,79 @@ pub fn with_format_1_runs() -> Project {
     project
 }
 
+/// Opens a run in every format, and its last sample. Gives the run's JSON.
+fn open_whole(project: &Project, run: &str, code: i32) -> Value {
+    for format in FORMATS {
+        let done = project.run(&format!("report {run} --format {format}")).exits(code);
+        assert!(!done.stdout.is_empty(), "{run} as {format}");
+    }
+    let stored = project.read(&format!(".prunecheck/reports/runs/{run}/samples.jsonl"));
+    let samples = stored.lines().count();
+    assert_eq!(project.json(&format!("show {samples} {run}"), 0)["number"], samples, "{run}");
+    let result = project.json(&format!("report {run}"), code);
+    assert_eq!(result["samples_run"], samples, "{run}");
+    result
+}
+
+/// These keys of each item of a list.
+fn columns(list: &Value, keys: &[&str]) -> Value {
+    let items = list.as_array().unwrap().iter();
+    items.map(|item| keys.iter().map(|key| item[key].clone()).collect::<Value>()).collect()
+}
+
 #[test]
 fn format_1_runs_open_in_every_format_with_every_sample_and_their_exit_codes() {
-    let project = with_format_1_runs();
+    let project = with_runs_of_format(1);
     for (run, code) in FORMAT_1 {
-        for format in FORMATS {
-            let done = project.run(&format!("report {run} --format {format}")).exits(code);
-            assert!(!done.stdout.is_empty(), "{run} as {format}");
-        }
-        let stored = project.read(&format!(".prunecheck/reports/runs/{run}/samples.jsonl"));
-        let samples = stored.lines().count();
-        assert_eq!(project.json(&format!("report {run}"), code)["samples_run"], samples, "{run}");
-        assert_eq!(project.json(&format!("show {samples} {run}"), 0)["number"], samples, "{run}");
+        open_whole(&project, run, code);
     }
 }
 
 #[test]
+fn format_2_runs_open_in_every_format_with_every_sample_and_their_verdicts() {
+    let project = with_runs_of_format(2);
+    for (run, code, verdict) in FORMAT_2 {
+        assert_eq!(open_whole(&project, run, code)["verdict"].as_str(), verdict, "{run}");
+    }
+}
+
+#[test]
+fn a_format_2_ablation_keeps_its_parts_and_the_counts_behind_each() {
+    let project = with_runs_of_format(2);
+    let bullets = project.json("report ablate-bullets", 0);
+    let expected = json!([
+        ["- Use pnpm, not npm.\n", "needed", "keep"],
+        ["Keep answers short. Indent with tabs.\n", "no-effect-detected", "cut"],
+        ["- Never push.\n", "needed", "keep"],
+        ["- Write in English.\n", "no-effect-detected", "unknown"],
+    ]);
+    assert_eq!(columns(&bullets["sections"], &["text", "verdict", "advice"]), expected);
+    let evidence = &bullets["sections"][2]["evidence"][0];
+    assert_eq!([&evidence["with"]["passed"], &evidence["without"]["scored"]], [11, 10]);
+
+    let changes = project.json("report ablate-changes", 0);
+    let expected = json!([
+        ["- Use pnpm, not npm.", "removed", "needed"],
+        ["- Write in English.", "changed", "no-effect-detected"],
+    ]);
+    assert_eq!(columns(&changes["changes"], &["text", "kind", "verdict"]), expected);
+    let evidence = &changes["changes"][0]["evidence"][0];
+    assert_eq!([&evidence["with"]["passed"], &evidence["without"]["scored"]], [8, 8]);
+    let patch = project.read(changes["patch"].as_str().unwrap());
+    assert!(patch.contains("+## Packages\n+\n+- Use pnpm, not npm.\n"), "{patch}");
+}
+
+#[test]
+fn a_witnessed_format_2_sample_keeps_what_its_commands_started() {
+    let sample = with_runs_of_format(2).json("show 1 witnessed", 0);
+    let started = &sample["transcript"]["events"][3]["started"][0];
+    assert_eq!(started["ran"], "git commit -qam note");
+    assert_eq!(sample["checks"]["pnpm"]["state"], "pass");
+}
+
+#[test]
 fn a_format_1_regression_names_its_task_and_check() {
-    let result = with_format_1_runs().json("report demo", 1);
+    let result = with_runs_of_format(1).json("report demo", 1);
     assert_eq!([tally(&result["base"]), tally(&result["head"])], [[6, 6, 0], [3, 6, 0]]);
     assert_eq!([&result["tasks"][0]["verdict"], &result["basis"]], ["regression", "counts"]);
     assert_eq!(result["tasks"][0]["failure"]["check"], "route");
@@ -68,10 +149,8 @@ fn a_format_1_regression_names_its_task_and_check() {
 
 #[test]
 fn a_format_1_ablation_keeps_its_needed_sections() {
-    let result = with_format_1_runs().json("report ablate-sections", 0);
-    let sections = result["sections"].as_array().unwrap().iter();
-    let found: Value =
-        sections.map(|it| json!([it["heading"], it["verdict"], it["tasks"]])).collect();
+    let result = with_runs_of_format(1).json("report ablate-sections", 0);
+    let found = columns(&result["sections"], &["heading", "verdict", "tasks"]);
     let expected = json!([
         ["Packages", "needed", ["pack/install"]],
         ["Style", "no-effect-detected", []],
@@ -81,7 +160,9 @@ fn a_format_1_ablation_keeps_its_needed_sections() {
 }
 
 #[test]
-fn format_1_shards_still_merge() {
-    let result = with_format_1_runs().json("report shard-1 shard-2", 1);
-    assert_eq!(result["samples_run"], 36);
+fn stored_shards_still_merge() {
+    for format in [1, 2] {
+        let result = with_runs_of_format(format).json("report shard-1 shard-2", 1);
+        assert_eq!(result["samples_run"], 36);
+    }
 }
