@@ -1,6 +1,5 @@
 //! The checks that need no agent: size, budgets, routes, skills, and what a change removed.
 
-pub mod coverage;
 pub mod covers;
 mod duplicates;
 pub mod evidence;
@@ -13,7 +12,7 @@ mod loading;
 mod mentions;
 pub mod packs;
 mod paths;
-pub mod quotes;
+mod quotes;
 pub mod router;
 mod routes;
 mod scripts;
@@ -35,6 +34,7 @@ use crate::git::Repo;
 use crate::instructions::{Ref, rules};
 use crate::pack::{self, Task};
 use crate::path;
+use crate::score::coverage;
 use anyhow::Result;
 use guards::Guards;
 use indexmap::IndexMap;

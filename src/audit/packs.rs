@@ -1,10 +1,11 @@
 //! Faults that make a task useless, and that show without a single sample.
 
 use super::covers::heading_key;
-use super::quotes::{self, Rulebook};
+use super::quotes;
 use super::{AuditRule, Finding, Snapshot};
 use crate::git::Ignores;
 use crate::instructions::document::Document;
+use crate::instructions::rules::Rulebook;
 use crate::instructions::rules::holds;
 use crate::instructions::{Facts, is_prose};
 use crate::pack::{Action, Check, Task, Test};

@@ -2,10 +2,8 @@
 
 use crate::git::{self, Repo};
 use crate::instructions::document::Document;
-use crate::instructions::rules::key;
 use crate::text;
 use anyhow::Result;
-use indexmap::IndexSet;
 use std::collections::BTreeSet;
 
 /// How far back the search for a quote goes: in commits that changed the instructions, and in those
@@ -13,38 +11,6 @@ use std::collections::BTreeSet;
 const MOST_COMMITS: &str = "--max-count=300";
 const MOST_DELETIONS: &str = "--max-count=50";
 const MOST_PATHS: usize = 300;
-
-/// The words of some rules, each once however many copies it has.
-#[derive(Default)]
-pub struct Rulebook {
-    /// Each with a space at either end, so that a quote is found by whole words.
-    keys: IndexSet<String>,
-}
-
-fn padded(text: &str) -> String {
-    format!(" {} ", key(text))
-}
-
-impl Rulebook {
-    pub fn add(&mut self, rule: &str) {
-        self.keys.insert(padded(rule));
-    }
-
-    pub fn add_all(&mut self, document: &Document) {
-        document.rules().iter().for_each(|rule| self.add(&rule.text));
-    }
-
-    /// The keys of the rules that hold a quote. A quote of a whole rule means that rule alone.
-    pub fn matching(&self, quote: &str) -> Vec<&str> {
-        let quote = padded(quote);
-        match self.keys.get(&quote) {
-            Some(whole) => vec![whole.trim()],
-            None => {
-                self.keys.iter().filter(|key| key.contains(&quote)).map(|it| it.trim()).collect()
-            }
-        }
-    }
-}
 
 /// Shows `look` the earlier versions of these files, and deleted documents, newest first, for as long
 /// as it asks for more.

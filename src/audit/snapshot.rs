@@ -1,13 +1,13 @@
 //! One ref, as every host loads it.
 
-use super::coverage::Removals;
-use super::quotes::Rulebook;
 use crate::config::{self, Config, EvalFolder};
 use crate::git::Repo;
+use crate::instructions::rules::Rulebook;
 use crate::instructions::rules::{Removed, Side};
 use crate::instructions::{Host, Instructions, Loaded, Loading, Ref, is_prose};
 use crate::pack::Task;
 use crate::path::{self, Glob};
+use crate::score::coverage::Removals;
 use crate::yaml::Source;
 use anyhow::Result;
 use indexmap::IndexMap;

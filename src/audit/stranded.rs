@@ -1,8 +1,8 @@
 //! Documents that a change moved rules to, where the agents that had those rules will not find them.
 
-use super::coverage::Removals;
 use super::{AuditRule, Finding, Snapshot, router};
 use crate::instructions::rules::{Destination, Fate, Removed};
+use crate::score::coverage::Removals;
 use crate::{path, text};
 use anyhow::Result;
 use std::collections::{BTreeMap, HashSet};

@@ -3,8 +3,8 @@
 use super::{ErrorCount, InstructionChanges, ScoredRun};
 use crate::design::{Basis, Gap, Outage, Role, Ruling, Slot, TaskId};
 use crate::outcome::{Checks, State};
-use crate::sandbox::network_advice;
 use crate::text;
+use crate::transcript::network_advice;
 use anyhow::Result;
 use std::collections::{BTreeMap, BTreeSet};
 

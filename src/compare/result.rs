@@ -3,8 +3,8 @@
 use super::ceiling::Ceiling;
 use super::habits::Habit;
 use super::{ByTurn, NudgeResult, Shift, SkillChoice};
-use crate::audit::coverage::Removals;
 use crate::design::{Basis, Design, Role, Shard, TaskVerdict, Verdict};
+use crate::score::coverage::Removals;
 use crate::stats::Count;
 use crate::store::RunKind;
 use serde::Serialize;

@@ -1,11 +1,11 @@
 //! What a comparison showed of each rule that head removed.
 
 use super::ScoredRun;
-use crate::audit::coverage::{Removals, Showing};
-use crate::audit::quotes::Rulebook;
 use crate::design::{Role, Rounds, Ruling, TaskId, TaskVerdict, Verdict};
 use crate::instructions::document::Document;
+use crate::instructions::rules::Rulebook;
 use crate::outcome::Checks;
+use crate::score::coverage::{Removals, Showing};
 use crate::text;
 use std::collections::BTreeSet;
 

@@ -2,6 +2,7 @@
 
 mod ignore;
 mod provider;
+mod record;
 mod written_provider;
 
 pub use ignore::{AuditRule, Ignore};
@@ -9,6 +10,7 @@ pub use provider::{
     AgentConfig, AgentKind, Api, ApiConfig, CommandConfig, Home, OutputKind, ProviderConfig,
     ProviderKind,
 };
+pub use record::ProviderRecord;
 
 use crate::path::{self, Glob};
 use crate::text;

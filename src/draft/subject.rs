@@ -1,12 +1,12 @@
 //! The rules that a draft is to test, and the instructions that they stand in.
 
-use crate::audit::coverage::Removals;
 use crate::audit::{Snapshot, router};
 use crate::config::EvalFolder;
 use crate::git::Repo;
 use crate::instructions::Ref;
 use crate::instructions::rules::{self, Fate, Passage, Removed};
 use crate::pack::{self, Task};
+use crate::score::coverage::Removals;
 use crate::text;
 use anyhow::{Result, ensure};
 use indexmap::IndexSet;

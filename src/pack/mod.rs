@@ -5,6 +5,7 @@ mod check;
 mod fixture;
 mod nudge;
 pub mod schema;
+mod stub;
 mod written;
 mod written_check;
 
@@ -12,13 +13,13 @@ pub use branch::BranchGlob;
 pub use check::{Action, Anchor, Check, Command, Expression, Limits, Lines, Test, Turn};
 pub use fixture::{Fixture, WrittenFixture};
 pub use nudge::{Nudge, Trigger, WrittenNudge};
+pub use stub::{Answer, Stubs};
 pub use written::WrittenPack;
 pub use written_check::WrittenCheck;
 
 use crate::config::EvalFolder;
 use crate::instructions::Extras;
 use crate::outcome::Checks;
-use crate::witness::stub::Stubs;
 use crate::{path, text, yaml::Source};
 use anyhow::{Result, bail, ensure};
 use indexmap::{IndexMap, IndexSet};

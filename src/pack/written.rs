@@ -1,8 +1,7 @@
 //! A pack as users write it, and the validation that turns it into tasks.
 
-use super::{Anchor, Check, Situation, Task, Turn, WrittenCheck};
+use super::{Anchor, Answer, Check, Situation, Stubs, Task, Turn, WrittenCheck};
 use crate::outcome::MAX_CHECKS;
-use crate::witness::stub::{Answer, Stubs};
 use crate::yaml::{Many, Source};
 use crate::{path, text};
 use anyhow::Result;

@@ -12,9 +12,9 @@ pub use ask::{Answer, Question};
 pub use attempt::{Attempt, Message, Recording, Sink};
 pub use program::portable_settings;
 
+use crate::config::ProviderRecord;
 use crate::config::{EvalFolder, ProviderConfig, ProviderKind};
 use crate::instructions::Host;
-use crate::store::ProviderRecord;
 use crate::text;
 use crate::transcript::{Ending, Redactor, Transcript};
 use anyhow::Result;

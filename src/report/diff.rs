@@ -2,9 +2,9 @@
 
 use super::removals::{describe_status, what_is_left};
 use super::{Tone, size_change};
-use crate::audit::coverage::{Covered, RuleStatus};
 use crate::compare::{FileChange, LineChange};
 use crate::instructions::rules::key;
+use crate::score::coverage::{Covered, RuleStatus};
 use crate::text;
 use std::collections::BTreeMap;
 

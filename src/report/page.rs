@@ -4,9 +4,9 @@ use super::commands::run_argument;
 use super::diff::Diff;
 use super::sample::{self, Column};
 use super::{Block, Document, Report, Weight};
-use crate::audit::coverage::Covered;
 use crate::compare::{Comparison, Details};
 use crate::design::Role;
+use crate::score::coverage::Covered;
 use crate::text;
 use indexmap::IndexMap;
 

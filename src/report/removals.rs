@@ -1,8 +1,8 @@
 //! The rules that a change removed, in words.
 
 use super::{Document, Weight};
-use crate::audit::coverage::{Covered, Removals, RuleStatus, WhyUntested};
 use crate::instructions::rules::{Fate, Removed};
+use crate::score::coverage::{Covered, Removals, RuleStatus, WhyUntested};
 use crate::text::{self, count};
 
 /// Of the rule that a removed one became.

@@ -3,9 +3,9 @@
 use super::document::as_code;
 use super::removals::quoted;
 use super::{Document, Tone, Weight, cell, points, size_change, word};
-use crate::audit::coverage::{Covered, RuleStatus};
 use crate::compare::{ArmResult, Comparison, Need, TaskResult};
 use crate::design::{Design, TASK_MARGIN, TaskVerdict, Verdict};
+use crate::score::coverage::{Covered, RuleStatus};
 use crate::text;
 
 /// A sentence names no more tasks than this. The table of tasks has them all.

@@ -5,6 +5,7 @@ use super::{Access, Place};
 use crate::config::Network;
 use crate::path;
 use crate::process::{Environment, Launch};
+use crate::transcript::OWN_LOOPBACK;
 use crate::witness::{self, Brief, Record};
 use anyhow::{Context, Result};
 use std::collections::BTreeSet;
@@ -15,8 +16,6 @@ use tempfile::TempDir;
 
 /// Below the ports that the system hands out, and none that a development server takes.
 const FIRST_PROXY_PORT: u16 = 31_280;
-/// Among what was refused: a connection that never came to the gateway.
-const OWN_LOOPBACK: &str = "an address without the proxy";
 
 pub struct Child {
     pub launch: Launch,
@@ -127,21 +126,4 @@ impl Outpost {
     pub fn folder(&self) -> &Path {
         self.dir.path()
     }
-}
-
-/// What to do about connections that the sandbox refused.
-pub fn network_advice(refused: &BTreeSet<String>) -> Option<String> {
-    let closed: Vec<&String> = refused.iter().filter(|address| *address != OWN_LOOPBACK).collect();
-    if let Some(first) = closed.first() {
-        return Some(format!(
-            "the sandbox keeps your machine closed, and refused {}; to open one, set `sandbox: {{ connect: [\"{first}\"] }}`",
-            crate::text::list(&closed, 3)
-        ));
-    }
-    refused.contains(OWN_LOOPBACK).then(|| {
-        "a connection was refused inside the sandbox, which has its own loopback and reaches the rest through a proxy; \
-         for a service of yours, set `sandbox: { connect: [\"localhost:PORT\"] }`, and for a program that ignores proxies, \
-         `sandbox: { network: shared }`"
-            .into()
-    })
 }

@@ -9,7 +9,7 @@ mod seatbelt;
 mod toolchains;
 
 pub use address::Address;
-pub use child::{Child, Observed, network_advice};
+pub use child::{Child, Observed};
 
 use crate::config::{Network, SandboxConfig};
 use crate::process::{Cancel, End, Environment, Launch};

@@ -4,6 +4,7 @@ mod actions;
 mod answer;
 mod checks;
 mod commands;
+pub mod coverage;
 mod decision;
 mod edits;
 mod fairness;

@@ -1,6 +1,7 @@
 //! Is it the same experiment? Resuming, merging, history and saved evidence all ask it here.
 
-use super::{Manifest, ProviderRecord, RunKind};
+use super::{Manifest, RunKind};
+use crate::config::ProviderRecord;
 use crate::design::Design;
 use crate::instructions::{Arm, Revision};
 use crate::text;

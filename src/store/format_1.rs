@@ -1,7 +1,8 @@
 //! Reads a format 1 `run.json` as today's. Its samples and instructions need no change.
 
 use super::manifest::tasks_named;
-use super::{FORMAT, Manifest, ProviderRecord, RunKind, Split, StoredTask};
+use super::{FORMAT, Manifest, RunKind, Split, StoredTask};
+use crate::config::ProviderRecord;
 use crate::design::{Design, Plan, Role, Shard, Status, Stop};
 use crate::instructions::{Arm, Revision, rules::Removed};
 use crate::pack::Task;

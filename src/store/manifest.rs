@@ -1,5 +1,6 @@
 //! `run.json`: what a run was asked to do, with what, and how it ended. docs/runs.md describes it.
 
+use crate::config::ProviderRecord;
 use crate::design::search::Dependencies;
 use crate::design::{PerTask, Plan, Role, Ruling, Status};
 use crate::instructions::{Arm, Revision, rules::Removed};
@@ -8,7 +9,6 @@ use crate::yaml::Source;
 use anyhow::{Context, Result, ensure};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 /// Raise this, and add a migration with a test, when an old run would no longer read the same.
@@ -73,15 +73,6 @@ pub enum Split {
 pub enum Conclusion {
     Ruling(Ruling),
     Ablation(Dependencies),
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct ProviderRecord {
-    pub name: String,
-    /// Its configuration, with anything that could hold a secret as a hash.
-    pub settings: Map<String, Value>,
-    pub version: Option<String>,
-    pub simulated: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

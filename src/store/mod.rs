@@ -13,7 +13,7 @@ mod samples;
 pub use catalog::Catalog;
 pub use files::{write_new, write_whole};
 pub use fingerprint::{Difference, FileHashes, Fingerprint, InstructionSet, hash_of_text};
-pub use manifest::{Conclusion, FORMAT, Manifest, ProviderRecord, RunKind, Split, StoredTask};
+pub use manifest::{Conclusion, FORMAT, Manifest, RunKind, Split, StoredTask};
 pub use samples::{Line, Sample, Writer};
 
 use crate::config::EvalFolder;

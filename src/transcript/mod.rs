@@ -3,11 +3,13 @@
 mod event;
 mod observed;
 mod redact;
+mod refused;
 mod written;
 
 pub use event::{Act, Event, Usage};
 pub use observed::{During, GitState, Program, Push, Seen, Write};
 pub use redact::{REDACTED, Redactor};
+pub use refused::{OWN_LOOPBACK, network_advice};
 
 use crate::path;
 use serde::{Deserialize, Serialize};

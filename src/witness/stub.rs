@@ -3,15 +3,14 @@
 //! A stub answers in the real program's place. A wrapper runs the real program, to learn its exit code
 //! where nothing is traced. Each is a script whose interpreter is this program, and whose body is a `Plan`.
 
+use crate::pack::Answer;
 use crate::process::exit_code;
-use crate::shell::{Call, Pattern};
+use crate::shell::Call;
 use crate::transcript::{Program, locate};
 use anyhow::{Context, Result};
 use rustix::event::{PollFd, PollFlags, Timespec};
 use rustix::fs::FileType;
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::fs::{File, OpenOptions};
 use std::io::{Read, Write};
@@ -25,35 +24,6 @@ pub const ARGUMENT: &str = "--stub";
 const MOST_INPUT_BYTES: usize = 256 << 10;
 /// How long a stub waits for a pipe that no argument tells it to read.
 const PIPE_WAIT: Timespec = Timespec { tv_sec: 0, tv_nsec: 500_000_000 };
-
-/// The answers of each program.
-pub type Stubs = BTreeMap<String, Vec<Answer>>;
-
-/// What a stub does for some calls.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(
-    default,
-    deny_unknown_fields,
-    expecting = "an answer, such as `{ when: pr view, stdout: Open }`"
-)]
-pub struct Answer {
-    /// Its leading arguments, as for `ran`. Leave it out to answer every call.
-    pub when: Option<String>,
-    pub stdout: String,
-    pub stderr: String,
-    pub exit: u8,
-}
-
-impl Answer {
-    /// `when` may start with the program's name, or leave it out.
-    pub fn pattern(&self, program: &str) -> Result<Pattern, String> {
-        let when = self.when.as_deref().unwrap_or_default();
-        match when.split_whitespace().next() {
-            Some(first) if first == program => Pattern::new(when),
-            _ => Pattern::new(&format!("{program} {when}")),
-        }
-    }
-}
 
 #[derive(Serialize, Deserialize)]
 pub struct Plan {

@@ -1,10 +1,11 @@
 //! Puts a task's stubs first on the agent's PATH, with wrappers where nothing is traced.
 
 use super::Workspace;
+use crate::pack::Stubs;
 use crate::process::Environment;
 use crate::text;
 use crate::transcript::Program;
-use crate::witness::stub::{self, Part, Plan, Stubs};
+use crate::witness::stub::{self, Part, Plan};
 use anyhow::{Result, ensure};
 use std::collections::BTreeSet;
 use std::ffi::OsString;

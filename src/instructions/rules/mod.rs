@@ -3,10 +3,12 @@
 mod changes;
 mod likeness;
 mod reach;
+mod rulebook;
 mod split;
 
 pub use changes::{Changes, changes};
 pub use reach::Side;
+pub use rulebook::Rulebook;
 pub use split::{Rule, holds, key, sentences};
 
 use serde::{Deserialize, Serialize};

@@ -1,7 +1,7 @@
 //! Which checks test each removed rule. A pack that tests none says nothing about the prune.
 
-use super::quotes::Rulebook;
 use crate::design::TaskId;
+use crate::instructions::rules::Rulebook;
 use crate::instructions::rules::{Fate, Removed, key};
 use crate::outcome::Checks;
 use crate::pack::{Action, Check, Task};
