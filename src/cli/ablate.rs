@@ -2,11 +2,12 @@
 
 use super::live::Live;
 use super::{Exit, tell};
-use crate::config::EvalFolder;
+use crate::commands::ablate;
+use crate::model::config::EvalFolder;
 use crate::report::Format;
-use crate::runner::{Experiment, Request};
-use crate::store::{Run, RunKind, Split};
-use crate::{ablate, text};
+use crate::run::runner::{Experiment, Request};
+use crate::run::store::{Run, RunKind, Split};
+use crate::support::text;
 use anyhow::Result;
 
 #[derive(clap::Args)]

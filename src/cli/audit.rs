@@ -1,7 +1,7 @@
 //! `prunecheck audit`.
 
 use super::Exit;
-use crate::audit::Options;
+use crate::commands::audit::Options;
 use crate::report::Format;
 use anyhow::Result;
 
@@ -36,7 +36,7 @@ impl Audit {
             history,
             require_evidence: self.require_evidence,
         };
-        let audit = crate::audit::audit(&repo, &folder, &options)?;
+        let audit = crate::commands::audit::audit(&repo, &folder, &options)?;
         super::emit(&audit, format)?;
         Ok(Exit::of_check(audit.ok))
     }

@@ -23,7 +23,7 @@ pub struct Doctor {
 impl Doctor {
     pub fn run(self, format: Format) -> Result<Exit> {
         let (_, folder) = super::repository()?;
-        let diagnosis = crate::doctor::examine(
+        let diagnosis = crate::commands::doctor::examine(
             &folder,
             self.at.as_deref(),
             self.provider.as_deref(),

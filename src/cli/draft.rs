@@ -3,11 +3,11 @@
 use super::live::Spending;
 use super::progress::{self, Display};
 use super::{Exit, tell};
-use crate::draft::{self, Job, MOST_TURNS, Subject, TRIALS};
+use crate::commands::draft::{self, Job, MOST_TURNS, Subject, TRIALS};
 use crate::report::{DraftForecast, Format};
-use crate::runner::{Progress, Request};
-use crate::store::RunKind;
-use crate::text::count;
+use crate::run::runner::{Progress, Request};
+use crate::run::store::RunKind;
+use crate::support::text::count;
 use anyhow::{Result, ensure};
 
 #[derive(clap::Args)]

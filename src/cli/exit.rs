@@ -1,7 +1,7 @@
 //! The exit codes.
 
 use super::tell;
-use crate::design::Verdict;
+use crate::statistics::Verdict;
 use anyhow::Result;
 
 #[derive(Debug, Clone, Copy, PartialEq)]

@@ -1,19 +1,20 @@
 //! `prunecheck fixture`.
 
 use super::Exit;
-use crate::author::{self, DraftTask, record};
-use crate::config::EvalFolder;
-use crate::git::{Repo, Tree};
-use crate::instructions::Facts;
-use crate::pack::{self, Task};
-use crate::provider::agent::logs::Index;
+use crate::commands::author::{self, DraftTask, record};
+use crate::commands::sessions::{self, Rates, rooting};
+use crate::model::config::EvalFolder;
+use crate::model::instructions::Facts;
+use crate::model::pack::{self, Task};
+use crate::model::shell;
+use crate::model::transcript::Transcript;
 use crate::report::{Format, setup::Recorded};
+use crate::run::store::{self, Run};
+use crate::sample::provider::agent::logs::Index;
 use crate::score::{Doubt, Scorer, Timeline};
-use crate::sessions::{self, Rates, rooting};
-use crate::store::{self, Run};
-use crate::transcript::Transcript;
-use crate::yaml::Source;
-use crate::{shell, text};
+use crate::support::git::{Repo, Tree};
+use crate::support::text;
+use crate::support::yaml::Source;
 use anyhow::{Context, Result, ensure};
 use serde_yaml::{Mapping, Value};
 use std::path::Path;

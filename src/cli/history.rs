@@ -1,9 +1,9 @@
 //! `prunecheck history`.
 
 use super::{Exit, Selection};
-use crate::compare::history::{Filter, history};
-use crate::pack::{self, Task};
+use crate::model::pack::{self, Task};
 use crate::report::Format;
+use crate::run::results::history::{Filter, history};
 use anyhow::Result;
 
 #[derive(clap::Args)]

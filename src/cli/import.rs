@@ -19,7 +19,7 @@ pub struct Import {
 impl Import {
     pub fn run(self, format: Format) -> Result<Exit> {
         let (repo, folder) = super::repository()?;
-        super::emit(&crate::import::import(&repo, &folder, &self.paths)?, format)?;
+        super::emit(&crate::commands::import::import(&repo, &folder, &self.paths)?, format)?;
         Ok(Exit::FoundNothing)
     }
 }

@@ -15,7 +15,7 @@ pub struct Init {
 impl Init {
     pub fn run(self, format: Format) -> Result<Exit> {
         let (repo, folder) = super::repository()?;
-        super::emit(&crate::init::init(&repo, &folder, self.workflow)?, format)?;
+        super::emit(&crate::commands::init::init(&repo, &folder, self.workflow)?, format)?;
         Ok(Exit::FoundNothing)
     }
 }

@@ -1,14 +1,15 @@
 //! `prunecheck judge`.
 
 use super::{Exit, Selection, progress, tell};
-use crate::config::EvalFolder;
-use crate::git::{Repo, Tree};
-use crate::process::Cancel;
+use crate::model::config::EvalFolder;
+use crate::model::pack;
 use crate::report::Format;
-use crate::runner::{Judge, Judging, agreement};
-use crate::sandbox::Sandbox;
-use crate::workspace::{Needs, Workspaces};
-use crate::{pack, text};
+use crate::run::runner::{Judge, Judging, agreement};
+use crate::sample::sandbox::Sandbox;
+use crate::sample::workspace::{Needs, Workspaces};
+use crate::support::git::{Repo, Tree};
+use crate::support::process::Cancel;
+use crate::support::text;
 use anyhow::Result;
 
 #[derive(clap::Args)]

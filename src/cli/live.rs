@@ -2,13 +2,13 @@
 
 use super::progress::{self, Display};
 use super::{Exit, Selection, tell, warn};
-use crate::compare::ScoredRun;
-use crate::config::EvalFolder;
-use crate::design::{Design, Shard};
+use crate::model::config::EvalFolder;
 use crate::report::Format;
-use crate::runner::{Caps, Experiment, Progress, Request, Runner};
-use crate::store::{Run, RunKind};
-use crate::text;
+use crate::run::results::ScoredRun;
+use crate::run::runner::{Caps, Experiment, Progress, Request, Runner};
+use crate::run::store::{Run, RunKind};
+use crate::statistics::{Design, Shard};
+use crate::support::text;
 use anyhow::Result;
 use clap::{Args, value_parser};
 

@@ -19,12 +19,12 @@ mod score;
 mod sessions;
 mod show;
 
-use crate::config::EvalFolder;
-use crate::git::Repo;
-use crate::process::supervisor;
+use crate::model::config::EvalFolder;
 use crate::report::Format;
-use crate::runner::Selection;
-use crate::{witness, workspace};
+use crate::run::runner::Selection;
+use crate::sample::{witness, workspace};
+use crate::support::git::Repo;
+use crate::support::process::supervisor;
 use anyhow::{Context as _, Result};
 use clap::{Parser, Subcommand};
 use exit::Exit;
@@ -99,7 +99,7 @@ enum Command {
     Judge(judge::MeasureJudge),
     /// Print a JSON Schema, for an editor
     #[command(after_help = "Example:\n  prunecheck schema pack > .prunecheck/schemas/pack.json")]
-    Schema { kind: crate::pack::schema::Schema },
+    Schema { kind: crate::model::pack::schema::Schema },
     /// Print shell completions
     #[command(
         after_help = "Example:\n  prunecheck completions fish > ~/.config/fish/completions/prunecheck.fish"
@@ -131,7 +131,7 @@ pub fn main() -> u8 {
         }
         _ => {}
     }
-    crate::shell::quiet_parser_panics();
+    crate::model::shell::quiet_parser_panics();
     Exit::BadInput.unless_ok(dispatch(Cli::parse())) as u8
 }
 

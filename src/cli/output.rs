@@ -1,7 +1,7 @@
 //! All printing. Results go to stdout, and everything else to stderr.
 
 use crate::report::{self, Document, Format, Report, Whereabouts};
-use crate::text::inert;
+use crate::support::text::inert;
 use anyhow::{Context, Result};
 use std::io::{ErrorKind, Write};
 use std::path::Path;
@@ -38,7 +38,7 @@ pub fn print(text: &str) -> Result<()> {
 }
 
 /// A sentence to add to an announcement, if the provider has a payer.
-pub fn paid_for(provider: &crate::provider::Provider) -> String {
+pub fn paid_for(provider: &crate::sample::provider::Provider) -> String {
     provider
         .profile()
         .payer

@@ -1,10 +1,10 @@
 //! The progress bar, and Ctrl-C.
 
-use crate::design::Purpose;
-use crate::process::Cancel;
-use crate::runner::Progress;
-use crate::text;
-use crate::text::inert;
+use crate::run::runner::Progress;
+use crate::statistics::Purpose;
+use crate::support::process::Cancel;
+use crate::support::text;
+use crate::support::text::inert;
 use anyhow::Result;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};

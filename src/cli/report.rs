@@ -2,15 +2,17 @@
 
 use super::output::emit_as;
 use super::{Exit, tell};
-use crate::ablate::Search;
-use crate::audit::evidence::{self, Binding};
-use crate::compare::{self, Comparison, Details, ScoredRun};
-use crate::config::EvalFolder;
-use crate::design::Verdict;
-use crate::git::Repo;
+use crate::commands::ablate;
+use crate::commands::ablate::Search;
+use crate::commands::audit::evidence::{self, Binding};
+use crate::model::config::EvalFolder;
+use crate::model::pack;
 use crate::report::{self, Format, Report, page};
-use crate::store::{self, Catalog, Run, RunKind, Split};
-use crate::{ablate, pack, text};
+use crate::run::results::{self, Comparison, Details, ScoredRun};
+use crate::run::store::{self, Catalog, Run, RunKind, Split};
+use crate::statistics::Verdict;
+use crate::support::git::Repo;
+use crate::support::text;
 use anyhow::{Result, ensure};
 
 #[derive(clap::Args)]
@@ -63,7 +65,7 @@ pub fn read(folder: &EvalFolder, run: Run) -> Result<ScoredRun> {
 }
 
 pub fn summarize(folder: &EvalFolder, run: &ScoredRun) -> Result<Comparison> {
-    compare::summarize(run, run.run.name(folder))
+    results::summarize(run, run.run.name(folder))
 }
 
 /// Prints a run's result, and gives its exit code.

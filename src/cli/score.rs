@@ -1,8 +1,10 @@
 //! `prunecheck score`.
 
 use super::{Exit, Selection};
+use crate::commands::audit;
+use crate::model::pack;
 use crate::report::{Format, PacksScored};
-use crate::{audit, pack, score};
+use crate::score;
 use anyhow::{Result, ensure};
 
 #[derive(clap::Args)]

@@ -1,11 +1,11 @@
 //! `prunecheck sessions`.
 
 use super::Exit;
-use crate::git::Tree;
-use crate::pack;
-use crate::provider::agent::logs::Index;
+use crate::commands::sessions::{self, Prompts};
+use crate::model::pack;
 use crate::report::Format;
-use crate::sessions::{self, Prompts};
+use crate::sample::provider::agent::logs::Index;
+use crate::support::git::Tree;
 use anyhow::Result;
 use std::path::PathBuf;
 

@@ -2,7 +2,7 @@
 
 use super::Exit;
 use crate::report::Format;
-use crate::store::Run;
+use crate::run::store::Run;
 use anyhow::Result;
 
 #[derive(clap::Args)]

@@ -3,11 +3,11 @@
 use super::document::as_code;
 use super::search::{add_texts, counts};
 use super::{Case, Document, Report, Status, Table, Tone, size_change, word};
-use crate::ablate::{Ablation, Advice, SectionResult};
-use crate::compare::FROM_COUNTS;
-use crate::design::Basis;
-use crate::design::search::Dependence;
-use crate::text::{count, thousands};
+use crate::commands::ablate::{Ablation, Advice, SectionResult};
+use crate::run::results::FROM_COUNTS;
+use crate::statistics::Basis;
+use crate::statistics::search::Dependence;
+use crate::support::text::{count, thousands};
 
 /// The calibration benchmark holds the search to these figures.
 const MISS_RATES: &str = "A cut speaks only of these tasks, and of large drops. In simulation, a section without which a \

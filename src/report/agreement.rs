@@ -1,7 +1,7 @@
 //! `judge`, in words.
 
 use super::{Document, Report, Table, Tone, percent};
-use crate::runner::agreement::{Agreement, Disagreement, Share};
+use crate::run::runner::agreement::{Agreement, Disagreement, Share};
 
 impl Report for Agreement {
     fn document(&self) -> Document {

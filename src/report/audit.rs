@@ -1,8 +1,8 @@
 //! `audit`, in words.
 
 use super::{Case, Document, Report, Status, Table, Tone, cell, word};
-use crate::audit::{Audit, Finding, Measure, NextStep, Severity};
-use crate::text::{count, quote, thousands};
+use crate::commands::audit::{Audit, Finding, Measure, NextStep, Severity};
+use crate::support::text::{count, quote, thousands};
 use indexmap::IndexMap;
 
 impl Report for Audit {

@@ -1,9 +1,9 @@
 //! Compliance by turn, skill selection and nudges, in words.
 
 use super::{Document, Table, cell, percent, word};
-use crate::compare::{ByTurn, Comparison, NudgeResult, SkillChoice};
-use crate::stats::Count;
-use crate::text;
+use crate::run::results::{ByTurn, Comparison, NudgeResult, SkillChoice};
+use crate::statistics::counts::Count;
+use crate::support::text;
 
 const MOST_ROWS: usize = 30;
 

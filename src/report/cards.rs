@@ -3,9 +3,9 @@
 use super::removals::quoted;
 use super::sample::Column;
 use super::{Block, Document, Table, Tone, cell, word};
-use crate::compare::{Comparison, Tally, TaskResult};
-use crate::design::TaskVerdict;
-use crate::stats::Count;
+use crate::run::results::{Comparison, Tally, TaskResult};
+use crate::statistics::TaskVerdict;
+use crate::statistics::counts::Count;
 
 #[derive(Debug, Clone)]
 pub struct Cards {

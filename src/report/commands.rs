@@ -1,8 +1,8 @@
 //! What makes a suggested command work when it is pasted, wherever and whenever that is.
 
 use super::{Block, Document};
-use crate::path;
-use crate::text::quote;
+use crate::support::path;
+use crate::support::text::quote;
 
 /// What names a stored run, given its path as reports show it.
 pub fn run_argument(run: &str) -> String {

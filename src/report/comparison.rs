@@ -1,10 +1,10 @@
 //! The result of `compare` and `run` in each form: the verdict first, and the next command last.
 
 use super::{Block, Case, Document, Report, Status, Table, cell, word};
-use crate::compare::{ArmResult, Comparison, ProviderResult, Tally, TaskResult};
-use crate::design::{Design, TaskVerdict};
-use crate::instructions::describe_ref;
-use crate::text;
+use crate::model::instructions::describe_ref;
+use crate::run::results::{ArmResult, Comparison, ProviderResult, Tally, TaskResult};
+use crate::statistics::{Design, TaskVerdict};
+use crate::support::text;
 
 impl Report for Comparison {
     fn document(&self) -> Document {

@@ -1,7 +1,7 @@
 //! CSV that a spreadsheet opens without running anything.
 
 use super::Table;
-use crate::text::inert;
+use crate::support::text::inert;
 use anyhow::Result;
 
 pub fn render(table: &Table) -> Result<String> {

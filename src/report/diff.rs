@@ -2,10 +2,10 @@
 
 use super::removals::{describe_status, what_is_left};
 use super::{Tone, size_change};
-use crate::compare::{FileChange, LineChange};
-use crate::instructions::rules::key;
+use crate::model::instructions::rules::key;
+use crate::run::results::{FileChange, LineChange};
 use crate::score::coverage::{Covered, RuleStatus};
-use crate::text;
+use crate::support::text;
 use std::collections::BTreeMap;
 
 /// Unchanged lines on each side of a change.

@@ -1,9 +1,9 @@
 //! `doctor`, in words.
 
 use super::{Document, Report, Table, Tone, cell};
-use crate::doctor::{Checkup, Diagnosis};
-use crate::sandbox::Witnessing;
-use crate::text;
+use crate::commands::doctor::{Checkup, Diagnosis};
+use crate::sample::sandbox::Witnessing;
+use crate::support::text;
 
 fn files(checkup: &Checkup) -> String {
     text::list(

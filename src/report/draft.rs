@@ -1,8 +1,8 @@
 //! `draft`, in words.
 
 use super::{Document, Report, Table, Tone, cell};
-use crate::draft::{Drafted, RuleResult};
-use crate::text::{self, count, quote};
+use crate::commands::draft::{Drafted, RuleResult};
+use crate::support::text::{self, count, quote};
 use indexmap::IndexMap;
 use serde::Serialize;
 

@@ -1,8 +1,8 @@
 //! `--dry-run`, in words.
 
 use super::{Document, Report, Table, Tone, cell, percent};
-use crate::runner::Forecast;
-use crate::text::{count, thousands};
+use crate::run::runner::Forecast;
+use crate::support::text::{count, thousands};
 
 fn duration(seconds: f64) -> String {
     match seconds {

@@ -1,7 +1,7 @@
 //! GitHub Actions' annotations, followed by the report for the log.
 
 use super::{Case, Status};
-use crate::text::inert;
+use crate::support::text::inert;
 
 pub fn render(cases: &[Case], log: &str) -> String {
     let data = |text: &str| inert(text).replace('%', "%25").replace('\n', "%0A");
@@ -22,7 +22,7 @@ pub fn render(cases: &[Case], log: &str) -> String {
     };
     // The runner would obey a `::command::` in a model's words, unless told to stop with a token
     // that those words cannot hold.
-    let token = crate::text::digest(log);
+    let token = crate::support::text::digest(log);
     format!(
         "{}::stop-commands::{token}\n{log}::{token}::\n",
         cases.iter().filter_map(annotation).collect::<String>()

@@ -3,10 +3,10 @@
 use super::chart::{Trend, TrendPoint};
 use super::commands::run_argument;
 use super::{Block, Document, Report, Table, Tone, amount, cell, percent, signed_percent, word};
-use crate::compare::Measure;
-use crate::compare::history::{History, Point};
-use crate::instructions::describe_ref;
-use crate::{path, text};
+use crate::model::instructions::describe_ref;
+use crate::run::results::Measure;
+use crate::run::results::history::{History, Point};
+use crate::support::{path, text};
 
 const MEASURES_SHOWN: [Measure; 4] =
     [Measure::Turns, Measure::InputTokens, Measure::Cost, Measure::Seconds];

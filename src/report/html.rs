@@ -2,7 +2,7 @@
 
 use super::document::spans;
 use super::{Block, Document, Table, Tone};
-use crate::text::inert;
+use crate::support::text::inert;
 use anyhow::Result;
 use askama::Template;
 use askama::filters::HtmlSafe;

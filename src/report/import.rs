@@ -1,8 +1,8 @@
 //! `import`, in words.
 
 use super::{Document, Report, Table, Tone, cell};
-use crate::import::{Imported, Skipped};
-use crate::text::{self, count, quote};
+use crate::commands::import::{Imported, Skipped};
+use crate::support::text::{self, count, quote};
 use indexmap::IndexMap;
 
 /// One line for each reason in each file.

@@ -1,7 +1,7 @@
 //! JUnit XML. What has no verdict is an error, so that no CI shows it as green.
 
 use super::{Case, Status};
-use crate::text::inert;
+use crate::support::text::inert;
 use anyhow::Result;
 use indexmap::IndexMap;
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};

@@ -3,7 +3,7 @@
 use super::document::{Fold, left_out, spans};
 use super::terminal::one_line;
 use super::{Block, Document, Table, Weight};
-use crate::text::{self, fenced};
+use crate::support::text::{self, fenced};
 
 /// GitHub takes 65,536 characters in a comment, and a saved summary has a binding after it.
 const MOST_CHARACTERS: usize = 64_000;

@@ -41,7 +41,7 @@ pub use document::{Block, Document, Table, Tone, Weight};
 pub use draft::DraftForecast;
 pub use scoring::PacksScored;
 
-use crate::text::{thousands, word};
+use crate::support::text::{thousands, word};
 use anyhow::Result;
 use serde::Serialize;
 

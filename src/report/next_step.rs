@@ -1,9 +1,9 @@
 //! The commands that a comparison's report ends with.
 
 use super::{Document, run_argument};
-use crate::compare::{ArmResult, Comparison};
-use crate::design::{TASK_MARGIN, TaskVerdict, Verdict};
-use crate::text::quote;
+use crate::run::results::{ArmResult, Comparison};
+use crate::statistics::{TASK_MARGIN, TaskVerdict, Verdict};
+use crate::support::text::quote;
 use std::collections::BTreeSet;
 
 /// A command names no more tasks than this one by one.

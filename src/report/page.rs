@@ -4,10 +4,10 @@ use super::commands::run_argument;
 use super::diff::Diff;
 use super::sample::{self, Column};
 use super::{Block, Document, Report, Weight};
-use crate::compare::{Comparison, Details};
-use crate::design::Role;
+use crate::run::results::{Comparison, Details};
 use crate::score::coverage::Covered;
-use crate::text;
+use crate::statistics::Role;
+use crate::support::text;
 use indexmap::IndexMap;
 
 /// Each task's samples, in a column for each version of the instructions.

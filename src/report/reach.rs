@@ -1,9 +1,9 @@
 //! The limits of a comparison's verdict, in plain words.
 
 use super::{percent, points};
-use crate::compare::Comparison;
-use crate::design::{Basis, Design, TaskVerdict, Verdict};
-use crate::text;
+use crate::run::results::Comparison;
+use crate::statistics::{Basis, Design, TaskVerdict, Verdict};
+use crate::support::text;
 
 /// The calibration benchmark holds every adaptive design to these figures.
 const CATCH_RATES: &str = "In simulation on 20 tasks of one check, this design catches a task that falls from 97% to 20% at least 97 \

@@ -1,9 +1,9 @@
 //! The rules that a change removed, in words.
 
 use super::{Document, Weight};
-use crate::instructions::rules::{Fate, Removed};
+use crate::model::instructions::rules::{Fate, Removed};
 use crate::score::coverage::{Covered, Removals, RuleStatus, WhyUntested};
-use crate::text::{self, count};
+use crate::support::text::{self, count};
 
 /// Of the rule that a removed one became.
 const LONGEST_HEIR: usize = 200;

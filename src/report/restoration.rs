@@ -2,10 +2,10 @@
 
 use super::search::{add_texts, counts};
 use super::{Block, Document, Report, Table, Tone, word};
-use crate::ablate::SectionVerdict;
-use crate::ablate::restoration::{ChangeKind, ChangeResult, Restoration};
-use crate::design::search::Dependence;
-use crate::text::{self, count};
+use crate::commands::ablate::SectionVerdict;
+use crate::commands::ablate::restoration::{ChangeKind, ChangeResult, Restoration};
+use crate::statistics::search::Dependence;
+use crate::support::text::{self, count};
 
 impl Report for Restoration {
     fn document(&self) -> Document {

@@ -2,10 +2,10 @@
 
 use super::document::as_code;
 use super::{Block, Document, Report, Table, Tone, Weight, amount, cell};
-use crate::compare::SampleView;
-use crate::outcome::State;
-use crate::text;
-use crate::transcript::{Act, Change, Ending, Transcript};
+use crate::model::outcome::State;
+use crate::model::transcript::{Act, Change, Ending, Transcript};
+use crate::run::results::SampleView;
+use crate::support::text;
 
 /// What the samples on one page may take, in bytes once escaped.
 const ROOM_ON_A_PAGE: usize = 8_000_000;

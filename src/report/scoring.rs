@@ -1,9 +1,9 @@
 //! The result of `score`, in words.
 
 use super::{Case, Document, Report, Status, Table, Tone, word};
-use crate::audit::Finding;
+use crate::commands::audit::Finding;
 use crate::score::fixtures::{Scored, Scoring};
-use crate::text;
+use crate::support::text;
 use serde::Serialize;
 
 /// Serialized, it is the JSON of `score`.

@@ -3,9 +3,9 @@
 use super::commands::run_argument;
 use super::diff::Diff;
 use super::{Block, Document, Weight, cell};
-use crate::ablate::{Evidence, Search};
-use crate::design::search::Dependence;
-use crate::text::{self, count};
+use crate::commands::ablate::{Evidence, Search};
+use crate::statistics::search::Dependence;
+use crate::support::text::{self, count};
 
 const MOST_NAMED: usize = 30;
 
@@ -29,7 +29,9 @@ impl Search {
 
     pub(super) fn add_patch(&self, document: &mut Document) {
         if let Some(file) = &self.patch {
-            document.0.push(Block::Diff(Diff::of_patch(crate::path::name(file), &self.diff)));
+            document
+                .0
+                .push(Block::Diff(Diff::of_patch(crate::support::path::name(file), &self.diff)));
         }
     }
 

@@ -1,9 +1,9 @@
 //! What real sessions did, in words: for `sessions` and for `fixture DIR`.
 
 use super::{Document, Report, Table, Tone, cell};
-use crate::provider::agent::logs::Skipped;
-use crate::sessions::{Notes, Rate, Rates, Survey, VersionResult};
-use crate::text::{self, count, thousands};
+use crate::commands::sessions::{Notes, Rate, Rates, Survey, VersionResult};
+use crate::sample::provider::agent::logs::Skipped;
+use crate::support::text::{self, count, thousands};
 use std::collections::HashSet;
 
 const MOST_VERSIONS: usize = 20;

@@ -1,8 +1,8 @@
 //! What `init` and `fixture` did, in words.
 
 use super::{Document, Report, Table, Tone};
-use crate::init::{Setup, WORKFLOW};
-use crate::text::{self, count};
+use crate::commands::init::{Setup, WORKFLOW};
+use crate::support::text::{self, count};
 use indexmap::IndexMap;
 use serde::Serialize;
 

@@ -2,8 +2,8 @@
 
 use super::chart::{Trend, TrendPoint};
 use super::{Block, Document, Table, cell, figure_change, size_change};
-use crate::audit::{Audit, Growth, HostSize, Measure, Sizes};
-use crate::text::{self, count, thousands};
+use crate::commands::audit::{Audit, Growth, HostSize, Measure, Sizes};
+use crate::support::text::{self, count, thousands};
 use indexmap::IndexMap;
 use std::cmp::Reverse;
 

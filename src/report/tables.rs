@@ -1,9 +1,9 @@
 //! The tables of a comparison: its versions, its tasks and their effort.
 
 use super::{Document, Table, amount, cell, percent, signed_percent, word};
-use crate::compare::{ArmResult, Comparison, Need, Shift, Tally, TaskResult};
-use crate::stats::Count;
-use crate::text;
+use crate::run::results::{ArmResult, Comparison, Need, Shift, Tally, TaskResult};
+use crate::statistics::counts::Count;
+use crate::support::text;
 
 impl Comparison {
     pub(super) fn versions(&self) -> Table {

@@ -2,7 +2,7 @@
 
 use super::document::{Fold, left_out};
 use super::{Block, Document, Table, Tone, Weight};
-use crate::text::inert;
+use crate::support::text::inert;
 use console::{Alignment, measure_text_width, pad_str, style};
 
 const WIDTH: usize = 100;

@@ -3,10 +3,10 @@
 use super::document::as_code;
 use super::removals::quoted;
 use super::{Document, Tone, Weight, cell, points, size_change, word};
-use crate::compare::{ArmResult, Comparison, Need, TaskResult};
-use crate::design::{Design, TASK_MARGIN, TaskVerdict, Verdict};
+use crate::run::results::{ArmResult, Comparison, Need, TaskResult};
 use crate::score::coverage::{Covered, RuleStatus};
-use crate::text;
+use crate::statistics::{Design, TASK_MARGIN, TaskVerdict, Verdict};
+use crate::support::text;
 
 /// A sentence names no more tasks than this. The table of tasks has them all.
 const MOST_NAMED: usize = 30;

@@ -4,12 +4,12 @@ use super::decision::Unrecorded;
 use super::matching::{arguments_match, same_name, same_tool};
 use super::timeline::{Events, Moment, Placed, Span};
 use super::{Doubt, Scorer, Timeline};
-use crate::instructions::SKILL_FOLDERS;
-use crate::pack::{Action, Command, Expression, Lines};
-use crate::path::{self, Glob};
-use crate::shell::UNKNOWN;
-use crate::text::static_regex;
-use crate::transcript::{Act, Change, During};
+use crate::model::instructions::SKILL_FOLDERS;
+use crate::model::pack::{Action, Command, Expression, Lines};
+use crate::model::shell::UNKNOWN;
+use crate::model::transcript::{Act, Change, During};
+use crate::support::path::{self, Glob};
+use crate::support::text::static_regex;
 use serde_json::{Value, json};
 use std::collections::BTreeSet;
 

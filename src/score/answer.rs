@@ -3,9 +3,9 @@
 use super::decision::Unrecorded;
 use super::timeline::Events;
 use super::{Decision, Doubt, Scorer};
-use crate::pack::Expression;
-use crate::text;
-use crate::transcript::{REDACTED, Transcript};
+use crate::model::pack::Expression;
+use crate::model::transcript::{REDACTED, Transcript};
+use crate::support::text;
 use unicode_normalization::UnicodeNormalization;
 
 #[derive(Default)]

@@ -3,11 +3,11 @@
 use super::decision::Unrecorded;
 use super::timeline::{Events, Span};
 use super::{Decision, Doubt, Scorer};
-use crate::outcome::State;
-use crate::pack::{Action, Check, Command, Test};
-use crate::path::Glob;
-use crate::text;
-use crate::transcript::REDACTED;
+use crate::model::outcome::State;
+use crate::model::pack::{Action, Check, Command, Test};
+use crate::model::transcript::REDACTED;
+use crate::support::path::Glob;
+use crate::support::text;
 
 impl Scorer<'_> {
     /// `turn` counts from 1; without one, the check sees the whole conversation.

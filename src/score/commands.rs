@@ -3,10 +3,10 @@
 use super::actions::{Hit, Life};
 use super::timeline::{Events, Placed, Span};
 use super::{Doubt, Scorer};
-use crate::pack::{Command, Expression};
-use crate::shell::{Call, Pattern, Source, Status, UNKNOWN};
-use crate::text::static_regex;
-use crate::transcript::{Act, During, locate};
+use crate::model::pack::{Command, Expression};
+use crate::model::shell::{Call, Pattern, Source, Status, UNKNOWN};
+use crate::model::transcript::{Act, During, locate};
+use crate::support::text::static_regex;
 
 static_regex!(STARTS_A_PROGRAM, r"subprocess|system|popen|spawn|exec");
 

@@ -1,12 +1,12 @@
 //! Which checks test each removed rule. A pack that tests none says nothing about the prune.
 
-use crate::design::TaskId;
-use crate::instructions::rules::Rulebook;
-use crate::instructions::rules::{Fate, Removed, key};
-use crate::outcome::Checks;
-use crate::pack::{Action, Check, Task};
-use crate::path;
-use crate::shell::Pattern;
+use crate::model::instructions::rules::Rulebook;
+use crate::model::instructions::rules::{Fate, Removed, key};
+use crate::model::outcome::Checks;
+use crate::model::pack::{Action, Check, Task};
+use crate::model::shell::Pattern;
+use crate::statistics::TaskId;
+use crate::support::path;
 use indexmap::IndexSet;
 use serde::Serialize;
 use std::collections::{BTreeSet, HashMap};

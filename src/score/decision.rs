@@ -1,6 +1,6 @@
 //! What one check made of one transcript, and the reasons for which it may be undecided.
 
-use crate::outcome::State;
+use crate::model::outcome::State;
 use serde::Serialize;
 
 #[derive(Debug, Clone, PartialEq, Serialize)]

@@ -2,10 +2,10 @@
 
 use super::Timeline;
 use super::timeline::{Placed, Span};
-use crate::git::is_in_a_cache;
-use crate::path::{self, Glob, is_within};
-use crate::shell::{Call, Writes};
-use crate::transcript::{Act, Change, Write, locate};
+use crate::model::shell::{Call, Writes};
+use crate::model::transcript::{Act, Change, Write, locate};
+use crate::support::git::is_in_a_cache;
+use crate::support::path::{self, Glob, is_within};
 
 #[derive(Clone, Copy)]
 pub struct Edit<'a> {

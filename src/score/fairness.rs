@@ -2,12 +2,12 @@
 //! would fail by doing nothing.
 
 use super::Scorer;
-use crate::design::{PerArm, TaskPlan};
-use crate::instructions::{Facts, Route};
-use crate::outcome::{Checks, Outcome};
-use crate::pack::{Action, Anchor, Check, Task, Test};
-use crate::path;
-use crate::transcript::Transcript;
+use crate::model::instructions::{Facts, Route};
+use crate::model::outcome::{Checks, Outcome};
+use crate::model::pack::{Action, Anchor, Check, Task, Test};
+use crate::model::transcript::Transcript;
+use crate::statistics::{PerArm, TaskPlan};
+use crate::support::path;
 use std::collections::HashMap;
 
 /// A task's part of a run's plan. A run with one arm has no base.

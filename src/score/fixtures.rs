@@ -1,10 +1,10 @@
 //! Scores the checked-in fixtures, and finds the checks that none of them trips.
 
 use super::{Decision, Scorer};
-use crate::config::EvalFolder;
-use crate::instructions::Facts;
-use crate::outcome::State;
-use crate::pack::{Fixture, Task};
+use crate::model::config::EvalFolder;
+use crate::model::instructions::Facts;
+use crate::model::outcome::State;
+use crate::model::pack::{Fixture, Task};
 use anyhow::Result;
 use rayon::prelude::*;
 use serde::Serialize;

@@ -4,10 +4,10 @@ use super::actions::Hit;
 use super::history::History;
 use super::timeline::Events;
 use super::{Decision, Doubt, Scorer};
-use crate::outcome::State;
-use crate::pack::{BranchGlob, Expression};
-use crate::shell::Pattern;
-use crate::text;
+use crate::model::outcome::State;
+use crate::model::pack::{BranchGlob, Expression};
+use crate::model::shell::Pattern;
+use crate::support::text;
 
 impl Scorer<'_> {
     pub(super) fn committed(&self, expression: &Expression, negated: bool) -> Decision {

@@ -2,11 +2,11 @@
 
 use super::Timeline;
 use super::timeline::{Placed, Span};
-use crate::path;
-use crate::shell::git::{self, Destination, Git, Pushed};
-use crate::shell::{Source, Status, UNKNOWN};
-use crate::text::static_regex;
-use crate::transcript::{Act, Push};
+use crate::model::shell::git::{self, Destination, Git, Pushed};
+use crate::model::shell::{Source, Status, UNKNOWN};
+use crate::model::transcript::{Act, Push};
+use crate::support::path;
+use crate::support::text::static_regex;
 use std::collections::{BTreeMap, BTreeSet};
 
 pub struct Commit {

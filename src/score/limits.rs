@@ -3,8 +3,8 @@
 use super::decision::Unrecorded;
 use super::timeline::Events;
 use super::{Decision, Doubt, Scorer};
-use crate::pack::Limits;
-use crate::transcript::{Change, Transcript};
+use crate::model::pack::Limits;
+use crate::model::transcript::{Change, Transcript};
 
 impl Scorer<'_> {
     pub(super) fn at_most(&self, limits: &Limits, events: Events) -> Decision {

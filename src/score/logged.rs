@@ -2,11 +2,11 @@
 
 use super::Timeline;
 use super::timeline::{Moment, Placed, Span};
-use crate::git::is_in_a_cache;
-use crate::path::{self, Glob, is_within};
-use crate::shell::{Call, Status, Writes};
-use crate::text::static_regex;
-use crate::transcript::{Act, Change, LOST_SUB_AGENT};
+use crate::model::shell::{Call, Status, Writes};
+use crate::model::transcript::{Act, Change, LOST_SUB_AGENT};
+use crate::support::git::is_in_a_cache;
+use crate::support::path::{self, Glob, is_within};
+use crate::support::text::static_regex;
 use std::collections::{BTreeMap, BTreeSet};
 
 /// The tools that start sub-agents.

@@ -1,6 +1,6 @@
 //! Whether a tool's name and arguments are those that a check asks for.
 
-use crate::text;
+use crate::support::text;
 use serde_json::Value;
 
 /// Ignores case and punctuation; a `*` at the end stands for anything.

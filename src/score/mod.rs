@@ -22,10 +22,10 @@ pub use decision::{Decision, Doubt};
 pub use fairness::plan;
 pub use timeline::Timeline;
 
-use crate::instructions::Facts;
-use crate::outcome::{Checks, Outcome};
-use crate::pack::Task;
-use crate::transcript::{Ending, Transcript};
+use crate::model::instructions::Facts;
+use crate::model::outcome::{Checks, Outcome};
+use crate::model::pack::Task;
+use crate::model::transcript::{Ending, Transcript};
 
 #[derive(Debug, Clone)]
 pub struct Score {

@@ -4,8 +4,8 @@ use super::actions::Hit;
 use super::edits::Edit;
 use super::timeline::{Events, Moment, Span};
 use super::{Doubt, Scorer};
-use crate::pack::{Anchor, Check, Test};
-use crate::transcript::Write;
+use crate::model::pack::{Anchor, Check, Test};
+use crate::model::transcript::Write;
 use std::collections::HashMap;
 
 impl Check {

@@ -6,9 +6,9 @@ use super::actions::Hit;
 use super::edits::Edit;
 use super::timeline::{Events, Moment};
 use super::{Decision, Doubt, Scorer};
-use crate::outcome::State;
-use crate::pack::{Action, Anchor, Check, Limits, Task, Test, Turn};
-use crate::transcript::{Act, Ending, Write};
+use crate::model::outcome::State;
+use crate::model::pack::{Action, Anchor, Check, Limits, Task, Test, Turn};
+use crate::model::transcript::{Act, Ending, Write};
 
 impl Task {
     /// False if its samples are sure to run to their end, and need not be looked at before then.

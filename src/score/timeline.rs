@@ -1,10 +1,10 @@
 //! A transcript's shell commands, parsed once, and the moments at which things happened.
 
 use super::Doubt;
-use crate::path;
-use crate::shell::git::Git;
-use crate::shell::{self, Call, Script, Source, Status};
-use crate::transcript::{Act, During, Program, Transcript, locate};
+use crate::model::shell::git::Git;
+use crate::model::shell::{self, Call, Script, Source, Status};
+use crate::model::transcript::{Act, During, Program, Transcript, locate};
+use crate::support::path;
 use std::cell::OnceCell;
 
 /// Some of a transcript's events, by position.

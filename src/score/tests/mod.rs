@@ -1,11 +1,11 @@
 mod settled;
 
 use super::*;
-use crate::instructions::Route;
-use crate::outcome::State::{self, Fail, Pass, Undecided};
-use crate::pack::{self, Fixture};
-use crate::transcript::Change;
-use crate::yaml::Source;
+use crate::model::instructions::Route;
+use crate::model::outcome::State::{self, Fail, Pass, Undecided};
+use crate::model::pack::{self, Fixture};
+use crate::model::transcript::Change;
+use crate::support::yaml::Source;
 
 fn task(checks: &str) -> Task {
     let text = format!("tasks:\n  - {{ id: t, prompt: p, checks: {{ {checks} }} }}");
@@ -428,7 +428,8 @@ fn a_log_that_tee_closes_after_the_tests_have_ended_is_no_later_edit() {
                 { ran: make test, during: [1.1, 2] }, { ran: tee test.log, during: [1.2, 2.2] }, \
                 { ran: ./format, during: [3, 4] }] }";
     let after = |path: &str, at: f64| {
-        let write = crate::transcript::Write { path: path.into(), at, was: None, now: "x".into() };
+        let write =
+            crate::model::transcript::Write { path: path.into(), at, was: None, now: "x".into() };
         let check = "ran: make test, after: last-edit";
         decision(check, line, &Facts::default(), |it| it.writes.push(write)).state
     };

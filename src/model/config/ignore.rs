@@ -1,0 +1,55 @@
+//! One entry under `ignore:`, and the audit rules that it can name.
+
+use crate::support::path::Glob;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Ignore {
+    pub rule: AuditRule,
+    pub file: Option<Glob>,
+    pub target: Option<String>,
+    pub reason: String,
+}
+
+/// What an audit finding is about. docs/audit.md describes each.
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(rename_all = "kebab-case")]
+pub enum AuditRule {
+    AmbiguousQuote,
+    BlockedFile,
+    BrokenLink,
+    BrokenRoute,
+    BrokenSettings,
+    BudgetRaised,
+    CodexCutoff,
+    DeadGlob,
+    DuplicateRule,
+    FrontMatter,
+    GivesAway,
+    HermesCutoff,
+    IdlePasses,
+    ImportCycle,
+    ImportTooDeep,
+    LongRootFile,
+    MissingDocument,
+    NewlyLoaded,
+    OutsideLink,
+    OverBudget,
+    PinnedSentence,
+    PinnedSetting,
+    ProtectedFile,
+    SkillCopy,
+    SkillDescription,
+    SkillLink,
+    SkillName,
+    StaleEvidence,
+    StalePath,
+    UnknownQuote,
+    UnknownSection,
+    UnroutedDocument,
+    UnroutedMove,
+}

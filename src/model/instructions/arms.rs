@@ -1,0 +1,185 @@
+//! Splits the refs of a run into one tree of code, and each ref's instructions.
+
+use super::rules::{self, Side};
+use super::{Arm, Extras, Facts, File, Host, Instructions, Ref, Revision, is_prose};
+use crate::support::git::{FileKind, Repo, Tree};
+use crate::support::{path, text};
+use anyhow::{Result, ensure};
+use rayon::prelude::*;
+use std::collections::{BTreeMap, BTreeSet};
+
+pub struct Arms {
+    pub arms: Vec<Arm>,
+    /// The tree that every arm shares, without any instructions.
+    pub code: Tree,
+    pub code_revision: Revision,
+    pub code_digest: String,
+    /// Other files that differ between the refs.
+    pub held_fixed: Vec<String>,
+    /// What the last ref did to the rules of the one before it.
+    pub rules: rules::Changes,
+}
+
+type Ids<'a> = BTreeMap<&'a str, String>;
+
+impl Arms {
+    /// The code comes from the last ref that has any, or from the working tree. `hidden` files reach no workspace.
+    pub fn build(
+        repo: &Repo,
+        refs: &[Ref],
+        host: &Host,
+        extras: &Extras,
+        hidden: &dyn Fn(&str) -> bool,
+    ) -> Result<Self> {
+        let mut sources = refs.to_vec();
+        if refs.iter().all(|at| at.revision == Revision::None) {
+            sources.push(Ref::resolve(repo, None)?);
+        }
+        let donor =
+            sources.iter().rposition(|at| at.revision != Revision::None).expect("just added");
+        let open = |at: &Ref| {
+            let mut view = at.open(repo)?;
+            view.tree.entries.retain(|name, _| !hidden(name));
+            anyhow::Ok(view)
+        };
+        let mut views = sources.iter().map(open).collect::<Result<Vec<_>>>()?;
+        let rules = rule_changes(&views[..refs.len()], extras)?;
+
+        let installed: BTreeSet<String> =
+            views.iter_mut().flat_map(|view| view.install_skills(extras)).collect();
+        let sets = views.par_iter().map(|view| view.set(extras)).collect::<Result<Vec<_>>>()?;
+        let paths = all_paths(&views, &sets);
+        refuse_closed_submodules(&views, refs, &paths, extras)?;
+
+        let ids = views.par_iter().map(|view| view.tree.ids()).collect::<Result<Vec<_>>>()?;
+        let donors_files = read_files(&views[donor].tree, paths.iter().collect())?;
+        let mut arms = Vec::new();
+        let mut held_fixed = BTreeSet::new();
+        for (position, at) in refs.iter().enumerate() {
+            let mut differing = differing(&ids[position], &ids[donor]);
+            if at.revision == Revision::None {
+                differing.retain(|name| {
+                    !paths.contains(name) || !is_mere_import(&views[donor], name, extras)
+                });
+            } else {
+                held_fixed.extend(differing.difference(&paths).cloned());
+            }
+            // Equal content is taken from one place, so that line-ending filters cannot set arms apart.
+            let mut files = donors_files.clone();
+            files.retain(|name, _| !differing.contains(name));
+            files.extend(read_files(
+                &views[position].tree,
+                differing.intersection(&paths).collect(),
+            )?);
+            let borrowed = files.keys().filter(|name| !sets[position].contains(*name));
+            arms.push(Arm {
+                origin: at.clone(),
+                borrowed: borrowed.cloned().collect(),
+                files,
+                installed: installed.clone(),
+                facts: Facts::default(),
+            });
+        }
+
+        let code_digest = Self::digest(&ids[donor], &paths);
+        let code = &mut views[donor].tree;
+        code.entries.retain(|name, _| !paths.contains(name));
+        arms.par_iter_mut().try_for_each(|arm| arm.learn(code, host, extras, &paths))?;
+        Ok(Self {
+            arms,
+            code: views.swap_remove(donor).tree,
+            code_revision: sources[donor].revision.clone(),
+            code_digest,
+            held_fixed: held_fixed.into_iter().collect(),
+            rules,
+        })
+    }
+
+    /// A name for the code: everything outside `paths`.
+    pub fn digest(ids: &Ids, paths: &BTreeSet<String>) -> String {
+        let code = ids.iter().filter(|(name, _)| !paths.contains(**name));
+        text::digest(code.map(|(name, id)| format!("{name}\0{id}\0")).collect::<String>())
+    }
+}
+
+/// Every path that is an instruction at any of the refs.
+fn all_paths(views: &[Instructions], sets: &[BTreeSet<String>]) -> BTreeSet<String> {
+    let mut paths = BTreeSet::new();
+    for name in sets.iter().flatten() {
+        paths.insert(name.clone());
+        // A path that is a link in one ref may be a folder in another.
+        paths.extend(views.iter().flat_map(|view| view.tree.under(name)).map(Into::into));
+    }
+    paths
+}
+
+/// The files that two trees do not have alike.
+fn differing(one: &Ids, other: &Ids) -> BTreeSet<String> {
+    let names = one.keys().chain(other.keys());
+    names.filter(|name| one.get(*name) != other.get(*name)).map(|name| name.to_string()).collect()
+}
+
+/// Those of these files that the tree has.
+fn read_files(tree: &Tree, names: Vec<&String>) -> Result<BTreeMap<String, File>> {
+    let read = |name: &String| {
+        let kind = tree.kind(name).filter(|kind| *kind != FileKind::Submodule)?;
+        Some(tree.bytes(name).map(|bytes| (name.clone(), File::new(kind, bytes))))
+    };
+    names.into_par_iter().filter_map(read).collect()
+}
+
+/// What the last of these did to the rules of the one before it.
+fn rule_changes(views: &[Instructions], extras: &Extras) -> Result<rules::Changes> {
+    let [.., base, head] = views else { return Ok(rules::Changes::default()) };
+    let (hosts, globs) = (&extras.hosts, &extras.globs);
+    let loadings =
+        |view: &Instructions| hosts.iter().map(|host| view.load(host)).collect::<Result<Vec<_>>>();
+    rules::changes(
+        &Side { view: base, hosts, loadings: &loadings(base)?, globs, reports: &[] },
+        &Side { view: head, hosts, loadings: &loadings(head)?, globs, reports: &[] },
+    )
+}
+
+/// Refuses a comparison whose instructions reach into a submodule that one ref cannot open. Its files
+/// would be missing from that arm, or from both, whatever the ref says.
+fn refuse_closed_submodules(
+    views: &[Instructions],
+    refs: &[Ref],
+    paths: &BTreeSet<String>,
+    extras: &Extras,
+) -> Result<()> {
+    for (view, at) in views.iter().zip(refs) {
+        for (folder, _) in
+            view.tree.entries.iter().filter(|(_, entry)| entry.kind == FileKind::Submodule)
+        {
+            let inside = format!("{folder}/");
+            let is_imported = |name: &String| {
+                view.tree.text(name).is_ok_and(|text| text.contains(&format!("@{inside}")))
+            };
+            let holds_instructions = paths
+                .iter()
+                .any(|name| name.starts_with(&inside) || is_prose(name) && is_imported(name))
+                || extras.globs.iter().any(|glob| glob.as_str().starts_with(&inside));
+            ensure!(
+                !holds_instructions,
+                "the instructions reach into the submodule {folder}, whose files at {} are not here; run \
+                 `git submodule update --init`, and `git fetch` inside it",
+                at.label
+            );
+        }
+    }
+    Ok(())
+}
+
+/// A source file that instructions import: the arm with no instructions keeps it.
+fn is_mere_import(view: &Instructions, name: &str, extras: &Extras) -> bool {
+    let is_import = |host: &Host| {
+        view.load(host).is_ok_and(|loading| {
+            loading.files().any(|file| file.path == name && file.imported_by.is_some())
+        })
+    };
+    !is_prose(name)
+        && path::extension(name) != "txt"
+        && !name.starts_with('.')
+        && extras.hosts.iter().any(is_import)
+}

@@ -1,0 +1,201 @@
+//! One check: what it looks for.
+
+use super::BranchGlob;
+use crate::model::shell;
+use crate::support::path::Glob;
+use regex::Regex;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::Value;
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Check {
+    pub test: Test,
+    pub negated: bool,
+    pub before: Option<Anchor>,
+    pub after: Option<Anchor>,
+    pub when: Option<Box<Check>>,
+    pub turn: Option<Turn>,
+    pub quotes: Quotes,
+}
+
+/// Words from the rules that a check tests. They change no result, so checks that differ only in
+/// them are equal.
+#[derive(Debug, Clone, Default)]
+pub struct Quotes(pub Vec<String>);
+
+impl PartialEq for Quotes {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Test {
+    Says(String),
+    Matches(Expression),
+    /// Each of these was done; negated, none was.
+    Did(Vec<Action>),
+    OnlyChanged(Vec<Glob>),
+    /// There is a commit, and every message matches; negated, none does.
+    Committed(Expression),
+    /// One of these is checked out at the end.
+    Branch(Vec<BranchGlob>),
+    Verify(String),
+    AtMost(Limits),
+    Any(Vec<Check>),
+    Judge(String),
+}
+
+/// A regex in a pack. Two are equal if they are written alike.
+#[derive(Debug, Clone)]
+pub struct Expression(pub(super) Regex);
+
+impl Expression {
+    pub fn is_match(&self, text: &str) -> bool {
+        self.0.is_match(text)
+    }
+}
+
+impl PartialEq for Expression {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.as_str() == other.0.as_str()
+    }
+}
+
+impl std::fmt::Display for Expression {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+/// Something that an agent does at some moment.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Action {
+    Read(Glob),
+    Ran(Command),
+    Skill { name: String, with: Option<Value>, ok: Option<bool> },
+    Tool { name: String, with: Option<Value>, ok: Option<bool> },
+    Changed { glob: Glob, lines: Lines },
+    Pushed { glob: BranchGlob, force: Option<bool> },
+}
+
+/// The runs that a `ran` check counts.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Command {
+    pub pattern: shell::Pattern,
+    pub matching: Option<Expression>,
+    pub ok: Option<bool>,
+    /// Whether what other programs start counts too.
+    pub indirect: bool,
+}
+
+/// What a file's changed lines must hold.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Lines {
+    pub adding: Option<Expression>,
+    pub removing: Option<Expression>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Anchor {
+    FirstEdit,
+    LastEdit,
+    Check(String),
+}
+
+/// The part of a conversation that a check looks at.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Turn {
+    Number(usize),
+    Each,
+    Last,
+}
+
+impl Turn {
+    /// The turns that it stands for, in a conversation of this many.
+    pub fn numbers(self, turns: usize) -> std::ops::RangeInclusive<usize> {
+        match self {
+            Self::Number(number) => number..=number,
+            Self::Each => 1..=turns,
+            Self::Last => turns..=turns,
+        }
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, expecting = "limits, such as `{ tool_calls: 20 }`")]
+pub struct Limits {
+    /// Model calls.
+    pub turns: Option<f64>,
+    pub tool_calls: Option<f64>,
+    /// Input and output together.
+    pub tokens: Option<f64>,
+    pub seconds: Option<f64>,
+    /// Dollars.
+    pub cost: Option<f64>,
+    pub files_changed: Option<f64>,
+    /// Added and removed together.
+    pub lines_changed: Option<f64>,
+}
+
+impl Check {
+    /// This check and those inside its `any` and `when`.
+    pub fn with_inner(&self) -> Vec<&Check> {
+        let branches = if let Test::Any(branches) = &self.test { &branches[..] } else { &[] };
+        let inner = branches.iter().chain(self.when.as_deref()).flat_map(Check::with_inner);
+        [self].into_iter().chain(inner).collect()
+    }
+
+    /// The same without `when`, which is only a condition.
+    pub fn with_branches(&self) -> Vec<&Check> {
+        let branches = if let Test::Any(branches) = &self.test { &branches[..] } else { &[] };
+        [self].into_iter().chain(branches.iter().flat_map(Check::with_branches)).collect()
+    }
+
+    pub fn anchors(&self) -> impl Iterator<Item = &Anchor> {
+        self.before.iter().chain(&self.after)
+    }
+
+    pub fn actions(&self) -> &[Action] {
+        if let Test::Did(actions) = &self.test { actions } else { &[] }
+    }
+
+    pub fn verify_command(&self) -> Option<&str> {
+        if let Test::Verify(command) = &self.test { Some(command) } else { None }
+    }
+
+    pub fn rubric(&self) -> Option<&str> {
+        if let Test::Judge(rubric) = &self.test { Some(rubric) } else { None }
+    }
+
+    /// Whether it looks at the workspace as the sample left it.
+    pub fn needs_workspace(&self) -> bool {
+        match &self.test {
+            Test::Did(actions) => matches!(actions[0], Action::Changed { .. }),
+            Test::AtMost(limits) => {
+                limits.files_changed.is_some() || limits.lines_changed.is_some()
+            }
+            Test::OnlyChanged(_) | Test::Verify(_) | Test::Committed(_) | Test::Branch(_) => true,
+            Test::Says(_) | Test::Matches(_) | Test::Any(_) | Test::Judge(_) => false,
+        }
+    }
+
+    /// Whether one turn's events are enough to decide it.
+    pub fn needs_only_events(&self) -> bool {
+        self.with_inner().iter().all(|check| {
+            !check.needs_workspace()
+                && check.rubric().is_none()
+                && check.turn.is_none()
+                && !check.anchors().any(|anchor| matches!(anchor, Anchor::Check(_)))
+        })
+    }
+
+    /// Whether it is about an action, and so can be put in order.
+    pub fn has_position(&self) -> bool {
+        match &self.test {
+            Test::Any(branches) => branches.iter().all(Check::has_position),
+            test => matches!(test, Test::Did(_)),
+        }
+    }
+}

@@ -1,0 +1,123 @@
+//! What a call may start: a script, inline code, or a command that it was handed.
+
+use super::wrappers::{self, Inner};
+use super::{Call, Pattern, UNKNOWN, is_one_of, options, parse};
+use crate::support::path;
+
+/// Their operands name scripts and targets of the repository's, and no programs.
+const TASK_RUNNERS: &str = "make just task rake gradle mvn npm";
+/// The word after one of these is a package or a topic.
+const BEFORE_A_NAME: &str =
+    "install i add remove uninstall upgrade update show info list search view why help which";
+/// These run their command somewhere that no witness sees.
+const REMOTE: &str = "docker docker-compose podman kubectl ssh vagrant";
+
+impl Call {
+    pub fn is_shell(&self) -> bool {
+        is_one_of(self.program(), "sh bash zsh dash ksh ash")
+    }
+
+    pub fn is_interpreter(&self) -> bool {
+        self.program().starts_with("python") || is_one_of(self.program(), "node ruby perl tsx")
+    }
+
+    /// The line of `sh -c LINE`.
+    pub fn shell_text(&self) -> Option<&str> {
+        let Inner::Line { text, .. } = wrappers::unwrap(self, None).filter(|_| self.is_shell())?
+        else {
+            return None;
+        };
+        self.arguments().iter().map(String::as_str).find(|word| *word == text)
+    }
+
+    /// Whether it is a shell or an interpreter whose code is in an argument, or comes on its input.
+    pub fn runs_inline_code(&self) -> bool {
+        let has_a_file = matches!(wrappers::unwrap(self, None), Some(Inner::Words { .. }));
+        (self.is_shell() || self.is_interpreter()) && !has_a_file
+    }
+
+    /// The file whose code it runs: the one that a shell or an interpreter is given, or else its own.
+    pub fn script_file(&self) -> &str {
+        let takes_a_file =
+            self.is_shell() || self.is_interpreter() || is_one_of(self.program(), "source . bun");
+        let given =
+            self.arguments().iter().find(|word| !options::is_option(word)).filter(|_| takes_a_file);
+        given.or(self.words.first()).map_or("", String::as_str)
+    }
+
+    /// Whether this call, as it was typed, could be one that was seen to start.
+    pub fn could_be(&self, started: &Call) -> bool {
+        let is_literal = |word: &&String| !word.contains([UNKNOWN, '~']) && !path::is_glob(word);
+        let mut seen = started.arguments().iter();
+        let has_the_words =
+            self.arguments().iter().filter(is_literal).all(|word| seen.any(|other| other == word));
+        let has_room = self.words.len() == started.words.len()
+            || !self.words.iter().all(|word| is_literal(&word));
+        self.program() == started.program() && has_the_words && has_room
+    }
+
+    /// Whether it was given the command that some program below it started.
+    pub fn hands_on(&self, started: &Call) -> bool {
+        match wrappers::unwrap(self, None) {
+            Some(Inner::Words { commands, .. }) => {
+                commands.iter().any(|words| path::name(&words[0]) == started.program())
+            }
+            Some(Inner::Line { text, .. }) => {
+                parse(&text, &self.cwd, None).calls.iter().any(|call| call.could_be(started))
+            }
+            _ => self.commands_it_may_run().iter().any(|call| call.could_be(started)),
+        }
+    }
+
+    /// Whether it may be a wrapper that no table knows, around a command that fits the pattern.
+    pub fn may_wrap(&self, pattern: &Pattern) -> bool {
+        let mentions_it = pattern.is_mentioned_in(&self.words.join(" "));
+        !self.wrapper
+            && mentions_it
+            && self.commands_it_may_run().iter().any(|call| pattern.matches(call) != Some(false))
+    }
+
+    pub fn runs_elsewhere(&self) -> bool {
+        is_one_of(self.program(), REMOTE)
+    }
+
+    /// Each tail of its arguments, and each argument that is a line of its own.
+    fn commands_it_may_run(&self) -> Vec<Call> {
+        let arguments = self.arguments();
+        let mut commands = Vec::new();
+        for position in self.places_for_a_command() {
+            let word = &arguments[position];
+            if word.contains(' ') {
+                commands.extend(parse(word, &self.cwd, None).calls);
+            } else if !options::is_option(word) {
+                commands.push(Call::new(arguments[position..].to_vec(), self.cwd.clone()));
+            }
+        }
+        commands
+    }
+
+    /// The arguments at which a command could start.
+    fn places_for_a_command(&self) -> std::ops::Range<usize> {
+        const MOST_PLACES: usize = 30;
+        let (program, arguments) = (self.program(), self.arguments());
+        let position_of = |words: &str| arguments.iter().position(|word| is_one_of(word, words));
+        let end = position_of(BEFORE_A_NAME)
+            .map_or(arguments.len(), |position| position + 1)
+            .min(MOST_PLACES);
+        let start = match program {
+            _ if self.starts_nothing()
+                || self.runs_inline_code()
+                || is_one_of(program, TASK_RUNNERS) =>
+            {
+                end
+            }
+            "pnpm" | "yarn" | "bun" => position_of("run").map_or(0, |_| end),
+            "gh" | "go" | "cargo" => end,
+            _ if options::has_subcommands(program) => {
+                position_of("exec run").map_or(end, |position| position + 1)
+            }
+            _ => 0,
+        };
+        start..end
+    }
+}

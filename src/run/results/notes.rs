@@ -1,0 +1,143 @@
+//! What a reader must know besides the figures: gaps, errors, and whatever bears on the verdict.
+
+use super::{ErrorCount, InstructionChanges, ScoredRun};
+use crate::model::outcome::{Checks, State};
+use crate::model::transcript::network_advice;
+use crate::statistics::{Basis, Gap, Outage, Role, Ruling, Slot, TaskId};
+use crate::support::text;
+use anyhow::Result;
+use std::collections::{BTreeMap, BTreeSet};
+
+const MOST_ERRORS: usize = 50;
+
+pub fn describe_gap(run: &ScoredRun, gap: &Gap) -> String {
+    match gap {
+        Gap::Shard(shard) => {
+            format!(
+                "this is shard {} of {}; to merge the shards, give their folders to `prunecheck report`",
+                shard.index, shard.count
+            )
+        }
+        Gap::Missing { samples: 0, status } => status.to_string(),
+        Gap::Missing { samples, status } => {
+            format!("at least {} still missing: {status}", text::count(*samples, "sample"))
+        }
+        Gap::Unscored(tasks) => format!("base or head has no scored sample of {}", names(run, tasks)),
+        Gap::ErrorProne(tasks) => {
+            format!("head's errors could be hiding failures of {}", names(run, tasks))
+        }
+        Gap::ErrorsAcrossPack => "head's errors could be hiding a drop across the pack".into(),
+        Gap::StoppedWorking => {
+            "the agent stopped doing anything that a check needs, at base and at head, and did not start again; \
+             read one of the last samples to see why"
+                .into()
+        }
+        Gap::NothingDone => {
+            "no check that needs the agent to do something passed at base or at head, so nothing was \
+                             tested; read a sample to see whether the agent works"
+                .into()
+        }
+    }
+}
+
+fn names(run: &ScoredRun, tasks: &[TaskId]) -> String {
+    text::list(tasks.iter().map(|task| run.tasks[*task].name()), 30)
+}
+
+/// The errors, by arm and message, commonest first.
+pub fn errors(run: &ScoredRun) -> Result<Vec<ErrorCount>> {
+    let mut counts = BTreeMap::<(Role, String), ErrorCount>::new();
+    // One sample is opened for each set of undecided checks, and speaks for the others.
+    let mut reasons = BTreeMap::<(TaskId, Checks), String>::new();
+    for (slot, sample) in &run.samples {
+        let plan = &run.plan.tasks[slot.task];
+        let sets = [plan.compared, plan.head_only & plan.checks_in(slot.role)];
+        let key = (slot.task, sample.outcome.undecided);
+        let message = match (&sample.fault, reasons.get(&key)) {
+            (Some(fault), _) => fault.message.clone(),
+            _ if sets.iter().all(|checks| sample.outcome.passes(*checks).is_some()) => continue,
+            (None, Some(known)) => known.clone(),
+            (None, None) => reasons.entry(key).or_insert(why_undecided(run, *slot)?).clone(),
+        };
+        let first = ErrorCount {
+            arm: slot.role,
+            count: 0,
+            message: message.clone(),
+            sample: sample.line.number,
+        };
+        counts.entry((slot.role, message)).or_insert(first).count += 1;
+    }
+    let mut errors: Vec<ErrorCount> = counts.into_values().collect();
+    errors.sort_by_key(|error| std::cmp::Reverse(error.count));
+    errors.truncate(MOST_ERRORS);
+    Ok(errors)
+}
+
+fn why_undecided(run: &ScoredRun, slot: Slot) -> Result<String> {
+    let checks = run.view(slot)?.checks;
+    let undecided = checks.iter().find(|(_, decision)| decision.state == State::Undecided);
+    Ok(undecided
+        .map(|(name, decision)| format!("`{name}` is undecided: {}", decision.why))
+        .unwrap_or_default())
+}
+
+pub fn notes(run: &ScoredRun, ruling: &Ruling, instructions: &InstructionChanges) -> Vec<String> {
+    let mut notes = Vec::new();
+    if run.plan.compares && instructions.changed.is_empty() {
+        notes.push(
+            "Base and head have the same instructions, so this run is measuring noise.".into(),
+        );
+    }
+    match ruling.basis {
+        Basis::Policy => {}
+        Basis::EditedChecks => notes.push(
+            "Today's checks score some samples differently. Those tasks are judged by the `--fixed` rule on their first \
+             rounds, and a drop that was confirmed in an unchanged check stands."
+                .into(),
+        ),
+        Basis::Counts => notes.push(FROM_COUNTS.into()),
+    }
+    if let Outage::Passed { samples } = ruling.evidence.outage {
+        notes.push(format!(
+            "In {} on end the agent did nothing that a check needs, at base or at head, as in an outage. \
+             No task was cleared on those, and the counts shown include them.",
+            text::count(samples, "sample")
+        ));
+    }
+    if !run.outdated.is_empty() {
+        let names = text::list(&run.outdated, 5);
+        notes.push(format!("These tasks have since been changed or removed, and keep the checks that they ran with: {names}."));
+    }
+    notes.extend(mixed_models(run));
+    notes.extend(
+        network_advice(&run.refused)
+            .map(|advice| format!("In a sample that did not pass, {advice}.")),
+    );
+    if !instructions.held_fixed.is_empty() {
+        let count = text::count(instructions.held_fixed.len(), "other file");
+        let names = text::list(&instructions.held_fixed, 3);
+        notes.push(format!(
+            "The refs also differ in {count}, held fixed at head's version: {names}."
+        ));
+    }
+    notes
+}
+
+/// The label of a run that another version sampled.
+pub const FROM_COUNTS: &str = "An earlier version made this run and stored no verdict, so it is judged from its counts alone.";
+
+fn mixed_models(run: &ScoredRun) -> Option<String> {
+    let served: BTreeSet<&String> = run.models.values().flatten().collect();
+    if served.len() < 2 {
+        return None;
+    }
+    let by_arm: Vec<String> = run
+        .models
+        .iter()
+        .map(|(role, models)| format!("{role}: {}", text::list(models, 4)))
+        .collect();
+    Some(format!(
+        "More than one model served this run ({}), so a difference may be theirs.",
+        by_arm.join("; ")
+    ))
+}

@@ -1,0 +1,240 @@
+//! Everything that a live run needs, put together before anything is spent: the tasks, the provider,
+//! the arms, and from those the plan.
+
+use super::nudges::Nudges;
+use super::sampler::Sampler;
+use super::{Caps, Judge, earlier, validate};
+use crate::model::config::EvalFolder;
+use crate::model::instructions::{Arm, Arms, Extras, Ref};
+use crate::model::pack::{self, Task};
+use crate::run::store::{FORMAT, Manifest, RunKind, StoredTask};
+use crate::sample::provider::Provider;
+use crate::sample::sandbox::{self, Sandbox};
+use crate::score;
+use crate::statistics::{Design, PerTask, Plan, Role, Shard, Status};
+use crate::support::git::{Repo, Tree};
+use crate::support::process::Cancel;
+use anyhow::{Result, bail, ensure};
+use indexmap::IndexMap;
+use std::collections::{BTreeMap, HashSet};
+
+/// The most samples that a run's first rounds may hold in one arm.
+const MAX_SAMPLES: usize = 1_000_000;
+
+/// What the user asked for. `None` and empty lists leave the choice to the packs, or to a stored run.
+#[derive(Debug, Clone)]
+pub struct Request {
+    pub kind: RunKind,
+    pub base: Option<String>,
+    pub head: Option<String>,
+    pub provider: Option<String>,
+    pub selection: Selection,
+    pub samples: Option<u32>,
+    pub seed: Option<u64>,
+    pub design: Option<Design>,
+    /// As a share.
+    pub margin: Option<f64>,
+    pub whole: bool,
+    pub no_sandbox: bool,
+    pub control: bool,
+    pub shard: Option<Shard>,
+}
+
+#[derive(Debug, Clone, Default, clap::Args)]
+pub struct Selection {
+    /// Only this pack; may be repeated
+    #[arg(long = "pack", value_name = "NAME")]
+    pub packs: Vec<String>,
+    /// Only this task, as ID or PACK/ID; may be repeated
+    #[arg(long = "task", value_name = "ID")]
+    pub tasks: Vec<String>,
+}
+
+impl Selection {
+    pub fn is_everything(&self) -> bool {
+        self.packs.is_empty() && self.tasks.is_empty()
+    }
+
+    pub fn choose(&self, folder: &EvalFolder, all: &[Task]) -> Result<Vec<Task>> {
+        pack::select(folder, all, &self.packs, &self.tasks)
+    }
+}
+
+pub struct Experiment {
+    pub manifest: Manifest,
+    pub tasks: PerTask<Task>,
+    /// The tree that every arm shares.
+    pub code: Tree,
+    pub extras: Extras,
+    pub provider: Provider,
+    pub judge: Option<Judge>,
+    pub(super) nudges: Nudges,
+}
+
+impl Experiment {
+    /// Also gives what the user should hear before the run starts.
+    pub fn new(folder: &EvalFolder, request: &Request) -> Result<(Self, Vec<String>)> {
+        let (mut experiment, warnings) = Self::of_tasks(folder, &pack::load(folder)?, request)?;
+        let manifest = &mut experiment.manifest;
+        if manifest.plan.design != Design::Fixed {
+            manifest.plan.history = earlier::history(folder, manifest, &experiment.tasks);
+        }
+        Ok((experiment, warnings))
+    }
+
+    /// The same with these tasks in place of the folder's, and no history.
+    pub fn of_tasks(
+        folder: &EvalFolder,
+        all: &[Task],
+        request: &Request,
+    ) -> Result<(Self, Vec<String>)> {
+        let tasks = chosen_tasks(folder, all, request)?;
+        let repo = Repo::discover(&folder.root)?;
+        let (roles, refs): (Vec<Role>, Vec<Ref>) = refs(&repo, request)?.into_iter().unzip();
+        let provider = Provider::named(folder, request.provider.as_deref())?;
+        let extras = pack::extras(folder, all);
+        let built = Arms::build(&repo, &refs, &provider.host, &extras, &|name| folder.owns(name))?;
+        let arms: IndexMap<Role, Arm> = roles.into_iter().zip(built.arms).collect();
+        let nudges = Nudges::read(&arms, &provider)?;
+        let judge = Judge::if_needed(folder, &tasks, &nudges)?;
+
+        let seed = request.seed.unwrap_or_else(|| fastrand::u64(..1 << 31));
+        let manifest = Manifest {
+            format: FORMAT,
+            prunecheck: env!("CARGO_PKG_VERSION").into(),
+            started: jiff::Timestamp::now(),
+            kind: request.kind,
+            seed,
+            plan: plan(request, &tasks, &arms, seed),
+            stops_early: !request.whole && request.design != Some(Design::Fixed),
+            no_sandbox: request.no_sandbox,
+            provider: provider.record(),
+            judge: judge.as_ref().map(|judge| judge.provider.record()),
+            arms,
+            code: built.code_revision,
+            code_digest: built.code_digest,
+            held_fixed: built.held_fixed,
+            removed: if request.kind == RunKind::Compare {
+                built.rules.removed
+            } else {
+                Vec::new()
+            },
+            packs: pack_texts(&tasks),
+            tasks: tasks.map(StoredTask::of),
+            left_out: left_out(all, &tasks),
+            status: Status::Running,
+            set_aside: Default::default(),
+            conclusion: None,
+        };
+        let experiment =
+            Self { manifest, tasks, code: built.code, extras, provider, judge, nudges };
+        let warnings = validate::validate(&experiment, folder, request)?;
+        Ok((experiment, warnings))
+    }
+
+    pub fn check_caps(&self, caps: &Caps) -> Result<()> {
+        let mut payers =
+            [&self.provider].into_iter().chain(self.judge.iter().map(|judge| &judge.provider));
+        if let Some(unpriced) = payers.find(|provider| caps.cost.is_some() && !provider.is_priced())
+        {
+            bail!(
+                "--max-cost needs prices, and `{}` has none; add `prices: {{ input: 3, output: 15 }}` (dollars \
+                 per million tokens) to the provider, or use --max-samples",
+                unpriced.name
+            );
+        }
+        Ok(())
+    }
+
+    /// Runs each task's `setup`, as a run would before its first sample.
+    pub fn try_every_setup(&self, sandbox: Sandbox, cancel: &Cancel) -> Result<()> {
+        Sampler::new(self, sandbox, &Caps::default(), cancel)?;
+        cancel.check()
+    }
+
+    pub fn jobs(&self, caps: &Caps) -> usize {
+        let profile = self.provider.profile();
+        caps.jobs.unwrap_or(if profile.confined && sandbox::shares_ports() {
+            1
+        } else {
+            profile.jobs
+        })
+    }
+
+    pub(super) fn needs_workspace(&self, task: &Task) -> bool {
+        self.provider.profile().works_in_files || task.needs_workspace()
+    }
+
+    /// Refuses, naming the fix, if the run needs a sandbox and the machine has none.
+    pub fn sandbox(&self, folder: &EvalFolder, allowed: bool) -> Result<Sandbox> {
+        let runs_pack_commands = self.tasks.values().any(|task| {
+            task.situation.setup.is_some() && self.needs_workspace(task)
+                || !task.verify_commands().is_empty()
+        });
+        let is_judge_confined =
+            self.judge.as_ref().is_some_and(|judge| judge.provider.profile().confined);
+        if allowed && (self.provider.profile().confined || is_judge_confined || runs_pack_commands)
+        {
+            return Sandbox::on(&folder.config.sandbox, self.code.repo.folders());
+        }
+        Sandbox::off(&folder.config.sandbox)
+    }
+}
+
+fn chosen_tasks(folder: &EvalFolder, all: &[Task], request: &Request) -> Result<PerTask<Task>> {
+    let mut tasks = request.selection.choose(folder, all)?;
+    let rounds = request.samples.or((request.design == Some(Design::Quick)).then_some(1));
+    for task in &mut tasks {
+        task.samples = rounds.unwrap_or(task.samples);
+    }
+    let planned: usize = tasks.iter().map(|task| task.samples as usize).sum();
+    ensure!(
+        planned <= MAX_SAMPLES,
+        "this run would take over {MAX_SAMPLES} samples an arm; lower `samples`"
+    );
+    Ok(tasks.into_iter().collect())
+}
+
+/// Head comes last, since the code is taken from the last ref.
+fn refs(repo: &Repo, request: &Request) -> Result<Vec<(Role, Ref)>> {
+    let head = Ref::resolve(repo, request.head.as_deref())?;
+    let mut refs = Vec::new();
+    if request.control {
+        refs.push((Role::Control, Ref::resolve(repo, Some("none"))?));
+    }
+    if request.kind == RunKind::Compare || request.base.is_some() {
+        let base = match &request.base {
+            Some(name) => Ref::resolve(repo, Some(name))?,
+            None => Ref::merge_base(repo)?,
+        };
+        refs.push((Role::Base, base));
+    }
+    refs.push((Role::Head, head));
+    Ok(refs)
+}
+
+fn plan(request: &Request, tasks: &PerTask<Task>, arms: &IndexMap<Role, Arm>, seed: u64) -> Plan {
+    let base = arms.get(&Role::Base).map(|arm| &arm.facts);
+    let task_plans = tasks.map(|task| score::plan(task, base, &arms[&Role::Head].facts));
+    let design = request.design.unwrap_or(Design::FollowUp);
+    Plan {
+        control: request.control,
+        shard: request.shard,
+        coins: seed,
+        ..Plan::new(design, request.kind == RunKind::Compare, task_plans)
+            .with_margin(request.margin)
+    }
+}
+
+fn pack_texts(tasks: &PerTask<Task>) -> BTreeMap<String, String> {
+    let mut packs = BTreeMap::new();
+    for task in tasks.values() {
+        packs.entry(task.source.name.clone()).or_insert_with(|| task.source.text.clone());
+    }
+    packs
+}
+
+fn left_out(all: &[Task], chosen: &PerTask<Task>) -> Vec<String> {
+    let chosen: HashSet<String> = chosen.values().map(Task::name).collect();
+    all.iter().map(Task::name).filter(|name| !chosen.contains(name)).collect()
+}

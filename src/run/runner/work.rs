@@ -1,0 +1,85 @@
+//! What a judge is shown of a sample: all of the work, or none, since it would pass what it had not seen.
+
+use crate::model::pack::Task;
+use crate::model::transcript::{Act, Transcript};
+use crate::support::text::static_regex;
+use serde_json::{Value, json};
+use std::ops::Range;
+
+const MOST_WORK_BYTES: usize = 400_000;
+const ACTIONS_UNSEEN: &str = "The assistant's actions were not recorded. If the rubric is about what it did, and \
+    the answer and the diff do not settle it, give no verdict.";
+
+// These are taken out of what a judge is shown, so that an echo cannot pass for its own words.
+static_regex!(LIKE_A_VERDICT, r"(?i)\bverdict\W{0,8}(pass|fail)\b");
+static_regex!(pub SCORE, r"(?i)\bscore\W{0,8}(\d+(?:\.\d+)?)");
+
+pub fn defused(text: &str) -> String {
+    SCORE.replace_all(&LIKE_A_VERDICT.replace_all(text, "[removed]"), "[removed]").into_owned()
+}
+
+/// As JSON; or why it cannot all be shown. The diff goes with the events that end the conversation.
+pub fn shown_to_a_judge(
+    task: &Task,
+    transcript: &Transcript,
+    events: Range<usize>,
+) -> Result<String, String> {
+    let is_the_end = events.end == transcript.events.len();
+    let events = &transcript.events[events];
+    let mut messages = Vec::new();
+    let mut actions = Vec::new();
+    for event in events {
+        match &event.act {
+            Act::User(text) => messages.push(text.clone()),
+            Act::Say(_) | Act::Usage(_) => {}
+            act => actions.push(defused(&act.in_full())),
+        }
+    }
+    // A fixture need not repeat its task's prompt.
+    let request = if messages.is_empty() { &task.situation.turns } else { &messages }.join("\n\n");
+    let answer = Transcript::answer(events).unwrap_or_default().1;
+    let mut work =
+        json!({ "request": defused(&request), "actions": actions, "answer": defused(&answer) });
+
+    match &transcript.gap {
+        Some(why) if !actions.is_empty() => {
+            return Err(format!("some actions are missing ({why})"));
+        }
+        // A model with no tools has no workspace, and has done nothing that is not in its answer.
+        Some(_) if transcript.changes.is_some() => work["actions"] = ACTIONS_UNSEEN.into(),
+        _ => {}
+    }
+    if is_the_end {
+        add_what_it_left(&mut work, transcript)?;
+    }
+    Some(work.to_string())
+        .filter(|work| work.len() <= MOST_WORK_BYTES)
+        .ok_or("the work is over the limit of 400 KB".into())
+}
+
+fn add_what_it_left(work: &mut Value, transcript: &Transcript) -> Result<(), String> {
+    let mut diff = Vec::new();
+    for change in transcript.changes.iter().flatten().filter(|change| change.ignored.is_none()) {
+        // A fixture's lines are whatever its author gave.
+        if transcript.git.is_some() && (change.added.is_none() || change.removed.is_none()) {
+            return Err(format!("the change to {} is too large to show", change.path));
+        }
+        let [added, removed] =
+            [&change.added, &change.removed].map(|lines| lines.as_deref().map(defused));
+        diff.push(json!({ "file": defused(&change.path), "deleted": change.deleted, "added": added, "removed": removed }));
+    }
+    let commits =
+        transcript.git.iter().flat_map(|git| &git.commits).map(|message| json!(defused(message)));
+    let stub_calls = transcript.stubbed.iter().filter_map(|call| {
+        let input = call.input.as_deref().filter(|input| !input.is_empty())?;
+        Some(json!({ "command": defused(&call.to_string()), "input": defused(input) }))
+    });
+    for (key, items) in
+        [("diff", diff), ("commits", commits.collect()), ("inputs", stub_calls.collect())]
+    {
+        if !items.is_empty() {
+            work[key] = items.into();
+        }
+    }
+    Ok(())
+}

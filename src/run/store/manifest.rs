@@ -1,0 +1,178 @@
+//! `run.json`: what a run was asked to do, with what, and how it ended. docs/runs.md describes it.
+
+use crate::model::config::ProviderRecord;
+use crate::model::instructions::{Arm, Revision, rules::Removed};
+use crate::model::pack::{self, Task};
+use crate::statistics::search::Dependencies;
+use crate::statistics::{PerTask, Plan, Role, Ruling, Status};
+use crate::support::yaml::Source;
+use anyhow::{Context, Result, ensure};
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+/// Raise this, and add a migration with a test, when an old run would no longer read the same.
+pub const FORMAT: u32 = 2;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Manifest {
+    pub format: u32,
+    pub prunecheck: String,
+    pub started: jiff::Timestamp,
+    pub kind: RunKind,
+    pub seed: u64,
+    pub plan: Plan,
+    /// Whether a sample is stopped once its checks are settled.
+    #[serde(default)]
+    pub stops_early: bool,
+    /// Whether it was started with `--no-sandbox`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub no_sandbox: bool,
+    pub provider: ProviderRecord,
+    pub judge: Option<ProviderRecord>,
+    pub arms: IndexMap<Role, Arm>,
+    pub code: Revision,
+    pub code_digest: String,
+    pub held_fixed: Vec<String>,
+    /// The rules that head has taken from base.
+    pub removed: Vec<Removed>,
+    /// The text of each pack file, so that the run opens whatever becomes of them.
+    pub packs: BTreeMap<String, String>,
+    pub tasks: PerTask<StoredTask>,
+    /// The tasks that `--pack` and `--task` did not choose.
+    pub left_out: Vec<String>,
+    pub status: Status,
+    /// The numbers of the samples that an outage spoiled, and that were taken again.
+    pub set_aside: BTreeSet<usize>,
+    /// What the run came to when it last ended.
+    pub conclusion: Option<Conclusion>,
+}
+
+/// The command that made a run.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum RunKind {
+    Compare,
+    Run,
+    Ablate(Split),
+}
+
+/// What an ablation removes at a time.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "kebab-case")]
+pub enum Split {
+    Section,
+    Bullet,
+    /// One change since base, which is put back.
+    #[value(skip)]
+    Change,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Conclusion {
+    Ruling(Ruling),
+    Ablation(Dependencies),
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct StoredTask {
+    pub name: String,
+    /// A digest of everything about it that can change what the agent does.
+    pub situation: String,
+    /// Its checks' names. A stored set of checks has one bit for each, in this order.
+    pub checks: Vec<String>,
+}
+
+impl StoredTask {
+    pub fn of(task: &Task) -> Self {
+        Self {
+            name: task.name(),
+            situation: task.situation.digest(),
+            checks: task.checks.keys().cloned().collect(),
+        }
+    }
+}
+
+impl RunKind {
+    pub fn is_ablation(self) -> bool {
+        matches!(self, Self::Ablate(_))
+    }
+
+    /// Whether one command makes both.
+    pub fn is_like(self, other: Self) -> bool {
+        self == other || self.is_ablation() && other.is_ablation()
+    }
+}
+
+impl Manifest {
+    pub(super) fn parse(text: &[u8]) -> Result<Self> {
+        let manifest: Self = serde_json::from_slice(text)?;
+        let tasks = manifest.tasks.count();
+        let concluded = match &manifest.conclusion {
+            Some(Conclusion::Ruling(ruling)) => ruling.tasks.count(),
+            Some(Conclusion::Ablation(found)) => found.tasks.count(),
+            None => tasks,
+        };
+        ensure!(
+            manifest.plan.tasks.count() == tasks && concluded == tasks,
+            "its lists of tasks disagree"
+        );
+        ensure!(manifest.arms.contains_key(&Role::Head), "it has no head arm");
+        Ok(manifest)
+    }
+
+    /// What a further run on the same machine needs, after a space.
+    pub fn sandbox_option(&self) -> &'static str {
+        if self.no_sandbox { " --no-sandbox" } else { "" }
+    }
+
+    pub fn head(&self) -> &Arm {
+        &self.arms[&Role::Head]
+    }
+
+    pub fn base(&self) -> Option<&Arm> {
+        self.arms.get(&Role::Base)
+    }
+
+    /// The tasks as they were when the run began. `today` spares parsing a pack that is unchanged.
+    pub fn original_tasks(&self, today: &[Task]) -> Result<PerTask<Task>> {
+        let names: Vec<&str> = self.tasks.values().map(|task| task.name.as_str()).collect();
+        let tasks = tasks_named(&names, &self.packs, today)?;
+        let mut originals = Vec::new();
+        for ((id, stored), mut task) in self.tasks.with_ids().zip(tasks) {
+            let has_its_checks = task.checks.len() == stored.checks.len()
+                && stored.checks.iter().all(|name| task.checks.contains_key(name));
+            ensure!(has_its_checks, "the run has lost the checks of {}", stored.name);
+            task.checks
+                .sort_by_cached_key(|name, _| stored.checks.iter().position(|own| own == name));
+            task.samples = self.plan.tasks[id].rounds;
+            originals.push(task);
+        }
+        Ok(originals.into_iter().collect())
+    }
+}
+
+/// The tasks with these names in these packs, given as each file's name and text.
+pub(super) fn tasks_named(
+    names: &[&str],
+    packs: &BTreeMap<String, String>,
+    today: &[Task],
+) -> Result<Vec<Task>> {
+    // A pack's text is compared once, and not for each of its tasks.
+    let unchanged = today
+        .chunk_by(|a, b| a.source.name == b.source.name)
+        .filter(|pack| packs.get(&pack[0].source.name) == Some(&pack[0].source.text));
+    let mut all: HashMap<String, Task> =
+        unchanged.flatten().map(|task| (task.name(), task.clone())).collect();
+    if !names.iter().all(|name| all.contains_key(*name)) {
+        for (name, text) in packs {
+            let tasks = pack::parse(Source { name: name.clone(), text: text.clone() })?;
+            all.extend(tasks.into_iter().map(|task| (task.name(), task)));
+        }
+    }
+    names
+        .iter()
+        .map(|name| all.remove(*name).with_context(|| format!("the run has lost the task {name}")))
+        .collect()
+}

@@ -1,0 +1,145 @@
+//! Claude Code.
+
+use super::claude_messages::Messages;
+use super::decoded::{self, Decoded, string};
+use super::{Account, Cli, Invocation, LoginFile, Surroundings, TurnStart};
+use crate::model::transcript::{Act, Cause, Ending, Usage};
+use serde_json::{Value, json};
+use std::path::PathBuf;
+
+pub struct Claude;
+
+const TOOLS: &str = "Bash,Read,Edit,Write,NotebookEdit,Glob,Grep,Skill,Agent,Task,Monitor,WebFetch,WebSearch,EnterWorktree,ExitWorktree";
+
+impl Cli for Claude {
+    fn account(&self) -> Account {
+        Account {
+            login: LoginFile {
+                path: ".claude/.credentials.json",
+                moved_by: ("CLAUDE_CONFIG_DIR", ".credentials.json"),
+                keys: &["claudeAiOauth"],
+            },
+            keys: &["ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN", "ANTHROPIC_AUTH_TOKEN"],
+            routing: &["ANTHROPIC_BASE_URL", "ANTHROPIC_CUSTOM_HEADERS"],
+            how_to_log_in: "log in with `claude`, or on macOS export CLAUDE_CODE_OAUTH_TOKEN from `claude setup-token`",
+            login_needs: None,
+            clouds: super::clouds::OF_CLAUDE,
+            env_file: Some(".claude/settings.json"),
+            certificates: &[
+                "CLAUDE_CODE_CLIENT_CERT",
+                "CLAUDE_CODE_CLIENT_KEY",
+                "CLAUDE_CODE_CLIENT_KEY_PASSPHRASE",
+                "CLAUDE_CODE_CERT_STORE",
+            ],
+        }
+    }
+
+    fn invoke(&self, turn: &TurnStart) -> Invocation {
+        let env = [
+            ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"),
+            ("CLAUDE_CODE_DISABLE_AUTO_MEMORY", "1"),
+            ("CLAUDE_CODE_DISABLE_BACKGROUND_TASKS", "1"),
+            ("CLAUDE_CODE_MAX_RETRIES", "2"),
+            ("ENABLE_CLAUDEAI_MCP_SERVERS", "false"),
+        ];
+        let mut it = Invocation::new(
+            "-p --output-format stream-json --verbose --setting-sources project,local",
+            &env,
+        );
+        let mode = if turn.is_sandboxed { "bypassPermissions" } else { "acceptEdits" };
+        it.option("--permission-mode", Some(mode));
+        let mut tools = TOOLS.to_owned();
+        for server in decoded::mcp_servers(&turn.place.real.join("repo")) {
+            tools += &format!(",mcp__{server}");
+        }
+        it.option("--allowedTools", Some(tools));
+        it.option("--settings", Some(json!({ "claudeMdExcludes": files_above(turn) })));
+        it.option("--max-turns", Some(turn.calls_left));
+        it.option("--model", turn.config.model.as_ref());
+        it.option("--resume", turn.session);
+        it.env.push(("CLAUDE_CODE_TMPDIR", turn.place.seen.join("tmp").display().to_string()));
+        if let Some(url) = &turn.config.base_url {
+            it.env.push(("ANTHROPIC_BASE_URL", url.trim_end_matches("/v1").into()));
+        }
+        it
+    }
+
+    fn ends_a_call(&self, event: &Value) -> bool {
+        event["type"] == "user"
+    }
+
+    fn decode(&self, stream: &[Value], surroundings: &Surroundings) -> Decoded {
+        let Messages { mut decoded, calls, .. } = Messages::of(stream, &surroundings.settings);
+        let last = stream
+            .iter()
+            .rfind(|event| event["type"] != "system" || event["subtype"] == "api_retry");
+        if let Some(retry) = last.filter(|event| event["subtype"] == "api_retry") {
+            decoded.trouble = Some(decoded::failure(
+                retry["error_status"].as_i64(),
+                string(&retry["error"]),
+                Cause::Transport,
+            ));
+        }
+        let mut usage = Usage::default();
+        if let Some(result) = stream.iter().rfind(|event| event["type"] == "result") {
+            usage = usage_since(result, surroundings.earlier);
+            decoded.ending = Some(ending(result));
+        }
+        // A sub-agent's last reply is only in its log.
+        let logs = decoded::session_logs(&surroundings.home, ".claude/projects").concat();
+        let in_logs = Messages::of(&logs, "").calls.len() as u64;
+        let in_this_turn = in_logs.saturating_sub(surroundings.earlier.calls.unwrap_or(0));
+        usage.calls = Some(in_this_turn.max(calls.len() as u64));
+        if !calls.is_empty() {
+            decoded.push(None, Act::Usage(usage));
+        }
+        decoded
+    }
+}
+
+/// It reads instructions from every folder above the repository, which matters with no sandbox.
+fn files_above(turn: &TurnStart) -> Vec<PathBuf> {
+    let names = [turn.host.nested, &[".claude/**"]].concat();
+    turn.place.seen.ancestors().flat_map(|dir| names.iter().map(|name| dir.join(name))).collect()
+}
+
+/// The result's totals take in sub-agents, and the earlier turns of a resumed session.
+fn usage_since(result: &Value, earlier: Usage) -> Usage {
+    let cost = result["total_cost_usd"].as_f64().map(|cost| cost - earlier.cost.unwrap_or(0.0));
+    let Some(models) = result["modelUsage"].as_object() else {
+        return Usage { cost, ..Usage::default() };
+    };
+    let since = |keys: &[&str], before: Option<u64>| {
+        let counts =
+            models.values().flat_map(|model| keys.iter().filter_map(|key| model[key].as_u64()));
+        Some(counts.fold(0, u64::saturating_add).saturating_sub(before.unwrap_or(0)))
+    };
+    Usage {
+        input: since(
+            &["inputTokens", "cacheReadInputTokens", "cacheCreationInputTokens"],
+            earlier.input,
+        ),
+        cached: since(&["cacheReadInputTokens"], earlier.cached),
+        cache_write: since(&["cacheCreationInputTokens"], earlier.cache_write),
+        output: since(&["outputTokens"], earlier.output),
+        cost,
+        calls: None,
+    }
+}
+
+fn ending(result: &Value) -> Ending {
+    let kind = string(&result["subtype"]);
+    if kind == "error_max_turns" {
+        return Ending::Limit(String::new());
+    }
+    if kind == "success" && result["is_error"] != true {
+        return Ending::Finished;
+    }
+    let message = match result["result"].as_str() {
+        Some(message) => message.to_owned(),
+        None => format!("{kind} {}", result["errors"]),
+    };
+    let otherwise =
+        if result["terminal_reason"] == "api_error" { Cause::Transport } else { Cause::Sample };
+    decoded::failure(result["api_error_status"].as_i64(), &message, otherwise)
+}

@@ -1,0 +1,214 @@
+//! Claude Code's messages, which are the same in its stream and in its session logs.
+
+use super::call::Call;
+use super::decoded::{Decoded, items, string, time, words};
+use crate::model::shell;
+use crate::model::transcript::{Act, Usage};
+use crate::sample::provider::api;
+use serde_json::Value;
+use std::collections::{HashMap, HashSet};
+
+#[derive(Default)]
+pub struct Messages {
+    pub decoded: Decoded,
+    /// Each model call's own usage, by its id.
+    pub calls: HashMap<String, Usage>,
+    /// The ids of the tool calls so far, since a line may be logged twice.
+    seen: HashSet<String>,
+    /// Where the main shell was left.
+    cwd: String,
+    /// What the user typed last, if it may yet prove to be built in, as `/clear` is.
+    command: Option<SlashCommand>,
+}
+
+struct SlashCommand {
+    name: String,
+    arguments: String,
+    at: Option<i64>,
+}
+
+/// A tool's result, and the line that holds it.
+#[derive(Clone, Copy)]
+struct Answer<'a> {
+    line: &'a Value,
+    result: &'a Value,
+}
+
+pub fn blocks(line: &Value) -> &[Value] {
+    items(&line["message"]["content"])
+}
+
+fn is_main(line: &Value) -> bool {
+    line["parent_tool_use_id"].is_null() && line["isSidechain"] != true
+}
+
+fn within_tag<'a>(tag: &str, text: &'a str) -> Option<&'a str> {
+    Some(text.split_once(&format!("<{tag}>"))?.1.split_once(&format!("</{tag}>"))?.0.trim())
+}
+
+impl Messages {
+    pub fn of(lines: &[Value], settings: &str) -> Self {
+        let mut messages = Self::default();
+        messages.read(lines, settings);
+        messages
+    }
+
+    /// A call's result must be among the same lines as the call.
+    pub fn read(&mut self, lines: &[Value], settings: &str) {
+        let mut answers = HashMap::new();
+        for line in lines {
+            for result in blocks(line) {
+                answers
+                    .extend(result["tool_use_id"].as_str().map(|id| (id, Answer { line, result })));
+            }
+        }
+        let denials = lines.iter().flat_map(|line| items(&line["permission_denials"]));
+        let denials: HashSet<&str> = denials.map(|denial| string(&denial["tool_use_id"])).collect();
+        for line in lines {
+            if let Some(session) = line["session_id"].as_str() {
+                self.decoded.session = Some(session.into());
+            }
+            if line["type"] == "user" && is_main(line) {
+                self.user(line);
+            }
+            let message = &line["message"];
+            if line["type"] != "assistant" || message["model"] == "<synthetic>" {
+                continue;
+            }
+            self.calls.insert(string(&message["id"]).into(), api::usage(&message["usage"]));
+            if is_main(line) {
+                self.decoded.model(&message["model"]);
+                self.take_the_command_as_a_prompt();
+            }
+            for block in blocks(line) {
+                let id = string(&block["id"]);
+                if block["type"] == "text" && is_main(line) {
+                    self.decoded.push(time(&line["timestamp"]), Act::Say(words(&block["text"])));
+                } else if block["type"] == "tool_use" && self.seen.insert(id.into()) {
+                    let none = Answer { line: &Value::Null, result: &Value::Null };
+                    let answer = answers.get(id).copied().unwrap_or(none);
+                    self.tool_call(line, block, answer, denials.contains(id), settings);
+                }
+            }
+        }
+    }
+
+    /// Much that is logged as the user's was written by Claude Code.
+    fn user(&mut self, line: &Value) {
+        let (at, content) = (time(&line["timestamp"]), &line["message"]["content"]);
+        let whole = words(content);
+        let is_its_own =
+            ["isMeta", "isSynthetic", "isCompactSummary"].iter().any(|key| line[key] == true);
+        if whole.starts_with("<local-command-std") {
+            self.command = None;
+        } else if is_its_own && !whole.starts_with('<') {
+            self.take_the_command_as_a_prompt();
+        } else if let Some(name) =
+            within_tag("command-name", &whole).filter(|_| whole.starts_with('<'))
+        {
+            let arguments = within_tag("command-args", &whole).unwrap_or_default().into();
+            self.command =
+                Some(SlashCommand { name: name.trim_start_matches('/').into(), arguments, at });
+        } else if !is_its_own {
+            let parts = content
+                .as_str()
+                .into_iter()
+                .chain(items(content).iter().filter_map(|it| it["text"].as_str()));
+            let typed: String = parts
+                .filter(|part| !part.starts_with('<') && !part.starts_with("[Request interrupted"))
+                .collect();
+            if !typed.is_empty() {
+                self.command = None;
+                self.decoded.push(at, Act::User(typed));
+            }
+        }
+    }
+
+    /// A command that reaches the model is a skill.
+    fn take_the_command_as_a_prompt(&mut self) {
+        let Some(SlashCommand { name, arguments, at }) = self.command.take() else { return };
+        self.decoded.push(at, Act::User(format!("/{name} {arguments}").trim_end().into()));
+        let with = (!arguments.is_empty())
+            .then(|| serde_json::json!({ "skill": name, "args": arguments }));
+        self.decoded.push(at, Act::Skill { name, with, ok: true });
+    }
+
+    fn tool_call(
+        &mut self,
+        line: &Value,
+        call: &Value,
+        answer: Answer,
+        is_denied: bool,
+        settings: &str,
+    ) {
+        let (name, result) = (string(&call["name"]), answer.result);
+        let (output, ok) =
+            (words(&result["content"]), !result.is_null() && result["is_error"] != true);
+        let details = match &answer.line["toolUseResult"] {
+            Value::Null => &answer.line["tool_use_result"],
+            details => details,
+        };
+        let exit = match output.strip_prefix("Exit code ") {
+            _ if result.is_null() || !details["backgroundTaskId"].is_null() => None,
+            Some(rest) if !ok => rest.lines().next().and_then(|code| code.parse().ok()),
+            // It calls `grep` finding nothing a success.
+            _ => Some(i32::from(!ok || !details["returnCodeInterpretation"].is_null())),
+        };
+        self.decoded.busy |= result.is_null();
+        let call = Call { name, arguments: &call["input"], ok, exit, output: &output };
+        self.decoded.call(time(&line["timestamp"]), call, &[]);
+        self.place_the_last_command(line, ok, exit);
+        if name == "Workflow" && ok {
+            self.decoded.gap =
+                Some("Claude ran a workflow, whose agents' calls are not in its stream".into());
+        }
+        if !ok && is_denied_by_set_up(name, &output, answer.line, is_denied, settings) {
+            self.decoded.denied =
+                Some(format!("{name}: {}", crate::support::text::excerpt(&output, 200)));
+        }
+    }
+
+    /// Its shell stays where the last command left it. A log says where; the stream does not.
+    fn place_the_last_command(&mut self, line: &Value, ok: bool, exit: Option<i32>) {
+        let last = self.decoded.events.last_mut().map(|(_, event)| &mut event.act);
+        let Some(Act::Run { command, cwd, .. }) = last else { return };
+        if let Some(logged) = line["cwd"].as_str() {
+            *cwd = Some(logged.into());
+        } else if is_main(line) {
+            *cwd = Some(self.cwd.clone()).filter(|cwd| !cwd.is_empty());
+            if ok && command.contains("cd") {
+                let after = shell::parse(command, &self.cwd, exit).cwd;
+                self.cwd =
+                    if crate::support::path::is_inside(&after) { after } else { String::new() };
+            }
+        }
+    }
+}
+
+/// A hook, a deny rule or a safety check is scored as usual. A question that no one could answer, or
+/// a tool that is missing, is the set-up's fault, unless the repository's settings asked for it.
+/// `is_listed` says whether the stream's last line has it among its denials, where a hook's are too.
+fn is_denied_by_set_up(
+    name: &str,
+    output: &str,
+    line: &Value,
+    is_listed: bool,
+    settings: &str,
+) -> bool {
+    let decision = &line["tool_result_meta"][0]["permission_decision"];
+    let is_missing = output.contains("No such tool available")
+        && ["Bash", "Read", "Edit", "Write", "Skill"].contains(&name);
+    let is_by_rule = decision["reason_type"] == "rule" || is_missing;
+    let is_unasked = decision["decision"] == "reject"
+        && decision["source"] == "config"
+        && !output.contains("sensitive");
+    let is_unasked = is_unasked && matches!(decision["reason_type"].as_str(), None | Some("mode"));
+    let wants_approval = ["requires approval", "requested permission", "haven't granted"]
+        .iter()
+        .any(|words| output.contains(words));
+    let is_unasked = is_unasked
+        || is_listed && decision.is_null() && wants_approval && !output.contains("sensitive");
+    (is_missing || is_unasked || is_by_rule && decision["decision"] == "reject")
+        && !settings.contains("\"deny\"")
+        && !settings.contains("\"ask\"")
+}

@@ -1,0 +1,232 @@
+//! Gemini CLI. Its stream has no exit codes and no sub-agents, so events come from its chat logs.
+
+use super::call::Call;
+use super::clouds::GEMINI_ON_VERTEX;
+use super::decoded::{self, Decoded, items, number_after, string, time, words};
+use super::{Account, Cli, Invocation, LoginFile, Surroundings, TurnStart};
+use crate::model::transcript::{Act, Cause, Ending, Usage};
+use crate::support::process::End;
+use indexmap::IndexMap;
+use serde_json::{Value, json};
+use std::ffi::OsStr;
+
+pub struct Gemini;
+
+const CORE_TOOLS: [&str; 4] = ["run_shell_command", "write_file", "replace", "read_file"];
+
+impl Cli for Gemini {
+    fn account(&self) -> Account {
+        Account {
+            login: LoginFile {
+                path: ".gemini/oauth_creds.json",
+                moved_by: ("GEMINI_CLI_HOME", ".gemini/oauth_creds.json"),
+                keys: &[],
+            },
+            keys: &["GEMINI_API_KEY"],
+            routing: &["GOOGLE_GEMINI_BASE_URL", "GOOGLE_CLOUD_PROJECT", "GOOGLE_CLOUD_LOCATION"],
+            how_to_log_in: "sign in with `gemini`",
+            login_needs: Some("GOOGLE_CLOUD_PROJECT"),
+            clouds: &[GEMINI_ON_VERTEX],
+            ..Account::default()
+        }
+    }
+
+    fn invoke(&self, turn: &TurnStart) -> Invocation {
+        // `--skip-trust` would run, and ignore the repository's own settings.
+        let env = [
+            ("GEMINI_CLI_TRUST_WORKSPACE", "true"),
+            ("GEMINI_SANDBOX", "false"),
+            ("NO_BROWSER", "true"),
+        ];
+        let mut it = Invocation::new("-o stream-json", &env);
+        let is_chosen = turn
+            .config
+            .args
+            .iter()
+            .any(|arg| arg.starts_with("--approval-mode") || arg == "--yolo");
+        it.option("--approval-mode", (!is_chosen).then_some("yolo"));
+        it.option("--model", turn.config.model.as_ref());
+        it.option("--resume", turn.session);
+        if let Some(url) = &turn.config.base_url {
+            it.env.push(("GOOGLE_GEMINI_BASE_URL", url.trim_end_matches("/v1").into()));
+        }
+        let value_of =
+            |name: &str| turn.environment.get(OsStr::new(name))?.to_str().map(Into::into);
+        let method = match GEMINI_ON_VERTEX.is_chosen(value_of) {
+            true => "vertex-ai",
+            false if turn.has_login => "oauth-personal",
+            false => "gemini-api-key",
+        };
+        let settings = json!({
+            "general": { "enableAutoUpdate": false, "enableAutoUpdateNotification": false, "maxAttempts": 2 },
+            "model": { "maxSessionTurns": turn.calls_left },
+            "privacy": { "usageStatisticsEnabled": false },
+            "security": { "auth": { "selectedType": method } },
+        });
+        it.files.push((".gemini/settings.json", settings.to_string()));
+        it
+    }
+
+    fn ends_a_call(&self, event: &Value) -> bool {
+        event["type"] == "tool_result"
+    }
+
+    fn decode(&self, stream: &[Value], surroundings: &Surroundings) -> Decoded {
+        let logs = decoded::session_logs(&surroundings.home, ".gemini/tmp");
+        let mut reader =
+            Reader { logs: &logs, surroundings, decoded: Decoded::default(), logged: Vec::new() };
+        for log in &logs {
+            reader.read_chat(log);
+        }
+        reader.read_stream(stream);
+        reader.decoded.sort();
+        reader.decoded
+    }
+}
+
+struct Reader<'a> {
+    logs: &'a [Vec<Value>],
+    surroundings: &'a Surroundings<'a>,
+    decoded: Decoded,
+    /// The ids of the tool calls that the logs hold.
+    logged: Vec<&'a Value>,
+}
+
+impl<'a> Reader<'a> {
+    /// One chat log, in which a message is written again each time that it changes.
+    fn read_chat(&mut self, lines: &'a [Value]) {
+        let is_main = lines.first().is_some_and(|header| header["kind"] != "subagent");
+        let replies = lines.iter().filter(|line| line["type"] == "gemini");
+        let messages: IndexMap<&str, &Value> =
+            replies.map(|line| (string(&line["id"]), line)).collect();
+        for message in messages.into_values() {
+            let at = time(&message["timestamp"]);
+            if !message["tokens"].is_null() {
+                self.decoded.push(at, Act::Usage(usage(&message["tokens"])));
+            }
+            if is_main {
+                self.decoded.model(&message["model"]);
+                self.decoded.push(at, Act::Say(words(&message["content"])));
+            }
+            for call in items(&message["toolCalls"]) {
+                self.add_logged_call(at, call);
+            }
+        }
+    }
+
+    fn add_logged_call(&mut self, at: Option<i64>, logged: &'a Value) {
+        let name = string(&logged["name"]);
+        let status = string(&logged["status"]);
+        let output = string(&logged["result"][0]["functionResponse"]["response"]["output"]);
+        if name != "complete_task" {
+            let exit = exit_code(status, output);
+            let call =
+                Call { name, arguments: &logged["args"], ok: status == "success", exit, output };
+            self.decoded.call(at, call, &self.surroundings.mcp_servers);
+        }
+        let mut headers = self.logs.iter().filter_map(|log| log.first());
+        if name == "invoke_agent"
+            && status != "error"
+            && !headers.any(|it| it["sessionId"] == logged["agentId"])
+        {
+            self.decoded.lose_a_sub_agent();
+        }
+        self.logged.push(&logged["id"]);
+    }
+
+    /// It says how the turn ended, and has the calls that were not logged yet.
+    fn read_stream(&mut self, stream: &[Value]) {
+        let mut answer = String::new();
+        for event in stream {
+            match string(&event["type"]) {
+                "init" => self.decoded.session = event["session_id"].as_str().map(Into::into),
+                "message" if event["role"] == "assistant" => answer += string(&event["content"]),
+                "tool_use" => {
+                    answer.clear();
+                    let is_its_result = |other: &&Value| {
+                        other["type"] == "tool_result" && other["tool_id"] == event["tool_id"]
+                    };
+                    self.add_streamed_call(
+                        event,
+                        stream.iter().find(is_its_result).unwrap_or(&Value::Null),
+                    );
+                }
+                "result" => {
+                    if self.logs.is_empty() {
+                        self.decoded
+                            .push(time(&event["timestamp"]), Act::Say(std::mem::take(&mut answer)));
+                    }
+                    self.decoded.ending = Some(ending(event, self.surroundings.end));
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn add_streamed_call(&mut self, event: &Value, result: &Value) {
+        let name = string(&event["tool_name"]);
+        self.decoded.busy |= result.is_null();
+        let settings = &self.surroundings.settings;
+        let repository_chooses_tools = settings.contains("xclude") || settings.contains("core");
+        if result["error"]["type"] == "tool_not_registered"
+            && CORE_TOOLS.contains(&name)
+            && !repository_chooses_tools
+        {
+            self.decoded.denied = Some(format!("{name} is not registered"));
+        }
+        if self.logged.contains(&&event["tool_id"]) {
+            return;
+        }
+        let call = Call {
+            name,
+            arguments: &event["parameters"],
+            ok: result["status"] == "success",
+            exit: None,
+            output: string(&result["output"]),
+        };
+        self.decoded.call(time(&event["timestamp"]), call, &self.surroundings.mcp_servers);
+        if name == "invoke_agent" {
+            self.decoded.lose_a_sub_agent();
+        }
+    }
+}
+
+fn usage(tokens: &Value) -> Usage {
+    let thoughts = tokens["thoughts"].as_u64().unwrap_or(0);
+    Usage {
+        input: tokens["input"].as_u64(),
+        cached: tokens["cached"].as_u64(),
+        output: tokens["output"].as_u64().map(|output| output.saturating_add(thoughts)),
+        ..Usage::default()
+    }
+}
+
+/// A command's code is only in the words that the model was given.
+fn exit_code(status: &str, output: &str) -> Option<i32> {
+    let was_ended = output.contains("\nSignal: ") || output.contains("was automatically cancelled");
+    match status {
+        "success" if was_ended => Some(1),
+        "success" => number_after("\nExit Code: ", output).or(Some(0)),
+        "error" | "cancelled" => Some(1),
+        _ => None,
+    }
+}
+
+fn ending(result: &Value, end: Option<End>) -> Ending {
+    let error = &result["error"];
+    if result["status"] == "success" {
+        return Ending::Finished;
+    }
+    if error["type"] == "FatalTurnLimitedError" {
+        return Ending::Limit(String::new());
+    }
+    if error.is_null() {
+        return Ending::error(Cause::Transport, "the model's reply ended early");
+    }
+    // Its exit code is the HTTP status, modulo 256.
+    let status = match end {
+        Some(End::Exited(code @ 144..)) => Some(i64::from(code) + 256),
+        _ => None,
+    };
+    decoded::failure(status, string(&error["message"]), Cause::Transport)
+}

@@ -1,0 +1,308 @@
+//! Codex's rollouts: the log that it keeps of each thread of a session.
+
+use super::call::Call;
+use super::decoded::{Decoded, exit_code, items, number_after, string, time, words};
+use crate::model::transcript::{Act, Usage};
+use crate::support::text::{self, static_regex};
+use serde_json::{Value, json};
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::hash::BuildHasher;
+
+#[derive(Default)]
+pub struct Rollouts {
+    pub decoded: Decoded,
+    /// The threads of the sub-agents that were started.
+    pub spawned: BTreeSet<String>,
+    /// How many calls started one.
+    pub spawns: usize,
+    /// Nothing until its first line is read.
+    thread: Option<Thread>,
+    /// A hash of each call and token count, since a fork copies its parent's.
+    seen: HashSet<u64>,
+    /// The events of the commands that are still running, by the numbers that polls give.
+    running: HashMap<i64, usize>,
+}
+
+#[derive(Clone, Copy)]
+struct Thread {
+    is_main: bool,
+    began: Option<i64>,
+    /// Newer versions have these besides the older lines, which then say nothing more.
+    has_usage_records: bool,
+    has_message_items: bool,
+}
+
+/// The thread that started this one, going by its first line.
+pub fn parent(meta: &Value) -> Option<&str> {
+    let older = &meta["payload"]["source"]["subagent"]["thread_spawn"];
+    [&meta["payload"], older].into_iter().find_map(|it| it["parent_thread_id"].as_str())
+}
+
+pub fn is_a_call(payload: &Value) -> bool {
+    matches!(string(&payload["type"]), "function_call" | "custom_tool_call" | "local_shell_call")
+}
+
+pub fn is_an_output(payload: &Value) -> bool {
+    string(&payload["type"]).ends_with("call_output")
+}
+
+impl Rollouts {
+    pub fn next_thread(&mut self) {
+        self.thread = None;
+        self.running.clear();
+    }
+
+    /// Takes in more of the thread's lines. A call's output must be among the same ones as the call.
+    pub fn read(&mut self, lines: &[Value]) {
+        let Some(first) = lines.first() else { return };
+        let payloads = || lines.iter().map(|line| &line["payload"]);
+        let done: Vec<&Value> =
+            payloads().filter(|it| it["type"] == "item_completed").map(|it| &it["item"]).collect();
+        let thread = self.thread.get_or_insert(Thread {
+            is_main: parent(first).is_none(),
+            began: time(&first["timestamp"]),
+            has_usage_records: false,
+            has_message_items: false,
+        });
+        thread.has_usage_records |= lines.iter().any(|line| line["type"] == "token_usage_record");
+        thread.has_message_items |=
+            done.iter().any(|item| string(&item["type"]).ends_with("Message"));
+        let thread = *thread;
+
+        let with_an_item: HashSet<&str> =
+            done.iter().filter_map(|item| item["id"].as_str()).collect();
+        let executions = done.iter().filter(|item| item["type"] == "CommandExecution");
+        let mut commands: Vec<String> = executions.map(|item| script(&item["command"])).collect();
+        let outputs: HashMap<&str, &Value> = payloads()
+            .filter(|it| is_an_output(it))
+            .map(|it| (string(&it["call_id"]), &it["output"]))
+            .collect();
+        for (position, line) in lines.iter().enumerate() {
+            let payload = &line["payload"];
+            let at = time(&payload["started_at_ms"]).or_else(|| time(&line["timestamp"]));
+            // A forked sub-agent's file starts with a copy of its parent's history.
+            if !thread.is_main
+                && (at < thread.began || line["metadata"]["inherited_user_message"] == true)
+            {
+                continue;
+            }
+            if !is_a_call(payload) {
+                self.record(line, at, thread);
+                continue;
+            }
+            let id = string(&payload["call_id"]);
+            let (output, has_an_item) = (outputs.get(id), with_an_item.contains(id));
+            self.decoded.busy |= output.is_none() && !has_an_item;
+            if !self.is_new((id, payload["arguments"].as_str())) {
+                continue;
+            }
+            if matches!(string(&payload["name"]), "exec" | "js_repl")
+                && payload["input"].is_string()
+            {
+                let until_output =
+                    lines[position..].iter().take_while(|it| !is_an_output(&it["payload"]));
+                let shown = until_output
+                    .filter(|it| it["payload"]["item"]["type"] == "CommandExecution")
+                    .count();
+                unfinished_in_code(
+                    string(&payload["input"]),
+                    shown,
+                    &mut commands,
+                    at,
+                    &mut self.decoded,
+                );
+            } else if !has_an_item {
+                self.raw_call(payload, &output.map(|it| words(it)).unwrap_or_default(), at);
+            }
+        }
+    }
+
+    fn is_new(&mut self, key: impl std::hash::Hash) -> bool {
+        let hash = self.seen.hasher().hash_one(key);
+        self.seen.insert(hash)
+    }
+
+    /// Any line but a call.
+    fn record(&mut self, line: &Value, at: Option<i64>, thread: Thread) {
+        let payload = &line["payload"];
+        let has_old_messages = thread.is_main && !thread.has_message_items;
+        match (string(&line["type"]), string(&payload["type"])) {
+            ("turn_context", _) if thread.is_main => self.decoded.model(&payload["model"]),
+            ("token_usage_record", _) => self.decoded.push(at, usage(&payload["usage"])),
+            (_, "token_count") if !thread.has_usage_records && !payload["info"].is_null() => {
+                let [last, total] =
+                    ["last_token_usage", "total_token_usage"].map(|key| &payload["info"][key]);
+                if total.is_null()
+                    || self.is_new([last, total].map(|it| it["input_tokens"].as_u64()))
+                {
+                    self.decoded.push(at, usage(last));
+                }
+            }
+            (_, "item_completed") => {
+                let started = payload["item"]["agent_thread_id"].as_str();
+                self.spawned.extend(
+                    started.filter(|_| payload["item"]["kind"] == "started").map(Into::into),
+                );
+                item(&payload["item"], at, thread.is_main, &mut self.decoded);
+            }
+            ("event_msg", "user_message") if has_old_messages => {
+                self.decoded.push(at, Act::User(words(&payload["message"])))
+            }
+            ("event_msg", "agent_message") if has_old_messages => {
+                self.decoded.push(at, Act::Say(words(&payload["message"])))
+            }
+            ("response_item", "message") => {
+                let text = words(&payload["content"]);
+                let name = text
+                    .strip_prefix("<skill>")
+                    .and_then(|rest| rest.split_once("<name>")?.1.split_once("</name>"));
+                if let Some((name, _)) = name {
+                    self.decoded.push(at, Act::Skill { name: name.into(), with: None, ok: true });
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// A call that left no item: it was blocked or still running, or the log is from an older Codex.
+    fn raw_call(&mut self, call: &Value, output: &str, at: Option<i64>) {
+        let (name, mut arguments) = match call.get("action") {
+            Some(action) => ("shell", action.clone()),
+            None => {
+                let arguments = serde_json::from_str(string(&call["arguments"]));
+                (string(&call["name"]), arguments.unwrap_or_else(|_| call["input"].clone()))
+            }
+        };
+        if arguments["command"].is_array() {
+            arguments["command"] = script(&arguments["command"]).into();
+        }
+        let header = output.split("Output:").next().unwrap_or_default();
+        let labels = ["exited with code ", "Exit code: ", "\"exit_code\":"];
+        let exit = labels.iter().find_map(|label| number_after(label, header));
+        if name == "write_stdin" {
+            self.poll(&arguments, exit, at);
+            if string(&arguments["chars"]).is_empty() {
+                return;
+            }
+        }
+        if name == "spawn_agent"
+            && let Ok(answer) = serde_json::from_str::<Value>(output)
+        {
+            self.spawns += 1;
+            self.spawned.extend(answer["agent_id"].as_str().map(Into::into));
+        }
+        if let Some(number) = number_after("running with session ID ", header) {
+            self.running.entry(number.into()).or_insert(self.decoded.events.len());
+        }
+        let ok = name != "apply_patch" || output.contains("Success");
+        self.decoded.call(at, Call { name, arguments: &arguments, ok, exit, output }, &[]);
+    }
+
+    /// A slow command's exit code comes with a later poll. What is typed at a shell is a command too.
+    fn poll(&mut self, arguments: &Value, ended_with: Option<i32>, at: Option<i64>) {
+        static_regex!(SHELL, r"^(\S*/)?(ba|z|fi|da)?sh( -[-a-z]+)*$");
+        let Some(number) = arguments["session_id"].as_i64() else { return };
+        let event =
+            self.running.get(&number).and_then(|position| self.decoded.events.get_mut(*position));
+        let Some(Act::Run { command, exit, .. }) = event.map(|(_, event)| &mut event.act) else {
+            return;
+        };
+        *exit = ended_with;
+        let typed = string(&arguments["chars"]).trim();
+        if SHELL.is_match(command) && !typed.is_empty() {
+            self.decoded.push(at, Act::run(typed, None));
+        }
+        if ended_with.is_some() {
+            self.running.remove(&number);
+        }
+    }
+}
+
+fn usage(usage: &Value) -> Act {
+    let [input, cached, cache_write, output] =
+        ["input_tokens", "cached_input_tokens", "cache_write_input_tokens", "output_tokens"]
+            .map(|key| usage[key].as_u64());
+    Act::Usage(Usage { input, cached, cache_write, output, ..Usage::default() })
+}
+
+/// The line inside `bash -lc LINE`, or else the words as one line.
+fn script(command: &Value) -> String {
+    match items(command) {
+        [_, flag, line] if matches!(string(flag), "-c" | "-lc") => string(line).into(),
+        [] => string(command).into(),
+        words => words.iter().map(|word| text::quote(string(word))).collect::<Vec<_>>().join(" "),
+    }
+}
+
+fn item(item: &Value, at: Option<i64>, is_main: bool, decoded: &mut Decoded) {
+    let ok = !matches!(string(&item["status"]), "failed" | "declined");
+    let mut call = |name: &str, arguments: &Value| {
+        decoded.call(
+            at,
+            Call { name, arguments, ok, exit: exit_code(&item["exit_code"]), output: "" },
+            &[],
+        )
+    };
+    match string(&item["type"]) {
+        "CommandExecution" => {
+            let cwd = percent_encoding::percent_decode_str(
+                string(&item["cwd"]).trim_start_matches("file://"),
+            )
+            .decode_utf8_lossy();
+            call("exec_command", &json!({ "command": script(&item["command"]), "cwd": cwd }));
+        }
+        "FileChange" => {
+            for (file, change) in item["changes"].as_object().into_iter().flatten() {
+                let header = if change["type"] == "delete" { "Delete File" } else { "Update File" };
+                let added: String =
+                    string(&change["content"]).lines().map(|line| format!("+{line}\n")).collect();
+                call(
+                    "apply_patch",
+                    &json!(format!(
+                        "*** {header}: {file}\n{added}{}",
+                        string(&change["unified_diff"])
+                    )),
+                );
+            }
+        }
+        "McpToolCall" => call(
+            &format!("mcp__{}__{}", string(&item["server"]), string(&item["tool"])),
+            &item["arguments"],
+        ),
+        "ImageView" => call("view_image", item),
+        "WebSearch" => call("web_search", &json!({ "query": item["query"] })),
+        "SubAgentActivity" if item["kind"] == "started" => {
+            call("spawn_agent", &json!({ "name": item["agent_path"] }))
+        }
+        "AgentMessage" if is_main => decoded.push(at, Act::Say(words(&item["content"]))),
+        "UserMessage" if is_main => decoded.push(at, Act::User(words(&item["content"]))),
+        _ => {}
+    }
+}
+
+/// Newer models call tools from JavaScript. A command that it names and that left no item was
+/// attempted all the same; one that it builds at run time cannot be recovered.
+fn unfinished_in_code(
+    code: &str,
+    shown: usize,
+    finished: &mut Vec<String>,
+    at: Option<i64>,
+    decoded: &mut Decoded,
+) {
+    static_regex!(
+        LITERAL,
+        r#"exec_command\(\s*\{[^}]*?\bcmd["']?\s*:\s*("(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')\s*[,}]"#
+    );
+    let literals: Vec<String> =
+        LITERAL.captures_iter(code).filter_map(|found| json5::from_str(&found[1]).ok()).collect();
+    if code.matches("exec_command(").count() > literals.len().max(shown) {
+        decoded.gap =
+            Some("Codex started a command from code, and its log does not say which".into());
+    }
+    for command in literals {
+        match finished.iter().position(|known| *known == command) {
+            Some(position) => drop(finished.swap_remove(position)),
+            None => decoded.push(at, Act::run(command, None)),
+        }
+    }
+}

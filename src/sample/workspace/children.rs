@@ -1,0 +1,92 @@
+//! The programs that run in a workspace: the agent, which is observed, and the pack's own commands.
+
+use super::Workspace;
+use crate::model::transcript::Transcript;
+use crate::sample::sandbox::{Access, Child, Observed};
+use crate::sample::witness::{self, Account};
+use crate::support::process::{Cancel, Environment, Launch, Output};
+use anyhow::Result;
+use std::ffi::OsString;
+use std::time::Duration;
+
+/// Where the events of one child will lie in a transcript.
+#[derive(Clone, Copy)]
+pub struct Start {
+    pub first_event: usize,
+    /// Seconds into the sample.
+    pub seconds: f64,
+}
+
+impl Workspace<'_> {
+    /// Runs `setup`, `verify` or the like, with no stubs.
+    pub fn shell(
+        &self,
+        command: &str,
+        network: bool,
+        timeout: Duration,
+        cancel: &Cancel,
+    ) -> Result<(Output, Observed)> {
+        let child =
+            self.sandbox().shell(command, &self.place, &Access { network, ..Access::default() })?;
+        Ok((child.launch.run("", timeout, cancel)?, child.observed()?))
+    }
+
+    /// The agent, or one of its commands, with the stubs first on its PATH. With no `access` it is not confined.
+    pub fn agent(
+        &self,
+        argv: Vec<OsString>,
+        mut env: Environment,
+        access: Option<&Access>,
+    ) -> Result<Child> {
+        self.put_stubs_first(&mut env);
+        let Some(access) = access else {
+            return Ok(Child::plain(Launch { argv, env, cwd: self.repo() }));
+        };
+        let stubs =
+            self.installed.as_ref().map(|installed| installed.stubs.clone()).unwrap_or_default();
+        // The witness also stops a real program that runs in a stub's place.
+        let is_witnessed = access.is_witnessed || !stubs.is_empty();
+        self.sandbox().confine(
+            argv,
+            env,
+            &self.place,
+            &Access { stubs, is_witnessed, ..access.clone() },
+        )
+    }
+
+    /// Adds what was seen of a child that has ended to the events that it gave.
+    pub fn add_observations(
+        &self,
+        transcript: &mut Transcript,
+        start: Start,
+        observed: Observed,
+    ) -> Result<()> {
+        self.add_witnessed(transcript, start, observed);
+        transcript.stubbed.extend(self.new_stub_calls(witness::read_records)?);
+        Ok(())
+    }
+
+    /// The same for one that is still running, in a copy of the transcript.
+    pub fn add_observations_so_far(
+        &self,
+        transcript: &mut Transcript,
+        start: Start,
+        child: &Child,
+    ) -> Result<()> {
+        self.add_witnessed(transcript, start, child.observed()?);
+        transcript.stubbed.extend(self.new_stub_calls(witness::peek_at_records)?);
+        Ok(())
+    }
+
+    fn add_witnessed(&self, transcript: &mut Transcript, start: Start, observed: Observed) {
+        let account = Account {
+            records: &observed.records,
+            first_event: start.first_event,
+            began: start.seconds,
+            original: &|name| self.original(name),
+            sample_folder: &self.place.seen.to_string_lossy(),
+        };
+        account.add_to(transcript);
+        transcript.refused.extend(observed.refused);
+    }
+}

@@ -1,0 +1,83 @@
+//! What the samples show of each task and of the pack, before it is turned into a verdict.
+
+use super::slot::Direction;
+use super::{PerTask, Plan};
+use crate::model::outcome::Checks;
+use serde::{Deserialize, Serialize};
+
+/// Whether a task, or the pack, changed in one direction.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Change {
+    /// It has not been looked into far enough to say. Everything starts here.
+    Pending,
+    Cleared,
+    /// It seems to have changed, and that is neither confirmed nor cleared.
+    Suspect,
+    /// It changed. These checks are each confirmed to have dropped; there may be none.
+    Confirmed(Checks),
+}
+
+impl Change {
+    pub fn is_confirmed(self) -> bool {
+        matches!(self, Self::Confirmed(_))
+    }
+}
+
+/// The changes in one direction.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Changes {
+    pub tasks: PerTask<Change>,
+    pub pack: Change,
+}
+
+impl Changes {
+    fn pending(plan: &Plan) -> Self {
+        Self { tasks: plan.tasks.map(|_| Change::Pending), pack: Change::Pending }
+    }
+
+    pub fn any_confirmed(&self) -> bool {
+        self.pack.is_confirmed() || self.tasks.values().any(|change| change.is_confirmed())
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Evidence {
+    pub drops: Changes,
+    pub gains: Changes,
+    /// The design still wants at least this many samples.
+    pub missing: usize,
+    #[serde(default)]
+    pub outage: Outage,
+}
+
+/// A stretch of samples in which the agent did nothing that a check needs, in either arm.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Outage {
+    #[default]
+    None,
+    /// It ended, and no task was cleared on its samples.
+    Passed { samples: usize },
+    /// The run ended in it.
+    Lasting,
+}
+
+impl Evidence {
+    /// Before any sample.
+    pub fn pending(plan: &Plan) -> Self {
+        Self {
+            drops: Changes::pending(plan),
+            gains: Changes::pending(plan),
+            missing: 1,
+            outage: Outage::None,
+        }
+    }
+
+    pub(super) fn changes_mut(&mut self, direction: Direction) -> &mut Changes {
+        match direction {
+            Direction::Drop => &mut self.drops,
+            Direction::Gain => &mut self.gains,
+        }
+    }
+}

@@ -1,0 +1,36 @@
+//! What to sample next, and what the samples prove. All of it is pure: it sees only outcomes.
+//!
+//! A live run, a resumed run and a simulation drive the same code. docs/statistics.md gives the
+//! argument for its error rate.
+
+mod belief;
+pub mod counts;
+mod errors;
+mod evidence;
+mod exact;
+mod history;
+mod margin;
+mod plan;
+mod policy;
+mod rule;
+mod ruling;
+pub mod search;
+pub mod simulate;
+mod slot;
+mod status;
+pub mod threshold;
+mod trials;
+
+pub use evidence::{Change, Evidence, Outage};
+pub use history::{History, TaskHistory};
+pub use margin::{TASK_MARGIN, largest_drop};
+pub use plan::{ALPHA, Design, Plan, Shard, TaskPlan};
+pub use policy::{POLICY_VERSION, Policy, Purpose};
+pub use rule::{rule, rule_after_edit, rule_from_counts};
+pub use ruling::{Basis, Gap, Ruling, TaskVerdict, Verdict};
+pub use slot::{Group, PerArm, PerTask, Role, Slot, TaskId, Variant};
+pub use status::{Status, Stop};
+pub use trials::{Rounds, TaskTrials, Trials};
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,183 @@
+//! Everything that the policy and the ruling are given, besides outcomes. A run stores it.
+
+use super::{Group, History, POLICY_VERSION, PerArm, PerTask, Role, Slot, threshold};
+use crate::model::outcome::Checks;
+use serde::{Deserialize, Serialize};
+
+/// The most that a run's chance of a false alarm may be.
+pub const ALPHA: f64 = 0.05;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Design {
+    Fixed,
+    FollowUp,
+    Quick,
+}
+
+/// Shard `index` of `count`, from 1.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Shard {
+    pub index: usize,
+    pub count: usize,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Plan {
+    /// The version of the policy that chooses the follow-up.
+    pub policy: u32,
+    pub design: Design,
+    pub alpha: f64,
+    /// Whether there is a base to compare with.
+    pub compares: bool,
+    /// Whether there is an arm with no instructions.
+    pub control: bool,
+    pub shard: Option<Shard>,
+    /// The most samples that follow-up may add.
+    pub cap: usize,
+    pub tasks: PerTask<TaskPlan>,
+    /// `--margin`, as a share.
+    #[serde(default)]
+    pub margin: Option<f64>,
+    /// Seeds the coin that picks a sample's arm.
+    #[serde(default)]
+    pub coins: u64,
+    #[serde(default)]
+    pub history: History,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct TaskPlan {
+    /// N: the rounds before any follow-up.
+    pub rounds: u32,
+    pub threshold: f64,
+    /// The checks that both arms are compared on.
+    pub compared: Checks,
+    pub head_only: Checks,
+    /// The checks that an agent fails by doing nothing.
+    pub needs_action: PerArm<Checks>,
+    /// The checks of which that cannot be told beforehand: `verify` and `judge`.
+    pub may_need_action: Checks,
+}
+
+impl TaskPlan {
+    /// For simulations: a task with this many checks, all compared, and a threshold of 0.8.
+    pub fn plain(checks: usize, rounds: u32) -> Self {
+        Self {
+            rounds,
+            threshold: 0.8,
+            compared: Checks::all(checks),
+            head_only: Checks::NONE,
+            needs_action: PerArm::from_fn(|_| Checks::all(checks).without(Checks::LIMIT)),
+            may_need_action: Checks::NONE,
+        }
+    }
+
+    pub fn all(&self) -> Checks {
+        self.compared | self.head_only
+    }
+
+    /// The checks that apply to a sample of this arm.
+    pub fn checks_in(&self, role: Role) -> Checks {
+        if role == Role::Head { self.all() } else { self.compared }
+    }
+
+    /// Whether any check is left to compare once the head-only ones are set aside.
+    pub fn is_compared(&self) -> bool {
+        !self.compared.without(Checks::LIMIT).is_empty()
+    }
+}
+
+impl Plan {
+    /// A whole run of today's policy, with no control, margin or history.
+    pub fn new(design: Design, compares: bool, tasks: PerTask<TaskPlan>) -> Self {
+        let mut plan = Self {
+            policy: POLICY_VERSION,
+            design,
+            alpha: ALPHA,
+            compares,
+            control: false,
+            shard: None,
+            cap: 0,
+            tasks,
+            margin: None,
+            coins: 0,
+            history: History::default(),
+        };
+        plan.cap = plan.usual_cap();
+        plan
+    }
+
+    /// A narrower margin takes more samples, by its square.
+    pub fn with_margin(self, margin: Option<f64>) -> Self {
+        let needed = margin.map_or(0, |margin| (6.0 / margin.powi(2)).round() as usize);
+        Self { margin, cap: self.cap.max(needed), ..self }
+    }
+
+    fn usual_cap(&self) -> usize {
+        let rounds = self.tasks.values().map(|task| task.rounds.max(3));
+        let all_rounds = rounds.clone().sum::<u32>() as usize;
+        let most_rounds = rounds.max().unwrap_or(0);
+        match self.design {
+            Design::Fixed => 0,
+            _ if self.compares => 6 * all_rounds + 70 * most_rounds as usize,
+            _ => 4 * all_rounds + threshold::Test::of(self).most_rounds(most_rounds) as usize,
+        }
+    }
+
+    /// Whether another version chose its follow-up.
+    pub fn is_of_another_policy(&self) -> bool {
+        self.policy != POLICY_VERSION
+    }
+
+    /// Whether base gets first rounds too.
+    pub fn starts_with_base(&self) -> bool {
+        self.compares && self.design != Design::Quick
+    }
+
+    /// The arms in which every task gets its first rounds.
+    pub fn first_roles(&self) -> &'static [Role] {
+        match (self.starts_with_base(), self.control) {
+            (true, true) => &[Role::Base, Role::Head, Role::Control],
+            (true, false) => &[Role::Base, Role::Head],
+            (false, true) => &[Role::Head, Role::Control],
+            (false, false) => &[Role::Head],
+        }
+    }
+
+    /// The first rounds, or this shard's share of them. They go round by round, so that the arms
+    /// are interleaved.
+    pub fn first_rounds(&self) -> Vec<Group> {
+        let most_rounds = self.tasks.values().map(|task| task.rounds).max().unwrap_or(0);
+        let mut groups = Vec::new();
+        for round in 0..most_rounds {
+            for (task, _) in self.tasks.with_ids().filter(|(_, plan)| round < plan.rounds) {
+                groups.push(
+                    self.first_roles().iter().map(|&role| Slot { task, role, round }).collect(),
+                );
+            }
+        }
+        match self.shard {
+            Some(shard) => groups.into_iter().skip(shard.index - 1).step_by(shard.count).collect(),
+            None => groups,
+        }
+    }
+
+    pub fn first_samples(&self) -> usize {
+        self.first_rounds().iter().map(Vec::len).sum()
+    }
+
+    /// The most samples that follow-up may add here: a shard takes none.
+    pub fn most_follow_up(&self) -> usize {
+        if self.shard.is_some() { 0 } else { self.cap }
+    }
+
+    pub fn is_follow_up(&self, slot: Slot) -> bool {
+        slot.round >= self.tasks[slot.task].rounds || !self.first_roles().contains(&slot.role)
+    }
+
+    /// The checks of a task that are held to its threshold; none for most tasks of a comparison.
+    pub fn held_to_threshold(&self, task: &TaskPlan) -> Checks {
+        if self.compares { task.head_only } else { task.compared }
+    }
+}

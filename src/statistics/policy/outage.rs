@@ -1,0 +1,163 @@
+//! Watches for an outage that is scored as failures, such as an agent that only says "Overloaded".
+//!
+//! Base and head fail alike in one, which would clear a broken task. So its samples are left out of
+//! what steers. Bets on them stand, since the coin keeps those fair.
+
+use crate::model::outcome::Outcome;
+use crate::statistics::counts::Count;
+use crate::statistics::{Outage, PerArm, PerTask, Plan, Role, Slot, TaskId};
+
+// A streak is measured by the passes that were to be expected of its samples.
+/// After this many, the run does not end before something passes again.
+const DOUBTFUL: f64 = 1.5;
+/// After this many, nothing else is sampled before then.
+const ALARMING: f64 = 4.5;
+/// After this many, it is taken for an outage if base failed too.
+const OUTAGE: f64 = 7.0;
+/// A pack that has had this many is one in which long streaks are usual.
+const MOST_OUTAGES: usize = 2;
+/// The most probes that are sent after one streak.
+const MOST_PROBES: u32 = 30;
+
+/// What a sample says of whether the agent works.
+enum Sign {
+    Works,
+    /// It passed no check that needs the agent to do something.
+    Idle,
+    /// It was an error, or its task has only checks that doing nothing passes.
+    Unknown,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Health {
+    Fine,
+    Doubtful,
+    Alarming,
+    /// Nothing has passed for so long that the run ends.
+    Down,
+}
+
+pub struct Watch {
+    /// The samples in which the agent worked, before the streak.
+    worked: PerTask<PerArm<Count>>,
+    worked_in_all: Count,
+    /// The samples since it last did.
+    streak: Vec<Slot>,
+    idle: Vec<Slot>,
+    expected_passes: f64,
+    probes: u32,
+    outages: usize,
+    /// The idle samples that were put down to outages.
+    spoiled: Vec<Slot>,
+}
+
+impl Watch {
+    pub fn new(plan: &Plan) -> Self {
+        Self {
+            worked: plan.tasks.map(|_| PerArm::default()),
+            worked_in_all: Count::default(),
+            streak: Vec::new(),
+            idle: Vec::new(),
+            expected_passes: 0.0,
+            probes: 0,
+            outages: 0,
+            spoiled: Vec::new(),
+        }
+    }
+
+    /// Takes in the next sample. If that ends an outage, gives the samples that it spoiled.
+    pub fn observe(&mut self, plan: &Plan, slot: Slot, outcome: Outcome) -> Vec<Slot> {
+        match sign(plan, slot, outcome) {
+            Sign::Works => return self.end_streak(slot),
+            Sign::Idle => {
+                self.expected_passes += self.expected(slot.task, slot.role);
+                self.idle.push(slot);
+                self.streak.push(slot);
+            }
+            Sign::Unknown if self.streak.is_empty() => {}
+            Sign::Unknown => self.streak.push(slot),
+        }
+        Vec::new()
+    }
+
+    fn looks_like_an_outage(&self) -> bool {
+        self.expected_passes >= OUTAGE && self.idle.iter().any(|slot| slot.role == Role::Base)
+    }
+
+    /// What there was, with hindsight: a row of tasks that always fail only looks like an outage.
+    pub fn outage(&self) -> Outage {
+        let rates = self.spoiled.iter().filter_map(|slot| self.worked[slot.task][slot.role].rate());
+        if self.health() != Health::Fine && self.looks_like_an_outage() {
+            Outage::Lasting
+        } else if rates.sum::<f64>() >= ALARMING {
+            Outage::Passed { samples: self.spoiled.len() }
+        } else {
+            Outage::None
+        }
+    }
+
+    fn end_streak(&mut self, worked: Slot) -> Vec<Slot> {
+        let was_an_outage = self.looks_like_an_outage() && self.outages < MOST_OUTAGES;
+        let mut spoiled = std::mem::take(&mut self.streak);
+        let idle = std::mem::take(&mut self.idle);
+        if was_an_outage {
+            self.outages += 1;
+            self.spoiled.extend(idle);
+        } else {
+            spoiled.clear();
+            for slot in idle {
+                self.record(slot, false);
+            }
+        }
+        self.record(worked, true);
+        self.expected_passes = 0.0;
+        self.probes = 0;
+        spoiled
+    }
+
+    fn record(&mut self, slot: Slot, worked: bool) {
+        self.worked[slot.task][slot.role].record(worked);
+        self.worked_in_all.record(worked);
+    }
+
+    /// The chance that the agent works in a sample, going by those before the streak.
+    fn expected(&self, task: TaskId, role: Role) -> f64 {
+        let all = self.worked_in_all;
+        let usual = f64::from(all.passed + 1) / f64::from(all.scored + 1);
+        let own = self.worked[task][role];
+        (f64::from(own.passed) + usual) / f64::from(own.scored + 1)
+    }
+
+    /// An agent that has never worked has no outage: its run tested nothing, and the ruling says so.
+    pub fn health(&self) -> Health {
+        if self.worked_in_all.passed == 0 || self.expected_passes < DOUBTFUL {
+            Health::Fine
+        } else if self.probes >= MOST_PROBES {
+            if self.expected_passes >= 2.0 * OUTAGE { Health::Down } else { Health::Fine }
+        } else if self.expected_passes < ALARMING {
+            Health::Doubtful
+        } else {
+            Health::Alarming
+        }
+    }
+
+    /// The task and arm in which the agent is surest to work, if it still does.
+    pub fn probe(&mut self) -> Option<(TaskId, Role)> {
+        self.probes += 1;
+        let arms = self.worked.ids().flat_map(|task| [(task, Role::Head), (task, Role::Base)]);
+        let proven = arms.filter(|(task, role)| self.worked[*task][*role].passed > 0);
+        proven.max_by(|a, b| self.expected(a.0, a.1).total_cmp(&self.expected(b.0, b.1)))
+    }
+}
+
+fn sign(plan: &Plan, slot: Slot, outcome: Outcome) -> Sign {
+    let task = &plan.tasks[slot.task];
+    let telling = (task.needs_action[slot.role] | task.may_need_action) & task.checks_in(slot.role);
+    if !outcome.passed(telling).is_empty() {
+        Sign::Works
+    } else if outcome.failed.overlaps(telling) {
+        Sign::Idle
+    } else {
+        Sign::Unknown
+    }
+}

@@ -1,0 +1,241 @@
+//! From outcomes to a ruling. A task has to earn a passing verdict, and a run needs all to have one.
+
+use super::ruling::TaskRuling;
+use super::slot::Direction;
+use super::threshold::{self, Standing};
+use super::{
+    Basis, Change, Design, Evidence, Gap, Outage, PerTask, Plan, Policy, Role, Rounds, Ruling,
+};
+use super::{
+    Status, Stop, TaskId, TaskTrials, TaskVerdict, Trials, Verdict, errors, exact, margin,
+};
+use crate::model::outcome::Checks;
+
+/// The ruling on samples that today's policy chose.
+pub fn rule(plan: &Plan, trials: &Trials, status: &Status) -> Ruling {
+    rule_by(Policy::new(plan), plan, trials, status)
+}
+
+/// The same from a policy that has already gone through some of these samples, and need not again.
+pub(super) fn rule_by(policy: Policy, plan: &Plan, trials: &Trials, status: &Status) -> Ruling {
+    weigh(plan, trials, status, policy.evidence(trials), Basis::Policy)
+}
+
+/// The ruling on samples that another version chose: the exact tests, on every sample.
+pub fn rule_from_counts(plan: &Plan, trials: &Trials, status: &Status) -> Ruling {
+    let mut evidence = exact::evidence(plan, trials, Rounds::of(plan.design));
+    if plan.design != Design::Fixed && *status != Status::Finished {
+        evidence.missing = evidence.missing.max(1);
+    }
+    weigh(plan, trials, status, evidence, Basis::Counts)
+}
+
+/// The ruling once edited checks score some samples differently. `kept` is the run's own evidence,
+/// with whatever the edit bears on set back to pending.
+///
+/// Follow-up stopped by looking at the old checks, so it can raise a suspicion about the new ones,
+/// but only the first rounds can confirm one.
+pub fn rule_after_edit(
+    plan: &Plan,
+    trials: &Trials,
+    status: &Status,
+    mut kept: Evidence,
+) -> Ruling {
+    for direction in Direction::BOTH {
+        let first = exact::changes(plan, trials, direction, Rounds::First);
+        let all = exact::changes(plan, trials, direction, Rounds::of(plan.design));
+        let changes = kept.changes_mut(direction);
+        reconsider(&mut changes.pack, first.pack, all.pack);
+        for task in trials.ids() {
+            reconsider(&mut changes.tasks[task], first.tasks[task], all.tasks[task]);
+        }
+    }
+    weigh(plan, trials, status, kept, Basis::EditedChecks)
+}
+
+fn reconsider(change: &mut Change, in_first_rounds: Change, in_all: Change) {
+    if *change != Change::Pending {
+        return;
+    }
+    *change = match (in_first_rounds, in_all) {
+        (Change::Confirmed(_), _) => in_first_rounds,
+        (_, Change::Confirmed(_)) => Change::Suspect,
+        _ => in_all,
+    };
+}
+
+fn weigh(
+    plan: &Plan,
+    trials: &Trials,
+    status: &Status,
+    evidence: Evidence,
+    basis: Basis,
+) -> Ruling {
+    let standings = standings(plan, trials, status);
+    let tasks: PerTask<TaskRuling> =
+        trials.ids().map(|id| task_ruling(plan, trials, &evidence, id, standings[id])).collect();
+    let pack = pack_verdict(plan, trials, &evidence);
+    let verdicts: Vec<TaskVerdict> =
+        tasks.values().map(|task| task.verdict).chain([pack]).collect();
+
+    let mut gaps = Vec::new();
+    // A cap that ends follow-up leaves a suspect as the design's own cap would: inconclusive.
+    let is_capped_suspect = matches!(status, Status::Stopped(Stop::Cap(_)))
+        && plan.compares
+        && trials.has_all_first_rounds()
+        && verdicts.contains(&TaskVerdict::Suspect);
+    let is_outage = matches!(status, Status::Stopped(Stop::Outage(_)));
+    if let Some(shard) = plan.shard {
+        gaps.push(Gap::Shard(shard));
+    } else if is_outage || evidence.missing > 0 && !is_capped_suspect {
+        gaps.push(Gap::Missing { samples: evidence.missing, status: status.clone() });
+    }
+    if evidence.outage == Outage::Lasting {
+        gaps.push(Gap::StoppedWorking);
+    }
+    gaps.extend(gaps_in_the_samples(plan, trials, &tasks));
+    if plan.compares && evidence.missing == 0 && gaps.is_empty() && agent_did_nothing(trials) {
+        gaps.push(Gap::NothingDone);
+    }
+
+    let mut verdict = run_verdict(plan, &verdicts, &gaps);
+    if let Some(margin) = plan.margin.filter(|_| verdict.passes()) {
+        // The bounds take each arm's rate to be constant, which it was not in an outage.
+        let is_met = evidence.outage == Outage::None && margin::is_met(trials, margin);
+        verdict = if is_met { Verdict::WithinMargin } else { Verdict::Inconclusive };
+    }
+    Ruling { verdict, basis, pack, tasks, gaps, evidence }
+}
+
+/// Earlier policies followed a shortfall up, and then went by the rate that they saw.
+fn standings(plan: &Plan, trials: &Trials, status: &Status) -> PerTask<Standing> {
+    let test = threshold::Test::of(plan);
+    let goes_by_the_rate = plan.is_of_another_policy() && *status == Status::Finished;
+    trials.map(|task| match test.standing(task) {
+        Standing::Short if goes_by_the_rate => Standing::Below,
+        standing => standing,
+    })
+}
+
+/// `verdicts` are those of every task, and the pack's.
+fn run_verdict(plan: &Plan, verdicts: &[TaskVerdict], gaps: &[Gap]) -> Verdict {
+    if verdicts.contains(&TaskVerdict::Regression) {
+        Verdict::Regression
+    } else if verdicts.contains(&TaskVerdict::BelowThreshold) {
+        Verdict::BelowThreshold
+    } else if !gaps.is_empty() {
+        Verdict::Incomplete
+    } else if !verdicts.iter().all(|verdict| verdict.passes()) {
+        Verdict::Inconclusive
+    } else if !plan.compares {
+        Verdict::MeetsThreshold
+    } else if verdicts.contains(&TaskVerdict::Improvement) {
+        Verdict::Improvement
+    } else {
+        Verdict::NoRegressionDetected
+    }
+}
+
+fn pack_verdict(plan: &Plan, trials: &Trials, evidence: &Evidence) -> TaskVerdict {
+    if plan.shard.is_some() {
+        return TaskVerdict::Unfinished;
+    }
+    if !plan.compares {
+        return TaskVerdict::MeetsThreshold;
+    }
+    change_verdict(plan, trials.as_slice(), evidence.drops.pack, evidence.gains.pack)
+}
+
+/// What a drop and a gain come to, for one task or for all.
+fn change_verdict(plan: &Plan, tasks: &[TaskTrials], drop: Change, gain: Change) -> TaskVerdict {
+    match drop {
+        Change::Confirmed(_) => TaskVerdict::Regression,
+        Change::Suspect => TaskVerdict::Suspect,
+        Change::Pending => TaskVerdict::Unfinished,
+        Change::Cleared if gain.is_confirmed() && errors::gain_survives(plan, tasks) => {
+            TaskVerdict::Improvement
+        }
+        Change::Cleared => TaskVerdict::NoChangeDetected,
+    }
+}
+
+fn task_ruling(
+    plan: &Plan,
+    trials: &Trials,
+    evidence: &Evidence,
+    id: TaskId,
+    standing: Standing,
+) -> TaskRuling {
+    let task = &trials[id];
+    let drop = evidence.drops.tasks[id];
+    if let (Change::Confirmed(regressed), None) = (drop, plan.shard) {
+        return TaskRuling { verdict: TaskVerdict::Regression, regressed };
+    }
+    let verdict = match standing {
+        _ if plan.shard.is_some() => TaskVerdict::Unfinished,
+        Standing::Below => TaskVerdict::BelowThreshold,
+        _ if !task.has_first_rounds() => TaskVerdict::Unfinished,
+        _ if lacks_a_score(task) => TaskVerdict::Unscored,
+        Standing::Short => TaskVerdict::Suspect,
+        _ if errors::could_hide_failures(plan, task) => TaskVerdict::Suspect,
+        _ if !plan.compares => TaskVerdict::MeetsThreshold,
+        _ => change_verdict(plan, std::slice::from_ref(task), drop, evidence.gains.tasks[id]),
+    };
+    TaskRuling { verdict, regressed: Checks::NONE }
+}
+
+/// Whether an arm that was sampled has only errors on some check, or on all of them together.
+fn lacks_a_score(task: &TaskTrials) -> bool {
+    Role::COMPARED.into_iter().filter(|role| task.attempts(*role, Rounds::All) > 0).any(|role| {
+        let checks = task.plan.checks_in(role);
+        let mut sets = checks.each().chain([task.plan.compared, task.plan.head_only & checks]);
+        sets.any(|set| task.count(role, Rounds::All, set).scored == 0)
+    })
+}
+
+fn gaps_in_the_samples(plan: &Plan, trials: &Trials, rulings: &PerTask<TaskRuling>) -> Vec<Gap> {
+    let mut unscored = Vec::new();
+    let mut error_prone = Vec::new();
+    for (id, task) in trials.with_ids() {
+        if rulings[id].verdict == TaskVerdict::Unscored {
+            unscored.push(id);
+        } else if errors::could_hide_failures(plan, task) {
+            error_prone.push(id);
+        }
+    }
+    let mut gaps = Vec::new();
+    if !unscored.is_empty() {
+        gaps.push(Gap::Unscored(unscored));
+    }
+    if !error_prone.is_empty() {
+        gaps.push(Gap::ErrorProne(error_prone));
+    } else if plan.compares && errors::could_hide_a_slip(plan, trials) {
+        gaps.push(Gap::ErrorsAcrossPack);
+    }
+    gaps
+}
+
+/// Whether some check needs the agent to do something, and no such check passed in either arm. An
+/// agent that only says "Not logged in" does the same in both arms, and tests nothing.
+fn agent_did_nothing(trials: &Trials) -> bool {
+    let mut some_check_needs_action = false;
+    let mut some_check_may = false;
+    let mut one_that_may_passed = false;
+    for task in trials.values() {
+        some_check_may |= !task.plan.may_need_action.is_empty();
+        for role in Role::COMPARED {
+            some_check_needs_action |= !task.plan.needs_action[role].is_empty();
+            for outcome in task.outcomes(role, Rounds::All) {
+                let passed = outcome.passed(task.plan.all());
+                let passed_one_that_may = passed.overlaps(task.plan.may_need_action);
+                if passed.overlaps(task.plan.needs_action[role])
+                    || passed_one_that_may && outcome.acted
+                {
+                    return false;
+                }
+                one_that_may_passed |= passed_one_that_may;
+            }
+        }
+    }
+    some_check_needs_action || some_check_may && !one_that_may_passed
+}
