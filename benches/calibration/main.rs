@@ -5,7 +5,9 @@
 
 mod ablation;
 mod bounds;
+mod drafted;
 mod power;
+mod rules;
 mod thresholds;
 mod unchanged;
 mod worlds;
@@ -44,6 +46,10 @@ fn main() -> ExitCode {
         ("margin", bounds::margins),
         ("bounds", bounds::task_bounds),
         ("thresholds", thresholds::print),
+        ("steering", rules::steering),
+        ("statuses", rules::statuses),
+        ("check-margin", rules::margins),
+        ("check-thresholds", rules::thresholds),
         ("ablation", ablation::print),
         ("changes", ablation::print_for_changes),
         ("unchanged", unchanged::print),

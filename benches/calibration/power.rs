@@ -139,7 +139,8 @@ pub fn of_a_recheck(missed: &mut Missed) {
     ];
     for Row { name, world, sought, targets } in rows {
         let mut plan = QUICK.plan(&world);
-        plan.history.tasks = vec![TaskHistory { suspected: Checks::one(0), samples: Vec::new() }];
+        plan.history.tasks =
+            vec![TaskHistory { suspected: Checks::one(0), ..TaskHistory::default() }];
         let runs = World { history: 3, ..world }.simulate(&plan, REPEATS);
         let reported = share(&runs, |ruling| sought.is_reported(ruling));
         let samples = mean_samples(&runs);

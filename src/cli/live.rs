@@ -52,7 +52,7 @@ pub struct Live {
     /// Let every sample run to its end, even once its checks are settled
     #[arg(long)]
     pub whole: bool,
-    /// Go on with a stored run [default: the latest unfinished one]
+    /// Go on with a stored run, or under a higher cap with an inconclusive one [default: the latest]
     #[arg(long, value_name = "RUN", num_args = 0..=1, default_missing_value = "latest")]
     resume: Option<String>,
     #[command(flatten)]
@@ -72,7 +72,7 @@ pub struct Sampling {
     /// Exactly N whole samples for each task and arm, with no follow-up
     #[arg(long)]
     pub fixed: bool,
-    /// Add an arm with no instructions, to see which tasks need any
+    /// Add an arm with no instructions, to see which checks need any
     #[arg(long)]
     control: bool,
     /// Take only this share of the first rounds; `report` merges the shards
@@ -114,7 +114,7 @@ pub struct Compare {
     /// Look only for regressions: start with one sample of head, and stop at the first broken task
     #[arg(long, conflicts_with_all = ["fixed", "control"])]
     pub quick: bool,
-    /// Go on until it can say that the pack lost less than this, and no task 50 points
+    /// Go on until it can say that the tasks and the checks lost less than this on average, and none 50 points
     #[arg(long, value_name = "POINTS", value_parser = margin, conflicts_with = "fixed")]
     pub margin: Option<f64>,
     #[command(flatten)]
@@ -224,7 +224,8 @@ impl Live {
         request: &Request,
     ) -> Result<(Experiment, Option<Run>)> {
         if let Some(name) = &self.resume {
-            let (experiment, run) = Experiment::resume(folder, name, request)?;
+            let (experiment, run) =
+                Experiment::resume(folder, name, request, &self.spending.caps())?;
             experiment.check_caps(&self.spending.caps())?;
             return Ok((experiment, Some(run)));
         }

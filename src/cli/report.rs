@@ -6,7 +6,7 @@ use crate::commands::ablate;
 use crate::commands::ablate::Search;
 use crate::commands::audit::evidence::{self, Binding};
 use crate::model::config::EvalFolder;
-use crate::model::pack;
+use crate::model::pack::Packs;
 use crate::report::{self, Format, Report, page};
 use crate::run::results::{self, Comparison, Details, ScoredRun};
 use crate::run::store::{self, Catalog, Run, RunKind, Split};
@@ -61,7 +61,10 @@ impl Rescore {
 
 /// Scores a stored run with today's checks.
 pub fn read(folder: &EvalFolder, run: Run) -> Result<ScoredRun> {
-    ScoredRun::read(run, &pack::load(folder)?)
+    let packs = Packs::load(folder)?;
+    let mut run = ScoredRun::read(run, &packs.tasks)?;
+    run.tie_rules_to(&packs)?;
+    Ok(run)
 }
 
 pub fn summarize(folder: &EvalFolder, run: &ScoredRun) -> Result<Comparison> {

@@ -2,7 +2,7 @@
 
 use super::{Exit, Selection};
 use crate::commands::audit;
-use crate::model::pack;
+use crate::model::pack::Packs;
 use crate::report::{Format, PacksScored};
 use crate::score;
 use anyhow::{Result, ensure};
@@ -19,10 +19,11 @@ pub struct Score {
 impl Score {
     pub fn run(self, format: Format) -> Result<Exit> {
         let folder = super::eval_folder()?;
-        let all = pack::load(&folder)?;
+        let Packs { tasks: all, skips } = Packs::load(&folder)?;
         let chosen = self.selection.choose(&folder, &all)?;
         let scoring = score::fixtures::score(&folder, &all, &chosen)?;
-        let scored = PacksScored { scoring, findings: audit::check_packs(&folder, &chosen)? };
+        let findings = audit::check_packs(&folder, &Packs { tasks: chosen, skips })?;
+        let scored = PacksScored { scoring, findings };
         let has_fixtures = !scored.scoring.fixtures.is_empty();
         if has_fixtures || !scored.findings.is_empty() {
             super::emit(&scored, format)?;

@@ -28,6 +28,11 @@ impl Checks {
         self == Self::NONE
     }
 
+    /// How many checks the set has.
+    pub fn count(self) -> usize {
+        self.0.count_ones() as usize
+    }
+
     pub fn overlaps(self, other: Self) -> bool {
         !(self & other).is_empty()
     }
@@ -83,36 +88,44 @@ impl FromIterator<Checks> for Checks {
 
 /// One check's result. A worse result sorts first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "lowercase")]
+#[serde(rename_all = "kebab-case")]
 pub enum State {
     Fail,
     Undecided,
+    /// The check's occasion did not arise. That is no failure of the sample, and no evidence for the check.
+    NotApplicable,
     Pass,
 }
 
 impl State {
-    /// Nothing if it is undecided.
+    /// Whether a sample with this result passes. The answer is `None` if it is undecided.
     pub fn passes(self) -> Option<bool> {
         match self {
             Self::Fail => Some(false),
             Self::Undecided => None,
-            Self::Pass => Some(true),
+            Self::NotApplicable | Self::Pass => Some(true),
         }
     }
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Outcome {
     pub failed: Checks,
     pub undecided: Checks,
+    /// The checks that did not apply. The limits do not apply to a sample that was stopped early.
+    pub inapplicable: Checks,
     /// Whether the agent called a tool or changed a file.
     pub acted: bool,
 }
 
 impl Outcome {
     /// The provider gave nothing to score.
-    pub const ERROR: Self =
-        Self { failed: Checks::NONE, undecided: Checks(u64::MAX), acted: false };
+    pub const ERROR: Self = Self {
+        failed: Checks::NONE,
+        undecided: Checks(u64::MAX),
+        inapplicable: Checks::NONE,
+        acted: false,
+    };
 
     /// The result on these checks together: a failure outweighs an undecided check.
     pub fn state(self, checks: Checks) -> State {
@@ -120,6 +133,8 @@ impl Outcome {
             State::Fail
         } else if self.undecided.overlaps(checks) {
             State::Undecided
+        } else if !checks.is_empty() && checks.without(self.inapplicable).is_empty() {
+            State::NotApplicable
         } else {
             State::Pass
         }
@@ -130,9 +145,17 @@ impl Outcome {
         self.state(checks).passes()
     }
 
-    /// Those of these checks that passed.
+    /// Pass or fail on these checks, if any of them applied and the sample is no error.
+    pub fn evidence(self, checks: Checks) -> Option<bool> {
+        match self.state(checks) {
+            State::NotApplicable => None,
+            state => state.passes(),
+        }
+    }
+
+    /// Those of these checks that applied and passed.
     pub fn passed(self, checks: Checks) -> Checks {
-        checks.without(self.failed | self.undecided)
+        checks.without(self.failed | self.undecided | self.inapplicable)
     }
 
     /// Whether the provider answered at all.
@@ -140,10 +163,16 @@ impl Outcome {
         !self.undecided.overlaps(Checks::LIMIT)
     }
 
+    /// Whether the sample crashed, or ran out of time or turns.
+    pub fn has_ended_badly(self) -> bool {
+        (self.failed | self.undecided).overlaps(Checks::LIMIT)
+    }
+
     pub fn record(&mut self, check: Checks, state: State) {
         match state {
             State::Fail => self.failed |= check,
             State::Undecided => self.undecided |= check,
+            State::NotApplicable => self.inapplicable |= check,
             State::Pass => {}
         }
     }
@@ -160,5 +189,13 @@ mod tests {
         assert_eq!(Outcome { failed: first, ..undecided }.passes(first | second), Some(false));
         assert_eq!(undecided.passes(first | second), None);
         assert_eq!(undecided.passes(first), Some(true));
+    }
+
+    #[test]
+    fn a_check_that_did_not_apply_is_no_failure_and_no_evidence() {
+        let [first, second] = [0, 1].map(Checks::one);
+        let outcome = Outcome { inapplicable: first, ..Outcome::default() };
+        assert_eq!((outcome.passes(first), outcome.evidence(first)), (Some(true), None));
+        assert_eq!(outcome.passed(first | second), second);
     }
 }

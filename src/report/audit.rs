@@ -17,8 +17,8 @@ impl Report for Audit {
         }
         kinds.sort_by(|_, a, _, b| a.len().cmp(&b.len()));
         document.bullets("Warnings", kinds.into_values().flatten().map(Finding::on_one_line), 20);
-        if let Some(removed) = &self.removed {
-            removed.add_to(&mut document);
+        if let Some(rules) = &self.rules {
+            rules.add_the_changed(&mut document);
         }
         self.add_sizes(&mut document);
         document.table("Budgets", self.budget_table(), 30);

@@ -1,6 +1,6 @@
 //! Each task of a run as a page shows it: its plot, its checks, the rules that they test, and its samples.
 
-use super::removals::quoted;
+use super::rules::quoted;
 use super::sample::Column;
 use super::{Block, Document, Table, Tone, cell, word};
 use crate::run::results::{Comparison, Tally, TaskResult};
@@ -89,16 +89,23 @@ impl Comparison {
 fn differs(task: &TaskResult) -> bool {
     task.checks.iter().any(|check| {
         let base = check.base.filter(|base| base.scored > 0);
-        check.head.rate() != base.map_or(Some(1.0), Count::rate)
+        check.head.scored > 0 && check.head.rate() != base.map_or(Some(1.0), Count::rate)
     })
 }
 
 fn checks(task: &TaskResult) -> Table {
     let rows = task.checks.iter().map(|check| {
         let base = if check.head_only { "a new route".into() } else { cell(check.base) };
-        vec![check.name.clone(), base, check.head.to_string()]
+        let not_applicable = (check.not_applicable > 0).then_some(check.not_applicable);
+        vec![
+            check.name.clone(),
+            base,
+            check.head.to_string(),
+            cell(check.none),
+            cell(not_applicable),
+        ]
     });
-    Table::new(["check", "base", "head"], rows)
+    Table::new(["check", "base", "head", "none", "did not apply at head"], rows)
 }
 
 fn bars(task: &TaskResult) -> Vec<Bar> {

@@ -9,7 +9,7 @@ use crate::support::text;
 impl Report for Comparison {
     fn document(&self) -> Document {
         let mut document = self.opening();
-        self.removed.add_to(&mut document);
+        self.add_rules(&mut document);
         self.add_task_table(&mut document);
         self.add_background(&mut document);
         self.next_steps(&mut document);
@@ -19,6 +19,7 @@ impl Report for Comparison {
     fn cases(&self) -> Vec<Case> {
         let simulated = if self.provider.simulated { " (simulated agent)" } else { "" };
         let mut sentences = vec![format!("{}{simulated}.", word(&self.verdict)), self.finding()];
+        sentences.extend(self.earlier_regression());
         sentences.extend(self.control());
         sentences.extend(self.incomplete.iter().map(|gap| format!("Incomplete: {gap}.")));
         let whole = Case::new("prunecheck", "verdict", self.tone().into(), sentences.join(" "));
@@ -75,6 +76,13 @@ impl Comparison {
         row.extend(figures(task.none.as_ref()));
         row.push(cell(task.need.as_ref().map(word)));
         row
+    }
+
+    pub(super) fn add_rules(&self, document: &mut Document) {
+        self.rules.add_the_changed(document);
+        let heading =
+            if self.base.is_some() { "Tested rules that did not change" } else { "Tested rules" };
+        self.rules.add_the_kept(document, heading);
     }
 
     fn add_task_table(&self, document: &mut Document) {

@@ -1,10 +1,11 @@
-//! A diff for a page, with a mark under each rule that it removed.
+//! A diff for a page, with a mark under each rule that it removed or added.
 
-use super::removals::{describe_status, what_is_left};
+use super::rules::fate_and_status;
 use super::{Tone, size_change};
 use crate::model::instructions::rules::key;
-use crate::run::results::{FileChange, LineChange};
-use crate::score::coverage::{Covered, RuleStatus};
+use crate::run::results::{DiffLine, FileChange, LineChange};
+use crate::score::coverage::{ListedRule, RuleList, RuleLists};
+use crate::statistics::RuleStatus;
 use crate::support::text;
 use std::collections::BTreeMap;
 
@@ -45,25 +46,25 @@ impl Line {
 }
 
 impl Diff {
-    /// `rules` are those that this file lost.
-    pub fn of_file(file: &FileChange, rules: &[&Covered]) -> Self {
-        let mut by_line: BTreeMap<usize, Vec<&Covered>> = BTreeMap::new();
-        for rule in rules {
-            by_line.entry(rule.rule.line).or_default().push(rule);
-        }
-        let rules_at = |old: Option<usize>| old.and_then(|line| by_line.get(&line));
-        let matters = |at: usize| {
-            let line = &file.lines[at];
-            line.change != LineChange::Kept || rules_at(line.old_number).is_some()
+    /// Marks each changed rule that stands in this file.
+    pub fn of_file(file: &FileChange, rules: &RuleLists) -> Self {
+        let [removed, added] = [&rules.removed, &rules.added].map(|list| by_line(list, &file.name));
+        let rules_at = |line: &DiffLine| -> Vec<&ListedRule> {
+            let old = line.old_number.and_then(|number| removed.get(&number));
+            let new = line.new_number.and_then(|number| added.get(&number));
+            old.into_iter().chain(new).flatten().copied().collect()
         };
+        let matters =
+            |line: &DiffLine| line.change != LineChange::Kept || !rules_at(line).is_empty();
 
         let mut lines: Vec<Line> = Vec::new();
         let mut skipped = 0;
         let mut last_rule = String::new();
         for (at, line) in file.lines.iter().enumerate() {
-            let here = rules_at(line.old_number).map_or(&[][..], Vec::as_slice);
-            let mut near = at.saturating_sub(CONTEXT)..file.lines.len().min(at + CONTEXT + 1);
-            if here.is_empty() && (lines.len() >= MOST_LINES || !near.any(matters)) {
+            let here = rules_at(line);
+            let near =
+                &file.lines[at.saturating_sub(CONTEXT)..file.lines.len().min(at + CONTEXT + 1)];
+            if here.is_empty() && (lines.len() >= MOST_LINES || !near.iter().any(matters)) {
                 skipped += 1;
                 continue;
             }
@@ -76,9 +77,9 @@ impl Diff {
             let mut marks = here.iter().map(|rule| mark(rule, here.len() > 1)).collect();
             let words = key(&line.text);
             if let Some(rule) = here.last() {
-                last_rule = key(&rule.rule.text);
+                last_rule = rule.rule.key();
             } else if let Some(above) = lines.last_mut()
-                && line.old_number.is_some()
+                && above.class == class
                 && !words.is_empty()
                 && last_rule.contains(&words)
             {
@@ -88,7 +89,8 @@ impl Diff {
             lines.push(Line { marks, ..Line::plain(class, &format!("{sign} {}", line.text)) });
         }
         lines.extend(gap(skipped));
-        let has_broken = rules.iter().any(|rule| rule.status == Some(RuleStatus::Broke));
+        let has_broken =
+            lines.iter().flat_map(|line| &line.marks).any(|mark| mark.tone == Tone::Bad);
         Self {
             title: format!("{}: {}", file.name, size_change(file.old_bytes, file.new_bytes)),
             is_open: has_broken || lines.len() <= MOST_LINES_OPEN,
@@ -113,14 +115,26 @@ impl Diff {
     }
 }
 
+/// The rules of a list that stand in this file, by the lines on which they start.
+fn by_line<'a>(list: &'a RuleList, file: &str) -> BTreeMap<usize, Vec<&'a ListedRule>> {
+    let mut by_line: BTreeMap<usize, Vec<&ListedRule>> = BTreeMap::new();
+    for listed in &list.rules {
+        for place in listed.rule.places().filter(|place| place.file == file) {
+            by_line.entry(place.line).or_default().push(listed);
+        }
+    }
+    by_line
+}
+
 fn gap(lines: usize) -> Option<Line> {
     (lines > 0).then(|| Line::plain("hunk", &format!("⋯ {}", text::count(lines, "line"))))
 }
 
 /// Where several rules start on one line, each mark says which it is about.
-fn mark(covered: &Covered, shares_its_line: bool) -> RuleMark {
+fn mark(covered: &ListedRule, shares_its_line: bool) -> RuleMark {
     let (tone, status) = match covered.status {
         Some(RuleStatus::Broke) => (Tone::Bad, "broke"),
+        Some(RuleStatus::Skipped) => (Tone::Neutral, "skipped"),
         Some(RuleStatus::Held) => (Tone::Good, "held"),
         Some(RuleStatus::Untested) | None => (Tone::Unsure, "untested"),
     };
@@ -128,6 +142,6 @@ fn mark(covered: &Covered, shares_its_line: bool) -> RuleMark {
         true => format!("\"{}\" ", text::excerpt(&covered.rule.text, 50)),
         false => String::new(),
     };
-    let detail = format!("{which}{} {}", what_is_left(&covered.rule), describe_status(covered));
+    let detail = format!("{which}{}", fate_and_status(covered));
     RuleMark { tone, status: status.into(), detail }
 }

@@ -60,8 +60,8 @@ impl Forecast {
         let mut lines = Vec::new();
         if let Some(drop) = &self.detectable_drop {
             lines.push(format!(
-                "Four times in five, this plan catches {} in one task, and {} in every task at once (simulated, from earlier \
-                 pass rates or else 95%). Raise `--samples` to catch smaller ones.",
+                "Four times in five, this plan catches {} in one check, and {} in every check at once (simulated, from each \
+                 check's earlier pass rate or else 95%). Raise `--samples` to catch smaller ones.",
                 drop_of(drop.task),
                 drop_of(drop.pack)
             ));
@@ -78,7 +78,9 @@ impl Forecast {
 impl Report for Forecast {
     fn document(&self) -> Document {
         let tasks = count(self.tasks, "task");
-        let title = format!("Dry run of {tasks} with {}: nothing was spent", self.provider);
+        let checks = count(self.checks, "check");
+        let title =
+            format!("Dry run of {tasks} and {checks} with {}: nothing was spent", self.provider);
         let mut document = Document::headline(Tone::Good, title);
         let mut lines = vec![self.about_samples()];
         lines.extend(self.about_time_and_money());

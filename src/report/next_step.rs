@@ -23,6 +23,10 @@ impl Comparison {
         }
         let (purpose, command) = self.next_step();
         document.next(purpose, command);
+        if self.extendable && self.has_missed_only_its_margin() {
+            let (purpose, command) = self.way_to_settle();
+            document.next(purpose, command);
+        }
         if let (Verdict::Regression, Some(base)) = (self.verdict, &self.base) {
             let [base, head] = [base, &self.head].map(argument);
             let options = self.options();
@@ -44,7 +48,7 @@ impl Comparison {
     /// `draft` works on the working tree, and the simulated agent writes no tasks.
     fn could_draft(&self) -> bool {
         self.passes_with_untested_rules()
-            && self.removed.lacks_checks()
+            && self.rules.lacks_checks()
             && self.head.argument.is_none()
             && !self.provider.simulated
     }
@@ -94,6 +98,15 @@ impl Comparison {
                 ("see what went wrong", show(failure.sample))
             }
             _ if self.shard.is_some() && !self.resumable => ("look at one of its samples", show(1)),
+            _ if self.extendable => (
+                "settle it with more samples",
+                format!(
+                    "prunecheck {} --resume {run} --max-samples {}{}",
+                    self.command(),
+                    2 * self.samples_run,
+                    self.sandbox
+                ),
+            ),
             _ if self.resumable => (
                 "take the rest of the samples",
                 format!("prunecheck {} --resume {run}{}", self.command(), self.sandbox),

@@ -5,7 +5,6 @@ use super::diff::Diff;
 use super::sample::{self, Column};
 use super::{Block, Document, Report, Weight};
 use crate::run::results::{Comparison, Details};
-use crate::score::coverage::Covered;
 use crate::statistics::Role;
 use crate::support::text;
 use indexmap::IndexMap;
@@ -61,13 +60,12 @@ impl Samples {
 pub fn comparison(comparison: &Comparison, details: &Details) -> Document {
     let mut document = comparison.opening();
     comparison.next_steps(&mut document);
-    comparison.removed.add_to(&mut document);
+    comparison.add_rules(&mut document);
     if !details.files.is_empty() {
         document.heading("The change");
     }
     for file in &details.files {
-        let rules = comparison.removed.rules.iter().filter(|it| it.rule.file == file.name);
-        document.0.push(Block::Diff(Diff::of_file(file, &rules.collect::<Vec<&Covered>>())));
+        document.0.push(Block::Diff(Diff::of_file(file, &comparison.rules)));
     }
     let title = format!("{}, not shown", text::count(details.other_files.len(), "more file"));
     document.folded(title, Weight::Optional, details.other_files.clone());

@@ -8,6 +8,9 @@ use crate::support::text;
 /// The calibration benchmark holds every adaptive design to these figures.
 const CATCH_RATES: &str = "In simulation on 20 tasks of one check, this design catches a task that falls from 97% to 20% at least 97 \
     times in 100, and one that falls to 50% about 70 times. Smaller drops in one task mostly pass.";
+/// It holds them to these on a pack whose checks quote their rules.
+const CATCH_RATES_BY_RULE: &str = "In simulation on 8 tasks with 90 checks, this design catches a check that falls from 97% to 20% \
+    at least 95 times in 100 if its rule changed, and 85 times if its rule stayed. Drops of much under 50 points in one check mostly pass.";
 
 impl Comparison {
     pub(super) fn reach(&self) -> Vec<String> {
@@ -23,14 +26,15 @@ impl Comparison {
             && self.is_of_todays_policy
             && self.basis == Basis::Policy
         {
-            lines.push(CATCH_RATES.into());
+            let is_by_rule = self.counts_checks() || !self.rules.kept.rules.is_empty();
+            lines.push(if is_by_rule { CATCH_RATES_BY_RULE } else { CATCH_RATES }.into());
         }
         lines.extend(self.possible_drop());
         lines.extend(if self.design == Design::Quick { Some(self.quick()) } else { self.room() });
-        if self.base.is_some() && !self.ceiling.floor.is_empty() {
+        if !self.ceiling.checks_at_the_floor.is_empty() {
             lines.push(format!(
-                "Floor: a task that base always fails cannot show a regression as a whole: {}.",
-                text::list(&self.ceiling.floor, 30)
+                "Floor: a check that base always fails cannot show a regression: {}.",
+                text::list(&self.ceiling.checks_at_the_floor, 30)
             ));
         }
         for zone in self.threshold_zones.iter().take(3) {
@@ -61,10 +65,12 @@ impl Comparison {
             None if self.verdict.passes() => " To rule more out, use `--margin 10`.",
             _ => "",
         };
+        let (part, in_a_part) =
+            if self.counts_checks() { ("check", drop.check) } else { ("task", drop.task) };
         Some(format!(
-            "The data still allows a drop of {} across the pack, and of {} in a single task.{advice}",
+            "The data still allows a drop of {} across the pack, and of {} in a single {part}.{advice}",
             points(drop.pack),
-            points(drop.task)
+            points(in_a_part)
         ))
     }
 
@@ -94,10 +100,10 @@ impl Comparison {
             let who = if self.base.is_some() { "base" } else { "head" };
             let arm = self.base.as_ref().unwrap_or(&self.head);
             return Some(format!(
-                "Ceiling: {who} already passes {}, and room for a gain is at most {}. These tasks can show a \
-                 regression but not a gain; for that, add tasks that {who} fails, or look at effort.{saturated}",
-                percent(arm.rate.unwrap_or(1.0)),
-                points(1.0 - arm.interval[0])
+                "Ceiling: {who} already passes {} of its checks, and room for a gain is at most {}. These tasks can show a \
+                 regression but not a gain; for that, add checks that {who} fails, or look at effort.{saturated}",
+                percent(arm.checks.rate.unwrap_or(1.0)),
+                points(1.0 - arm.checks.interval[0])
             ));
         }
         self.base.as_ref()?;
@@ -131,8 +137,8 @@ impl Comparison {
             self.tasks.iter().filter(|task| task.samples_stopped > 0).map(|it| it.name()).collect();
         (!stopped.is_empty()).then(|| {
             format!(
-                "{} stopped once every check was settled, so effort leaves out {}. `--whole` restores that, and also \
-                 catches a time-out, turn limit or crash that would have come later.",
+                "{} stopped once every check was settled, so effort leaves out {}. Each task's first round ran whole; \
+                 `--whole` has every sample do so.",
                 text::count(self.samples_stopped, "sample"),
                 text::list(stopped, 10)
             )

@@ -87,7 +87,7 @@ impl SampleView {
         let events = self.sample.transcript.events.iter().enumerate();
         events.filter(|(_, event)| event.act.is_a_step()).map(|(position, event)| {
             let decided = self.checks.iter().filter(|(_, decision)| {
-                decision.state != State::Pass && decision.event == Some(position + 1)
+                decision.state.passes() != Some(true) && decision.event == Some(position + 1)
             });
             let decides = decided.map(|(name, _)| name.clone()).collect();
             (position, Step { text: describe(&event.act).trim().into(), decides })
@@ -108,6 +108,7 @@ impl SampleView {
         for (name, decision) in checks {
             let (tone, result) = match decision.state {
                 State::Pass => (Tone::Good, "passed"),
+                State::NotApplicable => (Tone::Neutral, "does not apply"),
                 State::Fail => (Tone::Bad, "failed"),
                 State::Undecided => (Tone::Unsure, "is undecided"),
             };

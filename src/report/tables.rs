@@ -12,9 +12,19 @@ impl Comparison {
             ("head", Some(&self.head)),
             ("none", self.none.as_ref()),
         ];
-        let rows = arms.into_iter().filter_map(|(role, arm)| Some(version_row(role, arm?)));
+        let rows = arms
+            .into_iter()
+            .filter_map(|(role, arm)| Some(version_row(role, arm?, self.counts_checks())));
         Table::new(
-            ["version", "ref", "first rounds", "rate (95% interval)", "errors", "bytes loaded"],
+            [
+                "version",
+                "ref",
+                "first rounds",
+                "rate (95% interval)",
+                "checks passed",
+                "errors",
+                "bytes loaded",
+            ],
             rows,
         )
     }
@@ -77,13 +87,14 @@ impl Comparison {
     }
 }
 
-fn version_row(role: &str, arm: &ArmResult) -> Vec<String> {
+fn version_row(role: &str, arm: &ArmResult, counts_checks: bool) -> Vec<String> {
     let range = arm.interval.map(percent).join(" to ");
     vec![
         role.into(),
         arm.label.clone(),
         format!("{}/{}", arm.passed, arm.scored),
         cell(arm.rate.map(|rate| format!("{} ({range})", percent(rate)))),
+        cell(counts_checks.then_some(arm.checks.count)),
         arm.errors.to_string(),
         text::thousands(arm.always_loaded_bytes),
     ]

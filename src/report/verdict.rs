@@ -1,11 +1,12 @@
 //! The first lines of a comparison's report: the verdict, what broke, and what was compared.
 
 use super::document::as_code;
-use super::removals::quoted;
+use super::rules::quoted;
 use super::{Document, Tone, Weight, cell, points, size_change, word};
 use crate::run::results::{ArmResult, Comparison, Need, TaskResult};
-use crate::score::coverage::{Covered, RuleStatus};
-use crate::statistics::{Design, TASK_MARGIN, TaskVerdict, Verdict};
+use crate::score::coverage::ListedRule;
+use crate::statistics::counts::Count;
+use crate::statistics::{Design, RECHECK_MARGIN, TASK_MARGIN, TaskVerdict, Verdict};
 use crate::support::text;
 
 /// A sentence names no more tasks than this. The table of tasks has them all.
@@ -19,6 +20,7 @@ impl Comparison {
             self.by_urgency().into_iter().filter(|it| it.verdict <= TaskVerdict::Suspect);
         document.bullets("", troubled.filter_map(|task| self.trouble(task)), 200);
         document.bullets("", self.incomplete.iter().map(|gap| format!("Incomplete: {gap}.")), 30);
+        document.0.extend(self.earlier_regression().map(super::Block::Text));
         document.0.extend(self.control().map(super::Block::Text));
         document.text(self.subject());
         let title = format!("This run left out {}", text::count(self.left_out.len(), "task"));
@@ -37,20 +39,21 @@ impl Comparison {
         }
     }
 
-    /// Green means that the changed rules were tested, and held.
+    /// Green means that the changed rules were tested and held, or need no test.
     fn tone_of_the_headline(&self) -> Tone {
         if self.passes_with_untested_rules() { Tone::Unsure } else { self.tone() }
     }
 
     pub(super) fn passes_with_untested_rules(&self) -> bool {
-        self.verdict.passes() && self.removed.untested > 0
+        self.verdict.passes() && self.rules.changed_and_untested() > 0
     }
 
     fn headline(&self) -> String {
         let mut headline = format!("Verdict: {}", word(&self.verdict).replace('-', " "));
         if self.passes_with_untested_rules() {
-            let rules = text::count(self.removed.rules.len(), "changed rule");
-            headline += &format!(", with {} of {rules} untested", self.removed.untested);
+            let rules = text::count(self.rules.changed().count(), "changed rule");
+            headline +=
+                &format!(", with {} of {rules} untested", self.rules.changed_and_untested());
         }
         headline + if self.provider.simulated { " (simulated agent)" } else { "" }
     }
@@ -67,9 +70,50 @@ impl Comparison {
         text::list(self.with(verdict).map(TaskResult::name), MOST_NAMED)
     }
 
-    /// "2 of 8 tasks".
-    fn share(&self, verdict: TaskVerdict) -> String {
-        format!("{} of {}", self.with(verdict).count(), text::count(self.tasks.len(), "task"))
+    /// Whether some task has several checks. Such a task may never pass whole, so the report counts checks.
+    pub(super) fn counts_checks(&self) -> bool {
+        self.tasks.iter().any(|task| task.checks.len() > 1)
+    }
+
+    /// "3 of 98 checks, in 2 of 8 tasks". It is only the tasks unless `named` gives checks of each.
+    fn share(&self, verdict: TaskVerdict, named: impl Fn(&TaskResult) -> &Vec<String>) -> String {
+        let tasks =
+            format!("{} of {}", self.with(verdict).count(), text::count(self.tasks.len(), "task"));
+        if !self.counts_checks() || self.with(verdict).any(|task| named(task).is_empty()) {
+            return tasks;
+        }
+        let checks: usize = self.with(verdict).map(|task| named(task).len()).sum();
+        let all: usize = self.tasks.iter().map(|task| task.checks.len()).sum();
+        format!("{checks} of {all} checks, in {tasks}")
+    }
+
+    /// The tasks that gained, each with the checks that did.
+    fn gains(&self) -> String {
+        let gains = self.with(TaskVerdict::Improvement).map(|task| match &task.improved[..] {
+            [] => task.name(),
+            checks => {
+                format!("{} ({})", task.name(), text::list(checks.iter().map(|it| as_code(it)), 5))
+            }
+        });
+        text::list(gains, MOST_NAMED)
+    }
+
+    /// Names the stored runs that confirmed a regression in this very comparison.
+    pub(super) fn earlier_regression(&self) -> Option<String> {
+        let runs = match &self.earlier_regressions[..] {
+            [] => return None,
+            [only] => format!("The earlier run {only}"),
+            several => format!("The earlier runs {}", text::list(several, 3)),
+        };
+        let drop = points(RECHECK_MARGIN);
+        let since = match self.verdict {
+            Verdict::Regression => String::new(),
+            verdict if verdict.passes() => format!(" This run rules out a drop of {drop} there."),
+            _ => format!(" Only a run that rules out a drop of {drop} there can pass."),
+        };
+        Some(format!(
+            "{runs} confirmed a regression with the same instructions, checks and provider.{since}"
+        ))
     }
 
     /// Whether an inconclusive run cleared every task and the pack.
@@ -83,7 +127,10 @@ impl Comparison {
         let rates = self.rates();
         let finding = match self.verdict {
             Verdict::Regression if self.has(TaskVerdict::Regression) => {
-                format!("Head does worse on {}.", self.share(TaskVerdict::Regression))
+                format!(
+                    "Head does worse on {}.",
+                    self.share(TaskVerdict::Regression, |task| &task.regressed)
+                )
             }
             Verdict::Regression => {
                 format!(
@@ -92,27 +139,33 @@ impl Comparison {
             }
             Verdict::BelowThreshold if self.base.is_some() => format!(
                 "Head misses the threshold on {}, on checks of a route that only head has.",
-                self.share(TaskVerdict::BelowThreshold)
+                self.share(TaskVerdict::BelowThreshold, |task| &task.below_threshold)
             ),
             Verdict::BelowThreshold => {
-                format!("The threshold is missed on {}.", self.share(TaskVerdict::BelowThreshold))
+                format!(
+                    "The threshold is missed on {}.",
+                    self.share(TaskVerdict::BelowThreshold, |task| &task.below_threshold)
+                )
             }
             Verdict::Incomplete => "This run gives no verdict.".into(),
             Verdict::Inconclusive => self.what_is_open(),
             Verdict::Improvement if self.has(TaskVerdict::Improvement) => {
-                format!("Head does better on {}. {rates}", self.names(TaskVerdict::Improvement))
+                format!("Head does better on {}. {rates}", self.gains())
             }
             Verdict::Improvement => format!("Head does better across the pack. {rates}"),
             Verdict::WithinMargin => format!(
-                "With 95% confidence, the pack lost less than {}, and no task lost {}. {rates}",
+                "With 95% confidence, the pack lost less than {}, and no task or check lost {}. {rates}",
                 points(self.margin.unwrap_or_default()),
                 points(TASK_MARGIN)
             ),
             Verdict::NoRegressionDetected => rates,
             Verdict::MeetsThreshold => format!("Every task meets its threshold. {rates}"),
         };
-        let Some(base) = &self.base else { return finding };
-        let statuses = cell(self.removed.statuses().map(|statuses| format!(" {statuses}")));
+        let after_a_space = |sentence: Option<String>| cell(sentence.map(|it| format!(" {it}")));
+        let Some(base) = &self.base else {
+            return finding + &after_a_space(self.rules.statuses_of_the_tested());
+        };
+        let statuses = after_a_space(self.rules.statuses_of_the_changed());
         let size = size_change(base.always_loaded_bytes, self.head.always_loaded_bytes);
         format!("{finding}{statuses} Always loaded: {size}.")
     }
@@ -125,7 +178,7 @@ impl Comparison {
             format!("A shortfall is neither confirmed nor cleared for {suspects}.")
         } else if self.has_missed_only_its_margin() {
             format!(
-                "No drop was found, but the samples do not rule out one of {} across the pack, or of {} in a task. {rates}",
+                "No drop was found, but the samples do not rule out one of {} across the pack, or of {} in a task or a check. {rates}",
                 points(self.margin.unwrap_or_default()),
                 points(TASK_MARGIN)
             )
@@ -142,9 +195,24 @@ impl Comparison {
         }
     }
 
+    /// "23 of 24", in checks or in samples.
+    fn passes_of(&self, arm: &ArmResult) -> String {
+        let count = if self.counts_checks() {
+            arm.checks.count
+        } else {
+            Count::new(arm.passed, arm.scored)
+        };
+        format!("{} of {}", count.passed, count.scored)
+    }
+
     fn rates(&self) -> String {
-        let of = |arm: &ArmResult| format!("{} of {}", arm.passed, arm.scored);
-        let samples = if self.follow_up_samples > 0 { "first-round samples" } else { "samples" };
+        let of = |arm: &ArmResult| self.passes_of(arm);
+        let samples = match (self.counts_checks(), self.follow_up_samples > 0) {
+            (true, true) => "first-round checks",
+            (true, false) => "checks",
+            (false, true) => "first-round samples",
+            (false, false) => "samples",
+        };
         match self.base.as_ref().filter(|base| base.scored > 0) {
             Some(base) => {
                 format!("Base passed {} {samples} and head {}.", of(base), of(&self.head))
@@ -156,15 +224,21 @@ impl Comparison {
         }
     }
 
-    pub(super) fn rules_tested_by(&self, task: &TaskResult) -> impl Iterator<Item = &Covered> {
+    pub(super) fn rules_tested_by(&self, task: &TaskResult) -> impl Iterator<Item = &ListedRule> {
         let name = task.name();
-        self.removed.rules.iter().filter(move |rule| rule.tasks.contains(&name))
+        self.rules.all().filter(move |rule| rule.tasks.contains(&name))
     }
 
-    /// A task's failure, beside the changed rules that it puts in doubt.
+    /// A task's failure, beside the rules of the checks that are at fault.
     fn trouble(&self, task: &TaskResult) -> Option<String> {
         let mut text = task.describe_failure()?;
-        for rule in self.rules_tested_by(task).filter(|rule| rule.status != Some(RuleStatus::Held))
+        let mut at_fault: Vec<&String> =
+            task.regressed.iter().chain(&task.below_threshold).collect();
+        at_fault.extend(task.failure.as_ref().map(|failure| &failure.check));
+        let at_fault: Vec<String> =
+            at_fault.iter().map(|check| format!("{}/{check}", task.name())).collect();
+        for rule in
+            self.rules.all().filter(|rule| rule.checks.iter().any(|it| at_fault.contains(it)))
         {
             text += &format!(" It tests {}.", quoted(&rule.rule));
         }
@@ -174,17 +248,16 @@ impl Comparison {
     /// What `--control` showed.
     pub(super) fn control(&self) -> Option<String> {
         let none = self.none.as_ref()?;
-        let mut text = format!(
-            "With no instructions at all, {} of {} samples passed.",
-            none.passed, none.scored
-        );
+        let unit = if self.counts_checks() { "checks" } else { "samples" };
+        let mut text =
+            format!("With no instructions at all, {} {unit} passed.", self.passes_of(none));
         for (need, conclusion) in [
             (Need::RuleWorks, "The instructions make a difference to"),
             (Need::NeverNeeded, "These pass without them:"),
             (Need::Unclear, "It is unclear whether they matter to"),
         ] {
-            let tasks = self.tasks.iter().filter(|task| task.need == Some(need));
-            let names = text::list(tasks.map(TaskResult::name), MOST_NAMED);
+            let names =
+                text::list(self.tasks.iter().flat_map(|task| task.names_with(need)), MOST_NAMED);
             if !names.is_empty() {
                 text += &format!(" {conclusion} {names}.");
             }
@@ -221,6 +294,16 @@ impl Need {
 }
 
 impl TaskResult {
+    /// The checks of which `--control` showed this, or the task itself if it showed this of them all.
+    fn names_with(&self, need: Need) -> Vec<String> {
+        let needs = self.checks.iter().filter_map(|check| Some((&check.name, check.need?)));
+        let (such, others): (Vec<_>, Vec<_>) = needs.partition(|(_, own)| *own == need);
+        if others.is_empty() && !such.is_empty() {
+            return vec![self.name()];
+        }
+        such.into_iter().map(|(check, _)| format!("{}/{check}", self.name())).collect()
+    }
+
     /// The check that matters most, its counts, and one deciding step.
     pub(super) fn describe_failure(&self) -> Option<String> {
         let failure = self.failure.as_ref()?;
@@ -240,6 +323,11 @@ impl TaskResult {
         let others: Vec<String> = others.map(|name| as_code(name)).collect();
         if !others.is_empty() {
             text += &format!(" Also dropped: {}.", others.join(", "));
+        }
+        let below = self.below_threshold.iter().filter(|name| **name != check.name);
+        let below: Vec<String> = below.map(|name| as_code(name)).collect();
+        if !below.is_empty() {
+            text += &format!(" Also below the threshold: {}.", below.join(", "));
         }
         Some(text)
     }

@@ -101,15 +101,23 @@ fn skill_of(file: &str) -> Option<&str> {
     (path::name(file) == "SKILL.md").then(|| path::name(path::parent(file)))
 }
 
+/// The name of a skill that was called as `plugin:name`, `/name` or `$name`.
+pub(super) fn skill_name(called: &str) -> &str {
+    called.rsplit(':').next().unwrap_or(called).trim_start_matches(['/', '$'])
+}
+
 impl Timeline<'_> {
+    /// The skills that a skill tool loaded, as they were called.
+    pub(super) fn skills_called(&self) -> impl Iterator<Item = &str> {
+        self.transcript.events.iter().filter_map(|event| match &event.act {
+            Act::Skill { name, ok: true, .. } => Some(name.as_str()),
+            _ => None,
+        })
+    }
+
     /// The skills that were used, by a skill tool or by reading their files.
     pub fn skills_used(&self) -> BTreeSet<String> {
-        let mut used = BTreeSet::new();
-        for event in &self.transcript.events {
-            if let Act::Skill { name, ok: true, .. } = &event.act {
-                used.insert(name.clone());
-            }
-        }
+        let mut used: BTreeSet<String> = self.skills_called().map(Into::into).collect();
         for read in self.reads(self.whole()) {
             if self.transcript.may_have_existed(&read.operand) {
                 used.extend(skill_of(&read.operand).map(String::from));
@@ -241,7 +249,7 @@ impl Scorer<'_> {
 
     /// Whether calling a skill by this name is doing the action.
     fn skill_satisfies(&self, action: &Action, called: &str) -> bool {
-        let name = called.rsplit(':').next().unwrap_or(called).trim_start_matches(['/', '$']);
+        let name = skill_name(called);
         match self.facts.skills.get(name) {
             Some(file) if self.is_about(action, file) => return true,
             None if self.facts.lacks.iter().any(|file| skill_of(file) == Some(name)) => {

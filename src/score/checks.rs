@@ -27,15 +27,22 @@ impl Scorer<'_> {
         };
         let condition = check.when.as_ref().map(|when| self.decide(when, turn));
         if let Some(unmet) = condition.as_ref().filter(|it| it.state == State::Fail) {
-            return Decision::pass(format!("its `when` does not hold: {}", unmet.why));
+            let why = format!("its `when` does not hold: {}", unmet.why);
+            return Decision::sure(State::NotApplicable, why);
         }
         let decision = self.test(check, turn, events.clone());
         let decision = self.if_settled(&check.test, events, decision);
-        match condition {
-            Some(open) if open.state == State::Undecided && decision.state == State::Fail => {
-                open.introduced("`when` is undecided")
-            }
-            _ => decision,
+        let Some(open) = condition.filter(|it| it.state == State::Undecided) else {
+            return decision;
+        };
+        let open = open.introduced("`when` is undecided");
+        match decision.state {
+            State::Undecided => decision,
+            State::Fail => open,
+            // What follows may yet show whether the check applies.
+            _ if open.doubt == Some(Doubt::Stopped) => open,
+            // The sample has not failed either way, and the check may never have applied.
+            _ => Decision::sure(State::NotApplicable, open.reason()),
         }
     }
 

@@ -41,10 +41,13 @@ impl Decision {
         Self { why: format!("{opening}: {}", self.why), ..self }
     }
 
-    /// A failure before an undecided one. If all pass, it has the reasons of all.
+    /// A failure before an undecided one. If all pass, it has the reasons of all. It does not apply
+    /// only if none of them does.
     pub(super) fn worst(decisions: impl IntoIterator<Item = Self>) -> Self {
         let worse = |first: Self, second: Self| match (first.state, second.state) {
             (State::Pass, State::Pass) => Self::pass(format!("{}; {}", first.why, second.why)),
+            (State::NotApplicable, State::Pass) => second,
+            (State::Pass, State::NotApplicable) => first,
             _ if second.state < first.state => second,
             _ => first,
         };

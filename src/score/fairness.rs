@@ -4,9 +4,9 @@
 use super::Scorer;
 use crate::model::instructions::{Facts, Route};
 use crate::model::outcome::{Checks, Outcome};
-use crate::model::pack::{Action, Anchor, Check, Task, Test};
+use crate::model::pack::{Action, Anchor, Check, OCCASION, Task, Test};
 use crate::model::transcript::Transcript;
-use crate::statistics::{PerArm, TaskPlan};
+use crate::statistics::{PerArm, RuleChanges, TaskPlan};
 use crate::support::path;
 use std::collections::HashMap;
 
@@ -18,10 +18,28 @@ pub fn plan(task: &Task, base: Option<&Facts>, head: &Facts) -> TaskPlan {
     TaskPlan {
         rounds: task.samples,
         threshold: task.threshold,
+        threshold_of: task.threshold_of,
         compared: task.every_check().without(head_only),
         head_only,
         needs_action: PerArm { base: idle_at_base.failed, head: idle_at_head.failed },
         may_need_action: idle_at_head.undecided,
+        about_actions: task
+            .checks_such(|check| check.with_branches().iter().all(|it| is_about_actions(it))),
+        occasion: task.check_named(OCCASION),
+        rules: RuleChanges::default(),
+    }
+}
+
+fn is_about_actions(check: &Check) -> bool {
+    match check.test {
+        Test::Did(_)
+        | Test::OnlyChanged(_)
+        | Test::Committed(_)
+        | Test::Branch(_)
+        | Test::Any(_) => true,
+        Test::Says(_) | Test::Matches(_) | Test::Verify(_) | Test::AtMost(_) | Test::Judge(_) => {
+            false
+        }
     }
 }
 
@@ -39,11 +57,7 @@ struct HeadOnly<'a> {
 
 impl HeadOnly<'_> {
     fn checks(&self) -> Checks {
-        let checks = self.task.checks.values().enumerate();
-        checks
-            .filter(|(_, check)| self.applies_to(check))
-            .map(|(position, _)| Checks::one(position))
-            .collect()
+        self.task.checks_such(|check| self.applies_to(check))
     }
 
     fn applies_to(&self, check: &Check) -> bool {

@@ -128,8 +128,11 @@ pub fn score_one(fixture: &Fixture) -> Result<Scored> {
 /// Nothing if the check did as the fixture says.
 fn surprise(fixture: &Fixture, check: &String, decision: &Decision) -> Option<Surprise> {
     let message = match (decision.state, fixture.fails.contains(check)) {
-        (State::Pass, false) | (State::Fail, true) => return None,
+        (State::Pass | State::NotApplicable, false) | (State::Fail, true) => return None,
         (State::Pass, true) => "should fail, but passes".to_owned(),
+        (State::NotApplicable, true) => {
+            format!("should fail, but does not apply: {}", decision.why)
+        }
         (State::Fail, false) => format!("should pass, but fails: {}", decision.why),
         (State::Undecided, _) => format!("is undecided: {}", decision.why),
     };

@@ -9,6 +9,7 @@ mod decision;
 mod edits;
 mod fairness;
 pub mod fixtures;
+mod footprint;
 mod git;
 mod history;
 mod limits;
@@ -20,10 +21,11 @@ mod timeline;
 
 pub use decision::{Decision, Doubt};
 pub use fairness::plan;
+pub use footprint::Footprint;
 pub use timeline::Timeline;
 
 use crate::model::instructions::Facts;
-use crate::model::outcome::{Checks, Outcome};
+use crate::model::outcome::{Checks, Outcome, State};
 use crate::model::pack::Task;
 use crate::model::transcript::{Ending, Transcript};
 
@@ -74,12 +76,16 @@ impl<'a> Scorer<'a> {
 
     /// What the way that the sample ended says by itself.
     pub fn outcome_before_checks(&self) -> Outcome {
-        let failed = match self.transcript.ending {
+        let limits = match self.transcript.ending {
             Ending::Error(_) => return Outcome::ERROR,
-            Ending::Limit(_) => Checks::LIMIT,
-            Ending::Finished | Ending::Stopped => Checks::NONE,
+            Ending::Limit(_) => State::Fail,
+            // It might have gone over them later.
+            Ending::Stopped => State::NotApplicable,
+            Ending::Finished => State::Pass,
         };
-        Outcome { failed, undecided: Checks::NONE, acted: self.transcript.has_acted() }
+        let mut outcome = Outcome { acted: self.transcript.has_acted(), ..Outcome::default() };
+        outcome.record(Checks::LIMIT, limits);
+        outcome
     }
 }
 

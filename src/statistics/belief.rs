@@ -46,6 +46,11 @@ impl Guess {
         (self.0.base + self.0.head) / 2.0
     }
 
+    /// The share of all samples that do not fail, if the check applies in this share of them.
+    pub fn diluted(self, applying: f64) -> Self {
+        Self(PerArm::from_fn(|role| 1.0 - applying * (1.0 - self.0[role])))
+    }
+
     /// What a bet pays on a sample whose arm a fair coin picked. Unless head is worse than base, its
     /// mean is at most 1 (Turner, Ly and Grünwald's e-value for two groups).
     pub fn pays_on_a_flip(self, role: Role, passed: bool) -> f64 {

@@ -69,11 +69,12 @@ pub fn could_hide_failures(plan: &Plan, task: &TaskTrials) -> bool {
 }
 
 fn could_hide_a_miss(plan: &Plan, task: &TaskTrials) -> bool {
-    let checks = plan.held_to_threshold(&task.plan);
     let rounds = Rounds::of(plan.design);
     let threshold = task.plan.threshold;
-    task.count(Role::Head, rounds, checks).meets(threshold) == Some(true)
-        && at_worst(task, rounds, checks).head.meets(threshold) == Some(false)
+    plan.bars(&task.plan).into_iter().any(|checks| {
+        task.count(Role::Head, rounds, checks).meets(threshold) == Some(true)
+            && at_worst(task, rounds, checks).head.meets(threshold) == Some(false)
+    })
 }
 
 fn could_hide_a_drop(plan: &Plan, task: &TaskTrials, checks: Checks) -> bool {
@@ -101,7 +102,13 @@ pub fn gain_survives(plan: &Plan, tasks: &[TaskTrials]) -> bool {
     stratified_p(&swapped) <= plan.alpha / 2.0
 }
 
-/// Nothing if head has no errors.
+/// The same for a gain that was confirmed in one check.
+pub fn gain_survives_in(plan: &Plan, task: &TaskTrials, check: Checks) -> bool {
+    Errors::of(task, Role::Head, Rounds::All, check).count == 0
+        || at_worst(task, Rounds::All, check).swapped().p_drop() <= plan.alpha / 2.0
+}
+
+/// The answer is `None` if head has no errors.
 fn tables_at_worst(tasks: &[TaskTrials], rounds: Rounds) -> Option<Vec<Table>> {
     let has_errors =
         tasks.iter().any(|task| Errors::of(task, Role::Head, rounds, task.plan.compared).count > 0);

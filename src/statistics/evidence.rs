@@ -1,9 +1,10 @@
 //! What the samples show of each task and of the pack, before it is turned into a verdict.
 
 use super::slot::Direction;
-use super::{PerTask, Plan};
+use super::{PerTask, Plan, TaskId};
 use crate::model::outcome::Checks;
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 
 /// Whether a task, or the pack, changed in one direction.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -14,7 +15,7 @@ pub enum Change {
     Cleared,
     /// It seems to have changed, and that is neither confirmed nor cleared.
     Suspect,
-    /// It changed. These checks are each confirmed to have dropped; there may be none.
+    /// It changed. These checks are each confirmed to have changed; there may be none.
     Confirmed(Checks),
 }
 
@@ -49,7 +50,15 @@ pub struct Evidence {
     pub missing: usize,
     #[serde(default)]
     pub outage: Outage,
+    /// For each task, the checks in which a drop is cleared, whatever became of the task as a whole.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub cleared_checks: BTreeMap<TaskId, Checks>,
+    /// For each task that an outage spoiled, the first round of head that counts towards its threshold.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub fresh_starts: FreshStarts,
 }
+
+pub type FreshStarts = BTreeMap<TaskId, u32>;
 
 /// A stretch of samples in which the agent did nothing that a check needs, in either arm.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
@@ -71,6 +80,8 @@ impl Evidence {
             gains: Changes::pending(plan),
             missing: 1,
             outage: Outage::None,
+            cleared_checks: BTreeMap::new(),
+            fresh_starts: FreshStarts::new(),
         }
     }
 

@@ -2,9 +2,7 @@
 
 use super::evidence::Changes;
 use super::slot::Direction;
-use super::{
-    Change, Design, Evidence, Outage, PerTask, Plan, Role, Rounds, TaskId, TaskTrials, Trials,
-};
+use super::{Change, Design, Evidence, PerTask, Plan, Role, Rounds, TaskId, TaskTrials, Trials};
 use crate::model::outcome::Checks;
 use crate::statistics::counts::{Count, Table, stratified_p, tarone_level};
 
@@ -13,11 +11,28 @@ const LARGE_DROP: f64 = 0.45;
 
 pub fn evidence(plan: &Plan, trials: &Trials, rounds: Rounds) -> Evidence {
     let slots = plan.first_rounds().concat();
+    let drops = changes(plan, trials, Direction::Drop, rounds);
+    let finished = trials.with_ids().filter(|(_, task)| can_clear(plan, task));
+    let cleared =
+        finished.map(|(id, task)| (id, cleared_checks(plan, task, drops.tasks[id], rounds)));
     Evidence {
-        drops: changes(plan, trials, Direction::Drop, rounds),
+        cleared_checks: cleared.collect(),
+        drops,
         gains: changes(plan, trials, Direction::Gain, rounds),
         missing: slots.into_iter().filter(|slot| trials.get(*slot).is_none()).count(),
-        outage: Outage::None,
+        ..Evidence::pending(plan)
+    }
+}
+
+/// The checks that raise no suspicion. A drop that is put down to none of them leaves all in doubt.
+fn cleared_checks(plan: &Plan, task: &TaskTrials, drop: Change, rounds: Rounds) -> Checks {
+    let checks = task.plan.compared;
+    let suspected: Checks =
+        checks.each().filter(|check| raises_suspicion(plan, task.table(rounds, *check))).collect();
+    if suspected.is_empty() && drop != Change::Cleared {
+        Checks::NONE
+    } else {
+        checks.without(suspected)
     }
 }
 
@@ -56,9 +71,8 @@ pub fn changes(plan: &Plan, trials: &Trials, direction: Direction, rounds: Round
 /// The level of the pack's test, and that of the tasks' tests together. They halve the direction's
 /// part of alpha, unless the totals make them one and the same test.
 fn level(plan: &Plan, trials: &Trials, direction: Direction, tests: &Tests) -> f64 {
-    if plan.is_of_another_policy() {
-        // Those gave each direction the whole of alpha, and their runs keep their verdicts.
-        return plan.alpha / 2.0;
+    if let Some(level) = plan.exact_level {
+        return level;
     }
     let share = if direction == Direction::Gain { GAIN_SHARE } else { 1.0 - GAIN_SHARE };
     let could_differ = tests.0.iter().filter(|test| test.table.law().1.len() > 1);
@@ -90,7 +104,12 @@ fn raises_suspicion(plan: &Plan, table: Table) -> bool {
 /// The task's counts, with each first round that is still missing filled in against the change.
 /// What holds then would hold however the run ended, so stopping early adds no false alarm.
 fn least_changed(task: &TaskTrials, direction: Direction, rounds: Rounds, checks: Checks) -> Table {
-    let table = direction.orient(task.table(rounds, checks));
+    let mut table = task.table(rounds, checks);
+    if direction == Direction::Gain {
+        // Head has gained nothing by a sample in which the check did not apply.
+        table.head = task.applied(Role::Head, rounds, checks);
+    }
+    let table = direction.orient(table);
     let failures = Count::new(0, task.missing(direction.better()));
     let passes = task.missing(direction.worse());
     Table { base: table.base + failures, head: table.head + Count::new(passes, passes) }
@@ -111,11 +130,11 @@ impl Tests {
     fn of(trials: &Trials, direction: Direction, rounds: Rounds) -> Self {
         let mut tests = Vec::new();
         for (id, task) in trials.with_ids() {
-            let sets = match direction {
-                Direction::Drop => sets_to_test(task, rounds),
-                Direction::Gain => vec![(task.plan.compared, Checks::NONE)],
+            let alone = match direction {
+                Direction::Drop => task.plan.compared,
+                Direction::Gain => task.plan.compared & task.plan.rules.gained,
             };
-            for (checks, stands_for) in sets {
+            for (checks, stands_for) in sets_to_test(task, alone, rounds) {
                 let table = least_changed(task, direction, rounds, checks);
                 tests.push(Test { task: id, stands_for, table });
             }
@@ -145,12 +164,12 @@ impl Tests {
     }
 }
 
-/// The task as a whole, and each check that fares differently, with the checks that have the same
+/// The task as a whole, and each of the checks `alone` that fares differently, with the checks that have the same
 /// result in every sample. The choice does not look at which arm a sample is from.
-fn sets_to_test(task: &TaskTrials, rounds: Rounds) -> Vec<(Checks, Checks)> {
+fn sets_to_test(task: &TaskTrials, alone: Checks, rounds: Rounds) -> Vec<(Checks, Checks)> {
     let mut sets = vec![(task.plan.compared, Checks::NONE)];
     let mut seen = vec![results(task, rounds, task.plan.compared)];
-    for check in task.plan.compared.each() {
+    for check in alone.each() {
         let own = results(task, rounds, check);
         match seen.iter().position(|other| *other == own) {
             Some(place) => sets[place].1 |= check,

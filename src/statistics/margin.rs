@@ -1,24 +1,14 @@
-//! What the samples rule out: for `--margin`, and for the largest drop that a task still allows.
-//!
-//! Take each task's first result in head and in base, then its second, and so on. A bet on one such
-//! round pays the product over the tasks of `1 + stake × (head − base + drop)`. If head's mean rate is
-//! `drop` or more below base's, that is at most 1 on average. So the winnings ever reach 1/alpha with a
-//! chance of at most alpha. A result that base lacks counts as a pass, which can only lower them; so
-//! it does not matter how the samples were chosen.
+//! What the samples rule out: for `--margin`, for a regression that an earlier run confirmed, and for
+//! the largest drop that a task or a check still allows.
 
-use super::{ALPHA, PerArm, PerTask, Role, TaskId, TaskTrials, Trials};
+use super::loss::{Bound, Errors, Scale, Series};
+use super::{PerArm, PerTask, Plan, Role, TaskId, TaskTrials, Trials};
 use crate::model::outcome::Checks;
 
-/// What no single task may have lost.
+/// What no single task, and no check that applied, may have lost under `--margin`.
 pub const TASK_MARGIN: f64 = 0.5;
-
-/// Stakes, as shares of the largest that is safe, each with its part of the starting money.
-type Stakes = [(f64, f64)];
-const FOR_THE_PACK: &Stakes = &[(0.08, 0.03), (0.22, 0.07), (0.45, 0.2), (0.7, 0.7)];
-const FOR_A_TASK: &Stakes = &[(0.3, 0.08), (0.55, 0.1), (0.88, 0.82)];
-
-/// Base is sampled too where a task's share of failures, less one that may be luck, is above this share of the drop.
-const WORTH_BASE: f64 = 0.3;
+/// A regression that an earlier run confirmed is cleared only by ruling out a drop of this much.
+pub const RECHECK_MARGIN: f64 = 0.25;
 
 const EVERY_ROUND: PerArm<u32> = PerArm { base: u32::MAX, head: u32::MAX };
 
@@ -28,119 +18,175 @@ const EVERY_ROUND: PerArm<u32> = PerArm { base: u32::MAX, head: u32::MAX };
 struct View {
     /// Without the checks that mostly fail, under which a task fails whatever becomes of the rest.
     leaves_out_failing_checks: bool,
-    counts_errors_as_failures: bool,
+    errors: Errors,
 }
 
 const VIEWS: [View; 3] = [
-    View { leaves_out_failing_checks: false, counts_errors_as_failures: false },
-    View { leaves_out_failing_checks: true, counts_errors_as_failures: false },
-    View { leaves_out_failing_checks: true, counts_errors_as_failures: true },
+    View { leaves_out_failing_checks: false, errors: Errors::LeftOut },
+    View { leaves_out_failing_checks: true, errors: Errors::LeftOut },
+    View { leaves_out_failing_checks: true, errors: Errors::Failures },
 ];
+const WAYS_WITH_ERRORS: [Errors; 2] = [Errors::LeftOut, Errors::Failures];
 
-/// One task's results in each arm, in the order taken.
-#[derive(PartialEq)]
-struct Results {
-    task: TaskId,
-    passed: PerArm<Vec<bool>>,
+/// The samples of one task that a bound goes by.
+#[derive(Clone, Copy)]
+struct Seen<'a> {
+    id: TaskId,
+    trials: &'a TaskTrials,
+    taken: PerArm<u32>,
 }
 
-impl Results {
-    fn of(task: TaskId, trials: &TaskTrials, taken: PerArm<u32>, view: View) -> Self {
-        let mostly_fails = |check: &Checks| {
-            let counts =
-                Role::COMPARED.map(|role| trials.count_between(role, 0..taken[role], *check));
-            counts.iter().all(|count| 2 * count.passed <= count.scored)
-        };
-        let mut checks = trials.plan.compared;
-        if view.leaves_out_failing_checks && checks.without(Checks::LIMIT).each().count() > 1 {
-            checks = checks.without(checks.each().filter(mostly_fails).collect());
-        }
-        let of_an_error = view.counts_errors_as_failures.then_some(false);
-        let passed = PerArm::from_fn(|role| {
-            let outcomes = trials.between(role, 0..taken[role]);
-            outcomes.filter_map(|outcome| outcome.passes(checks).or(of_an_error)).collect()
-        });
-        Self { task, passed }
-    }
-
-    /// The arms in which it lacks something useful for a bet on this round.
-    fn lacking(&self, round: usize, drop: f64) -> impl Iterator<Item = (TaskId, Role)> {
-        let all = self.passed.base.iter().chain(&self.passed.head);
-        let failures = all.clone().filter(|passed| !**passed).count();
-        let is_base_useful = (failures as f64 - 1.0) / (all.count() + 4) as f64 > WORTH_BASE * drop;
-        let roles = Role::COMPARED.into_iter().filter(move |role| {
-            self.passed[*role].len() <= round && (*role == Role::Head || is_base_useful)
-        });
-        roles.map(|role| (self.task, role))
-    }
-}
-
-/// Whether a run's samples show that the pack lost less than `margin`, and no task 50 points. The
-/// claim holds only if each of its parts does, so each is tested at the whole of alpha.
-pub fn is_met(trials: &Trials, margin: f64) -> bool {
-    trials.values().any(|task| task.plan.is_compared())
-        && needed(trials, &trials.map(|_| EVERY_ROUND), margin).is_empty()
-}
-
-/// The samples that the claim needs next, once each arm of each task has had `taken`.
-pub fn needed(trials: &Trials, taken: &PerTask<PerArm<u32>>, margin: f64) -> Vec<(TaskId, Role)> {
-    let mut packs = Vec::from(VIEWS.map(|view| {
+impl<'a> Seen<'a> {
+    fn so_far(trials: &'a Trials, taken: &PerTask<PerArm<u32>>) -> Vec<Self> {
         let compared = trials.with_ids().filter(|(_, task)| task.plan.is_compared());
-        compared.map(|(id, task)| Results::of(id, task, taken[id], view)).collect::<Vec<_>>()
-    }));
-    packs.dedup();
-    // A round of the pack serves its tasks too, so it comes first.
-    let mut needed: Vec<(TaskId, Role)> =
-        packs.iter().flat_map(|pack| needed_to_rule_out(pack, margin, FOR_THE_PACK)).collect();
-    if needed.is_empty() {
-        let tasks = packs.iter().flat_map(|pack| pack.chunks(1));
-        needed.extend(tasks.flat_map(|task| needed_to_rule_out(task, TASK_MARGIN, FOR_A_TASK)));
+        compared.map(|(id, trials)| Self { id, trials, taken: taken[id] }).collect()
     }
+
+    fn whole(trials: &'a Trials, id: TaskId) -> Self {
+        Self { id, trials: &trials[id], taken: EVERY_ROUND }
+    }
+
+    fn series(self, scale: Scale, errors: Errors) -> Series {
+        Series::of(self.id, self.trials, self.taken, scale, errors)
+    }
+
+    /// The task's samples, each as one pass or failure.
+    fn as_a_whole(self, view: View) -> Series {
+        let mut checks = self.trials.plan.compared;
+        if view.leaves_out_failing_checks && self.trials.plan.compared_checks().count() > 1 {
+            checks = checks.without(checks.each().filter(|it| self.mostly_fails(*it)).collect());
+        }
+        self.series(Scale::Together(checks), view.errors)
+    }
+
+    fn mostly_fails(self, check: Checks) -> bool {
+        Role::COMPARED.into_iter().all(|role| {
+            let count = self.trials.count_between(role, 0..self.taken[role], check);
+            2 * count.passed <= count.scored
+        })
+    }
+
+    /// The checks that have given a result in head.
+    fn applied_checks(self) -> Checks {
+        let checks = self.trials.plan.compared_checks();
+        let in_head = self.trials.between(Role::Head, 0..self.taken.head);
+        in_head.map(|outcome| outcome.passed(checks) | outcome.failed & checks).collect()
+    }
+
+    fn bounds_on_the_task(self) -> Vec<Bound> {
+        distinct(VIEWS.map(|view| Bound::on_one_part(self.as_a_whole(view))))
+    }
+
+    /// One check counts only where it applied. Several count together, as a task does.
+    fn bounds_on(self, checks: Checks) -> Vec<Bound> {
+        let scale =
+            if checks.count() == 1 { Scale::EachOf(checks) } else { Scale::Together(checks) };
+        distinct(WAYS_WITH_ERRORS.map(|errors| Bound::on_one_part(self.series(scale, errors))))
+    }
+
+    fn bounds_on_each_check(self) -> Vec<Bound> {
+        distinct(self.applied_checks().each().flat_map(|check| self.bounds_on(check)))
+    }
+}
+
+/// The same bounds, less each that only repeats the one before it.
+fn distinct(bounds: impl IntoIterator<Item = Bound>) -> Vec<Bound> {
+    let mut bounds: Vec<Bound> = bounds.into_iter().collect();
+    bounds.dedup_by(|later, first| later.has_the_results_of(first));
+    bounds
+}
+
+/// The bounds on the mean of the tasks, and on the mean of the checks.
+fn bounds_on_the_pack(tasks: &[Seen]) -> Vec<Bound> {
+    let of_tasks =
+        VIEWS.map(|view| Bound::on_the_pack(tasks.iter().map(|it| it.as_a_whole(view)).collect()));
+    let mut bounds = Vec::from(of_tasks);
+    if tasks.iter().any(|task| task.trials.plan.compared_checks().count() > 1) {
+        for errors in WAYS_WITH_ERRORS {
+            let all =
+                tasks.iter().map(|task| task.series(Scale::EachOf(task.applied_checks()), errors));
+            bounds.push(Bound::on_the_pack(all.filter(Series::has_results_in_head).collect()));
+        }
+    }
+    distinct(bounds)
+}
+
+fn needed_by(bounds: impl IntoIterator<Item = Bound>, drop: f64) -> Vec<(TaskId, Role)> {
+    let mut needed: Vec<_> = bounds.into_iter().flat_map(|bound| bound.needed(drop)).collect();
     needed.sort();
     needed.dedup();
     needed
 }
 
+/// Whether a run's samples show that the tasks and the checks each lost less than `margin` on average,
+/// and none of them 50 points. The claim holds only if each of its parts does, so each is tested at the
+/// whole of alpha.
+pub fn is_met(trials: &Trials, margin: f64) -> bool {
+    let taken = trials.map(|_| EVERY_ROUND);
+    let tasks = Seen::so_far(trials, &taken);
+    tasks.iter().any(|task| !task.applied_checks().is_empty())
+        && needed(trials, &taken, margin).is_empty()
+}
+
+/// The samples that the claim needs next, once each arm of each task has had `taken`.
+pub fn needed(trials: &Trials, taken: &PerTask<PerArm<u32>>, margin: f64) -> Vec<(TaskId, Role)> {
+    let tasks = Seen::so_far(trials, taken);
+    // A round of the pack serves its tasks too, so it comes first.
+    let for_the_pack = needed_by(bounds_on_the_pack(&tasks), margin);
+    if !for_the_pack.is_empty() {
+        return for_the_pack;
+    }
+    let of_tasks = tasks.iter().flat_map(|task| task.bounds_on_the_task());
+    let of_checks = tasks.iter().flat_map(|task| task.bounds_on_each_check());
+    needed_by(of_tasks.chain(of_checks), TASK_MARGIN)
+}
+
+/// The samples that it takes next to clear the regressions that earlier runs confirmed in one task.
+pub fn needed_to_recheck(
+    plan: &Plan,
+    trials: &Trials,
+    id: TaskId,
+    taken: PerArm<u32>,
+) -> Vec<(TaskId, Role)> {
+    let task = Seen { id, trials: &trials[id], taken };
+    let regressed = plan.history.of(id).regressed.iter();
+    needed_by(regressed.flat_map(|checks| task.bounds_on(*checks)), RECHECK_MARGIN)
+}
+
+/// The same for a regression across the pack.
+pub fn needed_to_recheck_the_pack(
+    plan: &Plan,
+    trials: &Trials,
+    taken: &PerTask<PerArm<u32>>,
+) -> Vec<(TaskId, Role)> {
+    if !plan.history.pack_regressed {
+        return Vec::new();
+    }
+    needed_by(bounds_on_the_pack(&Seen::so_far(trials, taken)), RECHECK_MARGIN)
+}
+
+/// Whether an earlier run confirmed a regression in this task that these samples do not rule out.
+pub fn may_still_regress(plan: &Plan, trials: &Trials, task: TaskId) -> bool {
+    !needed_to_recheck(plan, trials, task, EVERY_ROUND).is_empty()
+}
+
+pub fn pack_may_still_regress(plan: &Plan, trials: &Trials) -> bool {
+    !needed_to_recheck_the_pack(plan, trials, &trials.map(|_| EVERY_ROUND)).is_empty()
+}
+
 /// The largest drop that a task's samples allow, to the next whole point. It is too small in at most
 /// one run in twenty.
 pub fn largest_drop(trials: &Trials, task: TaskId) -> f64 {
-    let mut views =
-        Vec::from(VIEWS.map(|view| Results::of(task, &trials[task], EVERY_ROUND, view)));
-    views.dedup();
-    let is_ruled_out = |drop: &f64| views.chunks(1).all(|task| rules_out(task, *drop, FOR_A_TASK));
-    let drops = (1..100).rev().map(|points| f64::from(points) / 100.0);
+    largest_drop_within(&Seen::whole(trials, task).bounds_on_the_task())
+}
+
+/// The same for any one of the task's checks that applied.
+pub fn largest_drop_in_a_check(trials: &Trials, task: TaskId) -> f64 {
+    largest_drop_within(&Seen::whole(trials, task).bounds_on_each_check())
+}
+
+fn largest_drop_within(bounds: &[Bound]) -> f64 {
+    let is_ruled_out = |drop: &f64| bounds.iter().all(|bound| bound.rules_out(*drop));
+    let drops = (0..100).rev().map(|points| f64::from(points) / 100.0);
     drops.take_while(is_ruled_out).last().unwrap_or(1.0)
-}
-
-fn needed_to_rule_out(tasks: &[Results], drop: f64, stakes: &Stakes) -> Vec<(TaskId, Role)> {
-    if rules_out(tasks, drop, stakes) {
-        return Vec::new();
-    }
-    let round = whole_rounds(tasks);
-    tasks.iter().flat_map(|task| task.lacking(round, drop)).collect()
-}
-
-fn whole_rounds(tasks: &[Results]) -> usize {
-    tasks.iter().map(|task| task.passed.head.len()).min().unwrap_or(0)
-}
-
-fn rules_out(tasks: &[Results], drop: f64, stakes: &Stakes) -> bool {
-    // For each stake: the logarithm of what a task pays if head does worse, the same, or better.
-    let payoffs =
-        |share: f64| [-1.0, 0.0, 1.0].map(|lead| (share / (1.0 - drop) * (lead + drop)).ln_1p());
-    let mut bets: Vec<(f64, [f64; 3])> =
-        stakes.iter().map(|(share, money)| (money.ln(), payoffs(*share))).collect();
-    for round in 0..whole_rounds(tasks) {
-        for task in tasks {
-            let base = task.passed.base.get(round).copied().unwrap_or(true);
-            let result = 1 + usize::from(task.passed.head[round]) - usize::from(base);
-            for (log_money, payoffs) in &mut bets {
-                *log_money += payoffs[result];
-            }
-        }
-        if bets.iter().map(|(log_money, _)| log_money.exp()).sum::<f64>() >= 1.0 / ALPHA {
-            return true;
-        }
-    }
-    false
 }

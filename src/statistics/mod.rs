@@ -9,10 +9,11 @@ mod errors;
 mod evidence;
 mod exact;
 mod history;
+mod loss;
 mod margin;
 mod plan;
 mod policy;
-mod rule;
+mod rule_status;
 mod ruling;
 pub mod search;
 pub mod simulate;
@@ -20,17 +21,19 @@ mod slot;
 mod status;
 pub mod threshold;
 mod trials;
+mod verdicts;
 
 pub use evidence::{Change, Evidence, Outage};
 pub use history::{History, TaskHistory};
-pub use margin::{TASK_MARGIN, largest_drop};
-pub use plan::{ALPHA, Design, Plan, Shard, TaskPlan};
-pub use policy::{POLICY_VERSION, Policy, Purpose};
-pub use rule::{rule, rule_after_edit, rule_from_counts};
+pub use margin::{RECHECK_MARGIN, TASK_MARGIN, largest_drop, largest_drop_in_a_check};
+pub use plan::{ALPHA, Design, Plan, RuleChanges, Shard, TaskPlan};
+pub use policy::{Policy, Purpose};
+pub use rule_status::{RuleRuling, RuleStatus, RuleTest, WhyUntested, status_of_rule};
 pub use ruling::{Basis, Gap, Ruling, TaskVerdict, Verdict};
 pub use slot::{Group, PerArm, PerTask, Role, Slot, TaskId, Variant};
 pub use status::{Status, Stop};
 pub use trials::{Rounds, TaskTrials, Trials};
+pub use verdicts::{rule, rule_after_edit, rule_from_counts};
 
 #[cfg(test)]
 mod tests;

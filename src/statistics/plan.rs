@@ -1,7 +1,9 @@
 //! Everything that the policy and the ruling are given, besides outcomes. A run stores it.
 
-use super::{Group, History, POLICY_VERSION, PerArm, PerTask, Role, Slot, threshold};
+use super::policy::POLICY_VERSION;
+use super::{Group, History, PerArm, PerTask, Role, Slot, threshold};
 use crate::model::outcome::Checks;
+use crate::model::pack::ThresholdOf;
 use serde::{Deserialize, Serialize};
 
 /// The most that a run's chance of a false alarm may be.
@@ -44,6 +46,15 @@ pub struct Plan {
     pub coins: u64,
     #[serde(default)]
     pub history: History,
+    /// The samples that `--resume` has added to the follow-up of an inconclusive run.
+    #[serde(default)]
+    pub extension: usize,
+    /// The level of each exact test, if the format that stored the run fixed one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub exact_level: Option<f64>,
+    /// Whether a finished run misses a threshold just by its pass rate, with no proof.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub goes_by_the_rate: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -51,6 +62,8 @@ pub struct TaskPlan {
     /// N: the rounds before any follow-up.
     pub rounds: u32,
     pub threshold: f64,
+    #[serde(default)]
+    pub threshold_of: ThresholdOf,
     /// The checks that both arms are compared on.
     pub compared: Checks,
     pub head_only: Checks,
@@ -58,6 +71,40 @@ pub struct TaskPlan {
     pub needs_action: PerArm<Checks>,
     /// The checks of which that cannot be told beforehand: `verify` and `judge`.
     pub may_need_action: Checks,
+    /// The checks that are about the agent's tool calls, or about the files that it leaves.
+    #[serde(default)]
+    pub about_actions: Checks,
+    /// The check named `occasion`, if there is one.
+    #[serde(default)]
+    pub occasion: Checks,
+    #[serde(default)]
+    pub rules: RuleChanges,
+}
+
+/// A task's checks, by what the change did to the rules that they test. It steers, and proves nothing.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub struct RuleChanges {
+    /// These test a rule that head cut, moved or reworded.
+    pub lost: Checks,
+    /// These test a rule that head added or reworded.
+    pub gained: Checks,
+    /// These test only rules that stand where they stood.
+    pub kept: Checks,
+}
+
+impl RuleChanges {
+    pub fn map(self, convert: impl Fn(Checks) -> Checks) -> Self {
+        Self { lost: convert(self.lost), gained: convert(self.gained), kept: convert(self.kept) }
+    }
+
+    pub fn changed(self) -> Checks {
+        self.lost | self.gained
+    }
+
+    /// Whether any check of the task is tied to a rule.
+    pub fn are_known(self) -> bool {
+        !(self.changed() | self.kept).is_empty()
+    }
 }
 
 impl TaskPlan {
@@ -66,10 +113,14 @@ impl TaskPlan {
         Self {
             rounds,
             threshold: 0.8,
+            threshold_of: ThresholdOf::Task,
             compared: Checks::all(checks),
             head_only: Checks::NONE,
             needs_action: PerArm::from_fn(|_| Checks::all(checks).without(Checks::LIMIT)),
             may_need_action: Checks::NONE,
+            about_actions: Checks::NONE,
+            occasion: Checks::NONE,
+            rules: RuleChanges::default(),
         }
     }
 
@@ -82,9 +133,14 @@ impl TaskPlan {
         if role == Role::Head { self.all() } else { self.compared }
     }
 
+    /// The task's own checks that both arms are compared on, without its limits.
+    pub fn compared_checks(&self) -> Checks {
+        self.compared.without(Checks::LIMIT)
+    }
+
     /// Whether any check is left to compare once the head-only ones are set aside.
     pub fn is_compared(&self) -> bool {
-        !self.compared.without(Checks::LIMIT).is_empty()
+        !self.compared_checks().is_empty()
     }
 }
 
@@ -103,6 +159,9 @@ impl Plan {
             margin: None,
             coins: 0,
             history: History::default(),
+            extension: 0,
+            exact_level: None,
+            goes_by_the_rate: false,
         };
         plan.cap = plan.usual_cap();
         plan
@@ -114,6 +173,14 @@ impl Plan {
         Self { margin, cap: self.cap.max(needed), ..self }
     }
 
+    /// Lets the follow-up of a run that has had `taken` samples go on until it has had `most`.
+    pub fn extend(&mut self, taken: usize, most: usize) {
+        if self.design != Design::Fixed && most > taken {
+            self.cap = self.cap.max(most.saturating_sub(self.first_samples()));
+            self.extension = self.extension.max(most - taken);
+        }
+    }
+
     fn usual_cap(&self) -> usize {
         let rounds = self.tasks.values().map(|task| task.rounds.max(3));
         let all_rounds = rounds.clone().sum::<u32>() as usize;
@@ -123,6 +190,13 @@ impl Plan {
             _ if self.compares => 6 * all_rounds + 70 * most_rounds as usize,
             _ => 4 * all_rounds + threshold::Test::of(self).most_rounds(most_rounds) as usize,
         }
+    }
+
+    /// Hands a run that another version began, and whose follow-up it did not choose, to today's policy.
+    pub fn adopt_todays_policy(&mut self) {
+        self.policy = POLICY_VERSION;
+        self.exact_level = None;
+        self.goes_by_the_rate = false;
     }
 
     /// Whether another version chose its follow-up.
@@ -179,5 +253,14 @@ impl Plan {
     /// The checks of a task that are held to its threshold; none for most tasks of a comparison.
     pub fn held_to_threshold(&self, task: &TaskPlan) -> Checks {
         if self.compares { task.head_only } else { task.compared }
+    }
+
+    /// Each set of a task's checks that must meet the threshold: all of them as one, or each alone.
+    pub fn bars(&self, task: &TaskPlan) -> Vec<Checks> {
+        let held = self.held_to_threshold(task);
+        match task.threshold_of {
+            ThresholdOf::Task if !held.is_empty() => vec![held],
+            _ => held.each().collect(),
+        }
     }
 }

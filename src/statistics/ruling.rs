@@ -1,6 +1,6 @@
 //! A run's verdict, with each task's. A run stores it, so that no later policy can change it.
 
-use super::{Evidence, PerTask, Shard, Status, TaskId};
+use super::{Evidence, PerTask, RuleRuling, Shard, Status, TaskId};
 use crate::model::outcome::Checks;
 use serde::{Deserialize, Serialize};
 
@@ -14,6 +14,9 @@ pub struct Ruling {
     /// Why the run is incomplete, whatever else was found.
     pub gaps: Vec<Gap>,
     pub evidence: Evidence,
+    /// The status of each rule that the run lists, in the same order.
+    #[serde(default)]
+    pub rules: Vec<RuleRuling>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -21,6 +24,9 @@ pub struct TaskRuling {
     pub verdict: TaskVerdict,
     /// The checks that are each confirmed to have dropped.
     pub regressed: Checks,
+    /// The checks that are each confirmed to miss the threshold.
+    #[serde(default)]
+    pub below: Checks,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -97,7 +103,7 @@ pub enum Gap {
     ErrorProne(Vec<TaskId>),
     /// They could be hiding a drop across the pack.
     ErrorsAcrossPack,
-    /// No check that needs the agent to do something passed in either arm.
+    /// The agent did nothing that a check needs or looks at, in any sample.
     NothingDone,
     /// The agent stopped doing anything that a check needs, and did not start again.
     StoppedWorking,

@@ -1,7 +1,7 @@
 //! Drives the real policy and the real ruling with simulated outcomes: for `--dry-run`, and for
 //! calibration.
 
-use super::rule::rule_by;
+use super::verdicts::rule_by;
 use super::{
     PerArm, PerTask, Plan, Policy, Role, Ruling, Slot, Status, TaskHistory, TaskId, Trials,
 };
@@ -16,6 +16,8 @@ const LATEST_OUTAGE: usize = 80;
 pub struct World {
     /// For each task, the pass rates of its first checks, each by itself. The rest always pass.
     pub rates: PerTask<Vec<PerArm<f64>>>,
+    /// Some checks that apply in only a share of the samples, each with its task and that share.
+    pub seldom: Vec<(TaskId, Checks, f64)>,
     /// How many samples in a row fail every check.
     pub outage: usize,
     /// The share of samples that are errors.
@@ -34,12 +36,17 @@ pub struct Simulated {
 
 impl World {
     pub fn new(rates: PerTask<Vec<PerArm<f64>>>) -> Self {
-        Self { rates, outage: 0, errors: PerArm::default(), history: 0 }
+        Self { rates, seldom: Vec::new(), outage: 0, errors: PerArm::default(), history: 0 }
     }
 
     /// Each repeat has its own seed, and is the same every time.
     pub fn simulate(&self, plan: &Plan, repeats: u64) -> Vec<Simulated> {
-        let mut random = fastrand::Rng::with_seed(1);
+        self.simulate_from(1, plan, repeats)
+    }
+
+    /// The same with other luck for each `seed`.
+    pub fn simulate_from(&self, seed: u64, plan: &Plan, repeats: u64) -> Vec<Simulated> {
+        let mut random = fastrand::Rng::with_seed(seed);
         let seeds: Vec<u64> = (0..repeats).map(|_| random.u64(..)).collect();
         seeds.into_par_iter().map(|seed| self.simulate_once(plan.clone(), seed)).collect()
     }
@@ -93,7 +100,17 @@ impl World {
             true => plan.tasks[slot.task].needs_action[slot.role],
             false => self.failures(plan, slot.task, slot.role, random),
         };
-        Outcome { failed, acted: true, ..Outcome::default() }
+        let seldom = self.seldom.iter().filter(|(task, ..)| *task == slot.task);
+        let inapplicable: Checks = seldom
+            .filter(|(.., share)| random.f64() >= *share)
+            .map(|(_, check, _)| *check)
+            .collect();
+        Outcome {
+            failed: failed.without(inapplicable),
+            undecided: Checks::NONE,
+            inapplicable,
+            acted: true,
+        }
     }
 
     fn failures(

@@ -81,7 +81,8 @@ pub struct Variant {
 
 impl Variant {
     pub fn keeping(kept: &super::search::Kept) -> Self {
-        Self { kept: kept.len(), digest: crate::support::text::short_hash(format!("{kept:?}")) }
+        let positions: Vec<String> = kept.iter().map(usize::to_string).collect();
+        Self { kept: kept.len(), digest: crate::support::text::short_hash(positions.join(" ")) }
     }
 }
 
@@ -182,12 +183,7 @@ impl Direction {
         if self == Self::Drop { Role::Head } else { Role::Base }
     }
 
-    /// Whether a sample is of the kind that such a change makes rarer in head.
-    pub fn is_hit(self, passed: bool) -> bool {
-        passed == (self == Self::Drop)
-    }
-
-    /// The count with those samples in the place of passes.
+    /// The count with the samples that such a change makes rarer in head in the place of passes.
     pub fn hits(self, count: Count) -> Count {
         if self == Self::Drop { count } else { Count::new(count.failed(), count.scored) }
     }

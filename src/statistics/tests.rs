@@ -162,7 +162,7 @@ proptest! {
         let mut plan = plan(design, true, rates.len(), 1).with_margin(Some(0.3));
         let checks = |is_set: bool| if is_set { Checks::one(0) } else { Checks::NONE };
         let samples = failures.into_iter().map(checks).collect();
-        plan.history.tasks.push(TaskHistory { samples, suspected: checks(is_suspected) });
+        plan.history.tasks.push(TaskHistory { samples, suspected: checks(is_suspected), ..TaskHistory::default() });
         plan.coins = seed;
         let (trials, taken) = World { rates, errors, seed }.run(&plan, usize::MAX);
         prop_assert!(taken.len() <= plan.first_samples() + plan.cap);

@@ -1,7 +1,10 @@
 //! Follow-up against a threshold: for `run`, and for a comparison's head-only checks.
 
-use super::{Design, Plan, Role, Rounds, TaskTrials};
+use super::{Design, Plan, Role, TaskTrials};
+use crate::model::outcome::Checks;
+use crate::model::pack::ThresholdOf;
 use crate::statistics::counts::{Count, convolve, divergence};
+use std::ops::Range;
 
 /// The rates that a shortfall is weighed at, as shares of the threshold.
 const SHORTFALLS: [f64; 6] = [0.0, 0.25, 0.5, 0.625, 0.75, 0.875];
@@ -10,8 +13,8 @@ const TO_RECOVER: u32 = 3;
 /// A shortfall that is on its way to being proved gets this many times the usual samples.
 const EXTENSION: u32 = 3;
 
-/// Where a task stands against its threshold.
-#[derive(Debug, Clone, Copy, PartialEq)]
+/// Where a task stands against its threshold. A worse standing sorts later.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Standing {
     /// It meets it so far, or nothing of it is held to one.
     NotShort,
@@ -20,7 +23,7 @@ pub enum Standing {
     Below,
 }
 
-/// Holds a run's tasks to their thresholds, and shares its alpha among them.
+/// Holds a run's tasks to their thresholds, and shares its alpha among all that must meet one.
 pub struct Test<'a> {
     plan: &'a Plan,
     /// The logarithm of the evidence that proves a shortfall.
@@ -32,9 +35,10 @@ pub struct Test<'a> {
 
 impl<'a> Test<'a> {
     pub fn of(plan: &'a Plan) -> Self {
-        let held = plan.tasks.values().filter(|task| !plan.held_to_threshold(task).is_empty());
-        let tasks = held.count().max(1) as f64;
-        Self { plan, proof: (tasks / plan.alpha).ln(), patience: (27.0 + 14.0 * tasks.ln()) as u32 }
+        let bars: usize = plan.tasks.values().map(|task| plan.bars(task).len()).sum();
+        let bars = bars.max(1) as f64;
+        let patience = (27.0 + 14.0 * bars.ln()) as u32 + plan.extension.min(1_000_000) as u32;
+        Self { plan, proof: (bars / plan.alpha).ln(), patience }
     }
 
     /// The most samples of head that a task with this many first rounds gets.
@@ -46,29 +50,50 @@ impl<'a> Test<'a> {
         rounds + self.patience.max(2 * rounds)
     }
 
-    pub fn standing(&self, task: &TaskTrials) -> Standing {
-        let rounds = Rounds::of(self.plan.design);
-        let count = task.count(Role::Head, rounds, self.plan.held_to_threshold(&task.plan));
-        let missing = task.missing(Role::Head);
-        let at_best = count + Count::new(missing, missing);
+    /// Where the task stands, going by head's samples from round `start` on. That is the first round
+    /// unless an outage spoiled the task.
+    pub fn standing(&self, task: &TaskTrials, start: u32) -> Standing {
+        let bars = self.plan.bars(&task.plan).into_iter();
+        bars.map(|bar| self.standing_of(task, bar, start)).max().unwrap_or(Standing::NotShort)
+    }
+
+    /// The checks that each miss the threshold by themselves.
+    pub fn checks_below(&self, task: &TaskTrials, start: u32) -> Checks {
+        let held = self.plan.held_to_threshold(&task.plan).each();
+        held.filter(|check| self.standing_of(task, *check, start) == Standing::Below).collect()
+    }
+
+    fn standing_of(&self, task: &TaskTrials, bar: Checks, start: u32) -> Standing {
+        let first_rounds = start..start + task.plan.rounds;
+        let missing =
+            task.plan.rounds - task.between(Role::Head, first_rounds.clone()).count() as u32;
+        if start > 0 && missing > 0 {
+            return Standing::Short;
+        }
+        let is_fixed = self.plan.design == Design::Fixed;
+        let rounds = if is_fixed { first_rounds } else { start..u32::MAX };
+        let at_best = count(task, bar, rounds) + Count::new(missing, missing);
         if at_best.meets(task.plan.threshold) != Some(false) {
             Standing::NotShort
-        } else if self.plan.design == Design::Fixed || self.proves(at_best, task.plan.threshold) {
+        } else if is_fixed || self.proves(at_best, task.plan.threshold) {
             Standing::Below
         } else {
             Standing::Short
         }
     }
 
-    /// Whether head, which has had `taken` samples, should get another.
-    pub(super) fn wants_more(&self, task: &TaskTrials, taken: u32) -> bool {
-        let checks = self.plan.held_to_threshold(&task.plan);
-        let first = task.count(Role::Head, Rounds::First, checks);
-        let count = task.count_between(Role::Head, 0..taken, checks);
-        let is_recovering = first.meets(task.plan.threshold) == Some(false)
-            && taken < task.plan.rounds + TO_RECOVER;
-        self.is_open(count, taken, task.plan.rounds, task.plan.threshold)
-            || is_recovering && count.meets(task.plan.threshold) == Some(true)
+    /// Whether head should get another sample, once it has had those in `taken`.
+    pub(super) fn wants_more(&self, task: &TaskTrials, taken: Range<u32>) -> bool {
+        let (rounds, threshold) = (task.plan.rounds, task.plan.threshold);
+        let samples = taken.end - taken.start;
+        self.plan.bars(&task.plan).into_iter().any(|bar| {
+            let first = count(task, bar, taken.start..taken.start + rounds);
+            let all = count(task, bar, taken.clone());
+            let is_recovering = first.meets(threshold) == Some(false)
+                && samples < rounds + TO_RECOVER
+                && all.meets(threshold) == Some(true);
+            samples < rounds || is_recovering || self.is_open(all, samples, rounds, threshold)
+        })
     }
 
     /// Whether a count falls short, without proving it, and is worth more samples.
@@ -133,5 +158,14 @@ impl<'a> Test<'a> {
             })
         });
         [rates[low.saturating_sub(1)], rates[high.min(100)]]
+    }
+}
+
+/// Head's count on one set of checks. A check with a threshold of its own counts only where it applied.
+fn count(task: &TaskTrials, bar: Checks, rounds: Range<u32>) -> Count {
+    let outcomes = task.between(Role::Head, rounds);
+    match task.plan.threshold_of {
+        ThresholdOf::Task => outcomes.filter_map(|outcome| outcome.passes(bar)).collect(),
+        ThresholdOf::EachCheck => outcomes.filter_map(|outcome| outcome.evidence(bar)).collect(),
     }
 }

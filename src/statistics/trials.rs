@@ -96,6 +96,29 @@ impl TaskTrials {
         self.between(role, rounds).filter_map(|outcome| outcome.passes(checks)).collect()
     }
 
+    /// The count over the samples in which some of these checks applied.
+    pub fn applied(&self, role: Role, rounds: Rounds, checks: Checks) -> Count {
+        self.outcomes(role, rounds).filter_map(|outcome| outcome.evidence(checks)).collect()
+    }
+
+    /// Whether the task's job was done in this sample of head: its `occasion` passed, or failing such a
+    /// check, one that needs the agent to act.
+    pub fn did_the_job(&self, outcome: Outcome) -> bool {
+        let passes = |checks: Checks| !outcome.passed(checks).is_empty();
+        if self.plan.occasion.is_empty() {
+            passes(self.plan.needs_action.head)
+                || outcome.acted && passes(self.plan.may_need_action)
+        } else {
+            passes(self.plan.occasion)
+        }
+    }
+
+    /// Whether any sample crashed, or ran out of time or turns.
+    pub fn has_ended_badly(&self) -> bool {
+        let mut outcomes = self.arms.iter().flat_map(|(_, outcomes)| outcomes).flatten();
+        outcomes.any(|outcome| outcome.has_ended_badly())
+    }
+
     pub fn table(&self, rounds: Rounds, checks: Checks) -> Table {
         Table {
             base: self.count(Role::Base, rounds, checks),

@@ -135,7 +135,7 @@ pub fn stems(text: &str) -> std::collections::BTreeSet<String> {
 
 /// Whether a rule says what not to do.
 pub fn is_prohibition(rule: &str) -> bool {
-    let words = format!(" {} ", fold(rule).replace('’', "'"));
+    let words = format!(" {} ", fold(rule).replace('’', "'").replace(':', " "));
     [" never ", " do not ", " don't ", " must not ", " avoid "]
         .iter()
         .any(|phrase| words.contains(phrase))

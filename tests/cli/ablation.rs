@@ -96,3 +96,23 @@ fn tasks_that_always_fail_test_no_section() {
     let result = project("false").json("ablate", 3);
     assert!(is_all_untested(&result));
 }
+
+#[test]
+fn by_bullet_splits_as_rules_are_split_and_cuts_only_what_a_check_quotes() {
+    let pack = "tasks: [{ id: t, prompt: Go., covers: Work, checks: { a: { ran: make test, rule: Stamp each crate } } }]";
+    let project = Project::pruned(pack);
+    let rules =
+        "# Work\n\nSign the\nledger. Stamp each crate.\n\n- Never run `make test` on live data.\n";
+    project
+        .write("AGENTS.md", rules)
+        .write("GEMINI.md", rules)
+        .agent("events", "ev run 'make test'");
+    let result = project.commit("rules").json("ablate --by bullet", 0);
+    let advice: Value =
+        result["sections"].as_array().unwrap().iter().map(|it| it["advice"].clone()).collect();
+    assert_eq!(advice, json!(["unknown", "cut", "unknown"]));
+    project.git(&format!("apply {}", result["patch"].as_str().unwrap()));
+    for mirror in ["AGENTS.md", "GEMINI.md"] {
+        assert_eq!(project.read(mirror), rules.replace(" Stamp each crate.", ""));
+    }
+}

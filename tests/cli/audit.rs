@@ -250,8 +250,8 @@ fn each_removed_rule_has_a_fate_and_the_tasks_that_test_it() {
     project
         .run("compare base --task b")
         .exits(0)
-        .says("4 rules: 2 moved, 1 reworded, 0 weakened, 1 deleted.")
-        .says("2 rules untested");
+        .says("6 rules: 2 moved, 1 reworded, 0 weakened, 1 deleted, 2 added.")
+        .says("4 rules untested");
 }
 
 #[test]

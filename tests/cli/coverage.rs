@@ -56,14 +56,14 @@ const RULES: &str = "# Rules\n\n- Greet the user by name.\n- Thank the user at t
     - Whistle while you work.\n- Keep the mascot purple.\n";
 
 #[test]
-fn only_a_quote_or_an_exact_name_tests_a_rule() {
+fn only_a_quote_tests_a_rule_and_never_a_command_that_it_names() {
     let project = changed(RULES, "# Rules\n");
     with_checks(
         &project,
         "a: { says: hi, rule: greet THE user }, b: { says: x, rule: the user }, c: { ran: make lint }, d: { ran: make }",
     );
     let result = project.json("audit --base old", 0);
-    assert_eq!(each(&result, "checks"), json!([["p/t/a"], [], ["p/t/c"], [], []]));
+    assert_eq!(each(&result, "checks"), json!([["p/t/a"], [], [], [], []]));
 }
 
 #[test]
@@ -82,7 +82,7 @@ fn the_verdict_opens_with_how_many_rules_held_broke_and_went_untested() {
     let report = project.run("report").stdout;
     let opening = report.lines().take(4).collect::<Vec<_>>().join(" ");
     assert!(
-        opening.contains("Of 5 changed rules, 1 held, 1 broke and 3 went untested"),
+        opening.contains("Of 6 changed rules, 1 held, 1 broke and 4 went untested"),
         "{report}"
     );
 }

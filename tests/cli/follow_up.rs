@@ -86,7 +86,10 @@ fn a_margin_is_certified_only_once_the_samples_rule_a_larger_loss_out() {
     // It takes 29 passes in a row to put a rate above 90%, and five to put one above 50%.
     assert!(number(&result["tasks"][0]["head"]["scored"]) * 4.0 >= 29.0);
     assert!(number(&result["drop_still_possible"]["pack"]) <= 0.1);
-    project.run("report").exits(0).says("the pack lost less than 10 points, and no task lost 50");
+    project
+        .run("report")
+        .exits(0)
+        .says("the pack lost less than 10 points, and no task or check lost 50");
     project.run("compare old new --margin 10 --max-samples 30").exits(3);
     project.run("compare old new --margin 0.1").exits(2).says("from 1 to 50");
     project.agent("text", BREAKS_ONE);
@@ -208,7 +211,7 @@ fn a_dry_run_spends_nothing_and_knows_costs_only_from_earlier_runs() {
         .run("compare old new --dry-run --fixed")
         .exits(0)
         .says("Cost: unknown")
-        .says("no drop, however large, in one task");
+        .says("no drop, however large, in one check");
     assert!(project.calls() == 0 && project.stored().is_empty());
     project.run("run --samples 1").exits(0);
     assert_eq!(project.json("compare old new --fixed --dry-run", 0)["cost"], 18.0);

@@ -82,9 +82,9 @@ fn a_file_that_the_host_cuts_off_does_not_count_as_read() {
     let server = Server::start(|request, _| request.say("yes"));
     project.api(&server, "host: codex");
     let run = format!("run --fixed {}", sandbox_flag());
-    assert_eq!(tally(&project.json(&run, 0)["head"]), [3, 3, 0]);
+    assert_eq!(tally(&project.json(&run, 3)["head"]), [3, 3, 0]);
     project.write("AGENTS.md", "- One more line to wade through.\n".repeat(1200));
-    assert_eq!(tally(&project.json(&run, 1)["head"]), [0, 3, 0]);
+    assert_eq!(tally(&project.json(&run, 3)["head"]), [0, 3, 0]);
 }
 
 #[test]

@@ -132,6 +132,21 @@ fn a_format_2_ablation_keeps_its_parts_and_the_counts_behind_each() {
 }
 
 #[test]
+fn a_format_2_rule_keeps_its_status_unless_its_check_never_applied() {
+    let project = with_runs_of_format(2);
+    let rules = project.json("report compare-passes", 0)["removed"]["rules"].take();
+    let expected = json!([
+        ["Keep answers short.", "held", null],
+        ["Indent with tabs.", "untested", "never-applied"]
+    ]);
+    assert_eq!(columns(&rules, &["text", "status", "why_untested"]), expected);
+    assert_eq!(
+        project.json("report compare-regresses", 1)["removed"]["rules"][0]["status"],
+        "broke"
+    );
+}
+
+#[test]
 fn a_witnessed_format_2_sample_keeps_what_its_commands_started() {
     let sample = with_runs_of_format(2).json("show 1 witnessed", 0);
     let started = &sample["transcript"]["events"][3]["started"][0];

@@ -2,7 +2,6 @@
 //! counts alone.
 
 use super::drive::doubt_masked_tasks;
-use super::sections::Sections;
 use crate::run::results::ScoredRun;
 use crate::statistics::counts::{Count, Table};
 use crate::statistics::search::{Dependence, Dependencies, Kept};
@@ -15,10 +14,11 @@ const NEEDED: f64 = 0.02;
 /// One task's counts, by what the arm kept. An error counts as a failure.
 type Counts = BTreeMap<Kept, Count>;
 
-pub fn judge(run: &ScoredRun, sections: &Sections) -> Dependencies {
-    let arms = sections.kept_by_each(&run.run.manifest);
+pub fn judge(run: &ScoredRun) -> Dependencies {
+    let manifest = &run.run.manifest;
     let counts = run.trials.map(|task| {
-        let sampled = arms.iter().filter(|(role, _)| task.attempts(*role, Rounds::All) > 0);
+        let sampled =
+            manifest.kept.iter().filter(|(role, _)| task.attempts(**role, Rounds::All) > 0);
         let counts = sampled.map(|(role, kept)| {
             let passed = task.count(*role, Rounds::All, task.plan.compared).passed;
             (kept.clone(), Count::new(passed, task.attempts(*role, Rounds::All)))
@@ -31,11 +31,11 @@ pub fn judge(run: &ScoredRun, sections: &Sections) -> Dependencies {
             found.needed.entry(section).or_default().push(task);
         }
     }
-    if run.run.manifest.status == Status::Finished {
+    if manifest.status == Status::Finished {
         for (task, counts) in counts.with_ids() {
-            found.tasks[task] = dependence(&mut found, task, counts, sections.all.len());
+            found.tasks[task] = dependence(&mut found, task, counts, manifest.parts.len());
         }
-        doubt_masked_tasks(&mut found, sections, &run.trials);
+        doubt_masked_tasks(&mut found, manifest, &run.trials);
     }
     found
 }

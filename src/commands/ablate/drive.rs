@@ -1,34 +1,27 @@
 //! Turns the search's requests into arms and samples.
 
-use super::Parts;
-use super::changes::Changes;
-use super::sections::Sections;
+use super::{arms, parts};
 use crate::model::instructions::Arm;
 use crate::model::outcome::Checks;
-use crate::model::pack::Task;
 use crate::run::runner::{Experiment, Runner};
 use crate::run::store::{Conclusion, Manifest};
 use crate::statistics::search::{self, Dependence, Dependencies, Kept, OutOfSamples, Request};
 use crate::statistics::{
-    PerTask, Plan, Purpose, Role, Rounds, Slot, Status, Stop, TaskId, TaskTrials, Trials,
+    Plan, Purpose, Role, Rounds, Slot, Status, Stop, TaskId, TaskTrials, Trials,
 };
 use anyhow::{Result, ensure};
 use std::collections::HashMap;
 
 const MOST_PARTS: usize = 2000;
 
-fn parts(manifest: &Manifest, tasks: &PerTask<Task>) -> Box<dyn Parts> {
-    match manifest.base() {
-        Some(base) => Box::new(Changes::between(base, manifest.head())),
-        None => Box::new(Sections::of(manifest, tasks)),
-    }
-}
-
 /// Adds the search's cap, and the arm that keeps nothing, so that workspaces know from the start
 /// which files will vary. Gives the number of parts.
 pub fn prepare(experiment: &mut Experiment) -> Result<usize> {
-    let parts = parts(&experiment.manifest, &experiment.tasks);
-    let count = parts.count();
+    // A run that is resumed has its parts already.
+    if experiment.manifest.parts.is_empty() {
+        experiment.manifest.parts = parts::of(&experiment.manifest, &experiment.tasks);
+    }
+    let count = experiment.manifest.parts.len();
     let head = &experiment.manifest.head().origin.label;
     match experiment.manifest.base() {
         Some(base) => {
@@ -52,17 +45,21 @@ pub fn prepare(experiment: &mut Experiment) -> Result<usize> {
                 count <= MOST_PARTS,
                 "there are {count} parts to try, and the limit is {MOST_PARTS}; use `--by section`"
             );
-            let bare = new_arm(experiment, &*parts, &Kept::new())?;
-            experiment.manifest.arms.insert(parts.role(&Kept::new()), bare);
+            let bare = new_arm(experiment, &Kept::new())?;
+            let role = arms::role(&experiment.manifest, &Kept::new());
+            experiment.manifest.arms.insert(role, bare);
         }
+    }
+    for kept in [Kept::new(), (0..count).collect()] {
+        experiment.manifest.kept.insert(arms::role(&experiment.manifest, &kept), kept);
     }
     experiment.manifest.plan.cap = search::cap(count, experiment.tasks.count());
     experiment.check_starting_files()?;
     Ok(count)
 }
 
-fn new_arm(experiment: &Experiment, parts: &dyn Parts, kept: &Kept) -> Result<Arm> {
-    let mut arm = parts.keeping(kept);
+fn new_arm(experiment: &Experiment, kept: &Kept) -> Result<Arm> {
+    let mut arm = arms::keeping(&experiment.manifest, kept);
     let arms = experiment.manifest.arms.values();
     let paths = arms.flat_map(|other| other.files.keys().cloned()).collect();
     arm.learn(&experiment.code, &experiment.provider.host, &experiment.extras, &paths)?;
@@ -72,53 +69,44 @@ fn new_arm(experiment: &Experiment, parts: &dyn Parts, kept: &Kept) -> Result<Ar
 /// Samples until the search is over or something stops it, and stores what it found. What the run
 /// already holds is not taken again.
 pub fn drive(runner: &mut Runner) -> Result<()> {
-    let parts = &*parts(&runner.run.manifest, &runner.experiment().tasks);
+    let manifest = &runner.experiment().manifest;
     let plan = runner.run.manifest.plan.clone();
     let mut slots = Slots::default();
     let mut purpose = Purpose::FirstRounds;
     let mut stop = None;
-    let mut found = search::search(&plan, parts.count(), &mut |requests| {
-        let slots = slots.assign(parts, requests);
-        stop = take(runner, parts, requests, &slots, purpose).err();
+    let mut found = search::search(&plan, manifest.parts.len(), &mut |requests| {
+        let slots = slots.assign(manifest, requests);
+        stop = take(runner, requests, &slots, purpose).err();
         purpose = Purpose::FollowUp;
         if stop.is_some() { Err(OutOfSamples) } else { results(&plan, &runner.trials, &slots) }
     });
-    doubt_masked_tasks(&mut found, parts, &runner.trials);
+    doubt_masked_tasks(&mut found, manifest, &runner.trials);
     if stop.is_none() && (found.any(Dependence::Unknown) || found.any(Dependence::Unresolved)) {
         stop = runner.closing_outage();
     }
     runner.finish(Status::after(stop), Conclusion::Ablation(found))
 }
 
-pub(super) struct Replay {
-    pub found: Dependencies,
-    /// The arms that it asked for, each with what it keeps.
-    pub arms: Vec<(Role, Kept)>,
-}
-
-/// The search again, on the samples that are stored.
-pub(super) fn replay(plan: &Plan, parts: &dyn Parts, trials: &Trials) -> Replay {
+/// What the search finds when it is run again on the samples that are stored.
+pub(super) fn replay(manifest: &Manifest, plan: &Plan, trials: &Trials) -> Dependencies {
     let mut slots = Slots::default();
-    let mut arms = HashMap::new();
-    let mut found = search::search(plan, parts.count(), &mut |requests| {
-        arms.extend(requests.iter().map(|(_, kept)| (parts.role(kept), (*kept).clone())));
-        results(plan, trials, &slots.assign(parts, requests))
+    let mut found = search::search(plan, manifest.parts.len(), &mut |requests| {
+        results(plan, trials, &slots.assign(manifest, requests))
     });
-    doubt_masked_tasks(&mut found, parts, trials);
-    Replay { found, arms: arms.into_iter().collect() }
+    doubt_masked_tasks(&mut found, manifest, trials);
+    found
 }
 
 fn take(
     runner: &mut Runner,
-    parts: &dyn Parts,
     requests: &[Request],
     slots: &[Slot],
     purpose: Purpose,
 ) -> Result<(), Stop> {
     for ((_, kept), slot) in requests.iter().zip(slots) {
         if !runner.run.manifest.arms.contains_key(&slot.role) {
-            new_arm(runner.experiment(), parts, kept)
-                .and_then(|arm| runner.add_arm(slot.role, arm))
+            new_arm(runner.experiment(), kept)
+                .and_then(|arm| runner.add_arm(slot.role, arm, (*kept).clone()))
                 .map_err(|error| Stop::Fault(format!("{error:#}")))?;
         }
     }
@@ -155,10 +143,10 @@ fn results(
 struct Slots(HashMap<(TaskId, Role), u32>);
 
 impl Slots {
-    fn assign(&mut self, parts: &dyn Parts, requests: &[Request]) -> Vec<Slot> {
+    fn assign(&mut self, manifest: &Manifest, requests: &[Request]) -> Vec<Slot> {
         let mut slots = Vec::new();
         for &(task, kept) in requests {
-            let role = parts.role(kept);
+            let role = arms::role(manifest, kept);
             let next = self.0.entry((task, role)).or_default();
             slots.push(Slot { task, role, round: *next });
             *next += 1;
@@ -169,9 +157,9 @@ impl Slots {
 
 /// The search goes by whole tasks. So where one check always fails, it misses that another needs a
 /// section; such a task is unresolved.
-pub(super) fn doubt_masked_tasks(found: &mut Dependencies, parts: &dyn Parts, trials: &Trials) {
-    let needed_alone = parts.role(&found.needed_sections());
-    let whole = parts.role(&(0..parts.count()).collect());
+pub(super) fn doubt_masked_tasks(found: &mut Dependencies, manifest: &Manifest, trials: &Trials) {
+    let needed_alone = arms::role(manifest, &found.needed_sections());
+    let whole = arms::role(manifest, &(0..manifest.parts.len()).collect());
     for (id, task) in trials.with_ids() {
         let loses_a_check = task.plan.compared.each().any(|check| {
             mostly_passes(task, whole, check) == Some(true)

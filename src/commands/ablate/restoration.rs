@@ -1,9 +1,8 @@
 //! The result of `ablate --base`, and the patch that puts back what is needed. Serialized, it is its JSON.
 
-use super::changes::Changes;
+use super::arms;
 use super::result::SectionVerdict;
 use super::search::{Evidence, Search, Tried, findings};
-use super::{Parts, drive};
 use crate::run::results::ScoredRun;
 use crate::statistics::search::Dependence;
 use crate::support::git::Repo;
@@ -56,9 +55,7 @@ pub enum ChangeKind {
 pub fn conclude(run: &ScoredRun, name: String, repo: Option<&Repo>) -> Result<Restoration> {
     let manifest = &run.run.manifest;
     let (base, head) = (manifest.base().context("the run has no base arm")?, manifest.head());
-    let changes = Changes::between(base, head);
-    let found =
-        findings(run, &changes)?.context("another version began this search; run it again")?;
+    let (found, _) = findings(run)?;
     let mut search = Search::new(run, name, &found);
     if search.incomplete.is_none() && found.any(Dependence::Unresolved) {
         search.incomplete = Some("a task does worse at head, and it could not pin down why".into());
@@ -67,12 +64,11 @@ pub fn conclude(run: &ScoredRun, name: String, repo: Option<&Repo>) -> Result<Re
     if !needed.is_empty() {
         let whole = if manifest.stops_early { "" } else { " --whole" };
         let check = format!("{} --quick{whole}", quote(base.origin.argument().unwrap_or("HEAD")));
-        search.suggest(run, "restore.patch", &changes.keeping(&needed), &check, repo)?;
+        search.suggest(run, "restore.patch", &arms::keeping(manifest, &needed), &check, repo)?;
     }
-    let arms = drive::replay(&run.plan, &changes, &run.trials).arms;
-    let tried = Tried { run, found: &found, arms };
+    let tried = Tried { run, found: &found };
     Ok(Restoration {
-        changes: change_results(&tried, &changes, search.incomplete.is_none()),
+        changes: change_results(&tried, search.incomplete.is_none()),
         search,
         base: base.origin.label.clone(),
         head: head.origin.label.clone(),
@@ -80,23 +76,24 @@ pub fn conclude(run: &ScoredRun, name: String, repo: Option<&Repo>) -> Result<Re
     })
 }
 
-fn change_results(tried: &Tried, changes: &Changes, is_complete: bool) -> Vec<ChangeResult> {
-    let Tried { run, found, .. } = tried;
+fn change_results(tried: &Tried, is_complete: bool) -> Vec<ChangeResult> {
+    let Tried { run, found } = tried;
     let mut results = Vec::new();
-    for (position, change) in changes.all.iter().enumerate() {
+    for (position, change) in run.run.manifest.parts.iter().enumerate() {
         let broken = found.needed.get(&position);
-        let kind = match (change.before.is_empty(), change.after.is_empty()) {
+        let kind = match (change.text.is_empty(), change.replacement.is_empty()) {
             (true, _) => ChangeKind::Added,
             (false, true) => ChangeKind::Removed,
             (false, false) => ChangeKind::Changed,
         };
-        let text = if kind == ChangeKind::Added { &change.after } else { &change.before };
+        let text = if kind == ChangeKind::Added { &change.replacement } else { &change.text };
         results.push(ChangeResult {
             file: change.file.clone(),
-            line: change.line(),
+            line: change.line,
             kind,
             text: text::clip(text, LONGEST_TEXT),
-            now: (kind == ChangeKind::Changed).then(|| text::clip(&change.after, LONGEST_TEXT)),
+            now: (kind == ChangeKind::Changed)
+                .then(|| text::clip(&change.replacement, LONGEST_TEXT)),
             verdict: match broken {
                 Some(_) => SectionVerdict::Needed,
                 None if is_complete => SectionVerdict::NoEffectDetected,

@@ -1,17 +1,17 @@
 //! The result of `ablate`, and the prune that it suggests. Serialized, it is its JSON.
 
+use super::arms;
 use super::search::{Evidence, Search, Tried, findings};
-use super::sections::{Section, Sections};
-use super::{Parts, counts};
-use crate::commands::audit::covers::Claims;
-use crate::model::instructions::Arm;
+use crate::model::instructions::rules::{Place, names_section};
 use crate::run::results::ScoredRun;
+use crate::run::store::{Part, RunKind, Split};
 use crate::statistics::search::{Dependence, Kept};
-use crate::statistics::{Basis, PerTask, TaskId};
+use crate::statistics::{Basis, TaskId};
 use crate::support::git::Repo;
 use crate::support::text;
 use anyhow::Result;
 use serde::Serialize;
+use std::collections::HashSet;
 
 #[derive(Debug, Serialize)]
 pub struct Ablation {
@@ -59,7 +59,7 @@ pub struct SectionResult {
     pub why_untested: Option<String>,
     /// The tasks that need it.
     pub tasks: Vec<String>,
-    /// Whether any task is about it, by `covers` or by its checks.
+    /// Whether any task is about it, by `covers` or by a check that tests one of its rules.
     pub covered: bool,
     /// From the tasks that need it, or else from those that are about it.
     pub evidence: Vec<Evidence>,
@@ -70,27 +70,24 @@ pub struct SectionResult {
 pub fn conclude(run: &ScoredRun, name: String, repo: Option<&Repo>) -> Result<Ablation> {
     let manifest = &run.run.manifest;
     let head = manifest.head();
-    let sections = Sections::of(manifest, &run.tasks);
-    let (found, basis) = match findings(run, &sections)? {
-        Some(found) => (found, Basis::Policy),
-        None => (counts::judge(run, &sections), Basis::Counts),
-    };
+    let (found, basis) = findings(run)?;
     let mut search = Search::new(run, name, &found);
     let judge = SectionJudge {
-        tried: Tried { run, found: &found, arms: sections.kept_by_each(manifest) },
-        claims: run.tasks.values().map(Claims::of).collect(),
+        tried: Tried { run, found: &found },
         is_complete: search.incomplete.is_none(),
     };
+    let parts = manifest.parts.iter().enumerate();
     let results: Vec<SectionResult> =
-        sections.all.iter().enumerate().map(|(position, it)| judge.result(position, it)).collect();
+        parts.map(|(position, it)| judge.result(position, it)).collect();
 
     let kept: Kept = (0..results.len()).filter(|it| results[*it].advice != Advice::Cut).collect();
-    let pruned = sections.keeping(&kept);
-    if kept.len() < results.len() {
-        let unpatched = head.origin.argument().or(head.origin.commit_below()).unwrap_or("HEAD");
-        search.suggest(run, "prune.patch", &pruned, &text::quote(unpatched), repo)?;
-    }
+    let pruned = arms::keeping(manifest, &kept);
+    let unpatched = head.origin.argument().or(head.origin.commit_below()).unwrap_or("HEAD");
+    search.suggest(run, "prune.patch", &pruned, &text::quote(unpatched), repo)?;
     let bytes = head.facts.bytes.max(results.iter().map(|section| section.bytes as u64).sum());
+    let given = manifest.given_files(&run.tasks);
+    let [before, after] = [head, &pruned]
+        .map(|arm| given.iter().map(|it| arm.bytes_of(it).len() as u64).sum::<u64>());
     Ok(Ablation {
         search,
         basis,
@@ -98,19 +95,18 @@ pub fn conclude(run: &ScoredRun, name: String, repo: Option<&Repo>) -> Result<Ab
         description: head.origin.describe(),
         sections: results,
         bytes,
-        bytes_after_patch: bytes.saturating_sub(size(head) - size(&pruned)),
+        bytes_after_patch: bytes.saturating_sub(before.saturating_sub(after)),
     })
 }
 
 struct SectionJudge<'a> {
     tried: Tried<'a>,
-    claims: PerTask<Claims<'a>>,
     is_complete: bool,
 }
 
 impl SectionJudge<'_> {
-    fn result(&self, position: usize, section: &Section) -> SectionResult {
-        let Tried { run, found, .. } = self.tried;
+    fn result(&self, position: usize, section: &Part) -> SectionResult {
+        let Tried { run, found } = self.tried;
         let about = self.tasks_about(section);
         let needed_by = found.needed.get(&position);
         let (verdict, advice, why_untested) = match (needed_by, self.obstacle(&about)) {
@@ -127,7 +123,7 @@ impl SectionJudge<'_> {
         SectionResult {
             file: section.file.clone(),
             heading: section.headings[0].clone(),
-            line: section.lines.start + 1,
+            line: section.line,
             bytes: section.text.len(),
             text: section.text.clone(),
             verdict,
@@ -141,7 +137,7 @@ impl SectionJudge<'_> {
 
     /// Why a section that these tasks are about cannot be cleared.
     fn obstacle(&self, about: &[TaskId]) -> Option<String> {
-        let Tried { run, found, .. } = self.tried;
+        let Tried { run, found } = self.tried;
         if !self.is_complete {
             return Some("the search is incomplete".into());
         }
@@ -156,15 +152,27 @@ impl SectionJudge<'_> {
         is_masked.then(|| format!("the tasks about it fail with it too: {names}"))
     }
 
-    fn tasks_about(&self, section: &Section) -> Vec<TaskId> {
-        let headings: Vec<&str> = section.headings.iter().map(String::as_str).collect();
-        let is_about = |task: &TaskId| {
-            self.claims[*task].covers_section(&section.file, &headings, &section.text)
-        };
-        self.claims.ids().filter(is_about).collect()
+    /// The tasks with a check that tests one of the part's rules. `covers` ties a task to a section too.
+    fn tasks_about(&self, part: &Part) -> Vec<TaskId> {
+        let run = self.tried.run;
+        let tested = run.rules.iter().filter(|it| it.rule.places().any(|place| holds(part, place)));
+        let names: HashSet<&String> = tested.flat_map(|it| &it.checks).map(|it| &it.task).collect();
+        let is_a_section = run.run.manifest.kind == RunKind::Ablate(Split::Section);
+        let mut about = Vec::new();
+        for (id, task) in run.tasks.with_ids() {
+            let covers_it =
+                task.covers.iter().any(|it| names_section(it, &part.file, &part.headings));
+            if names.contains(&task.name()) || is_a_section && covers_it {
+                about.push(id);
+            }
+        }
+        about
     }
 }
 
-fn size(arm: &Arm) -> u64 {
-    arm.files.values().map(|file| file.bytes.len() as u64).sum()
+/// Whether a rule starts inside a part.
+fn holds(part: &Part, place: &Place) -> bool {
+    let in_its_file = part.extents.iter().filter(|extent| extent.file == place.file);
+    let mut ranges = in_its_file.filter_map(|extent| extent.edit.as_ref()?.old.as_ref());
+    ranges.any(|range| range.contains(&place.bytes.start))
 }

@@ -1,12 +1,12 @@
 //! What the results of `ablate` and `ablate --base` share: the run, its patch, and the counts behind each verdict.
 
-use super::{Parts, drive, patch};
+use super::{counts, drive, patch};
 use crate::model::instructions::{Arm, Revision};
 use crate::run::results::ScoredRun;
 use crate::run::store::{self, Conclusion};
 use crate::statistics::counts::Count;
 use crate::statistics::search::{Dependence, Dependencies, Kept};
-use crate::statistics::{Role, Rounds, Status, TaskId};
+use crate::statistics::{Basis, Rounds, Status, TaskId};
 use crate::support::git::Repo;
 use crate::support::text::{self, quote};
 use anyhow::{Result, ensure};
@@ -64,8 +64,8 @@ impl Search {
             schema: 1,
             run: name,
             started: manifest.started,
-            provider: manifest.provider.name.clone(),
-            simulated: manifest.provider.simulated,
+            provider: manifest.provider().name.clone(),
+            simulated: manifest.provider().simulated,
             samples_run: run.samples.len(),
             cost: run.cost,
             incomplete: why_incomplete(run, found),
@@ -89,6 +89,9 @@ impl Search {
         repo: Option<&Repo>,
     ) -> Result<()> {
         let head = run.run.manifest.head();
+        if head.own_differences(new).next().is_none() {
+            return Ok(());
+        }
         let diff = patch::between(head, new)?;
         store::write_whole(&run.run.dir.join(file), &diff)?;
         let patch = format!("{}/{file}", self.run);
@@ -113,16 +116,16 @@ impl Search {
     }
 }
 
-/// What the search found. Nothing if another version began it, and stored no findings.
-pub(super) fn findings(run: &ScoredRun, parts: &dyn Parts) -> Result<Option<Dependencies>> {
+/// What the search found, and how that is known.
+pub(super) fn findings(run: &ScoredRun) -> Result<(Dependencies, Basis)> {
     ensure!(
         !run.is_rescored(),
         "today's checks score this run's samples differently, and its search followed the old ones; run `prunecheck ablate` again"
     );
     Ok(match &run.run.manifest.conclusion {
-        Some(Conclusion::Ablation(found)) => Some(found.clone()),
-        _ if run.plan.is_of_another_policy() => None,
-        _ => Some(drive::replay(&run.plan, parts, &run.trials).found),
+        Some(Conclusion::Ablation(found)) => (found.clone(), Basis::Policy),
+        _ if run.plan.is_of_another_policy() => (counts::judge(run), Basis::Counts),
+        _ => (drive::replay(&run.run.manifest, &run.plan, &run.trials), Basis::Policy),
     })
 }
 
@@ -142,11 +145,10 @@ fn why_incomplete(run: &ScoredRun, found: &Dependencies) -> Option<String> {
     })
 }
 
-/// A run's arms, each with the parts that it kept.
+/// What a search tried, and what it found.
 pub(super) struct Tried<'a> {
     pub run: &'a ScoredRun,
     pub found: &'a Dependencies,
-    pub arms: Vec<(Role, Kept)>,
 }
 
 impl Tried<'_> {
@@ -156,17 +158,18 @@ impl Tried<'_> {
         let others: Kept = others.map(|(other, _)| *other).collect();
         let trials = &self.run.trials[task];
         let checks = drive::searched_checks(&self.run.plan, task);
-        let count = |has_it: bool| {
-            let arms = self
-                .arms
-                .iter()
-                .filter(|(_, kept)| others.is_subset(kept) && kept.contains(&part) == has_it);
-            let counts = arms.map(|(role, _)| {
-                let passed = trials.count(*role, Rounds::All, checks).passed;
-                Count::new(passed, trials.attempts(*role, Rounds::All))
-            });
-            counts.sum()
-        };
+        let count =
+            |has_it: bool| {
+                let arms =
+                    self.run.run.manifest.kept.iter().filter(|(_, kept)| {
+                        others.is_subset(kept) && kept.contains(&part) == has_it
+                    });
+                let counts = arms.map(|(role, _)| {
+                    let passed = trials.count(*role, Rounds::All, checks).passed;
+                    Count::new(passed, trials.attempts(*role, Rounds::All))
+                });
+                counts.sum()
+            };
         Evidence { task: self.run.tasks[task].name(), with: count(true), without: count(false) }
     }
 }

@@ -3,7 +3,7 @@
 use super::{AuditRule, Finding, Snapshot, router};
 use crate::model::instructions::Loaded;
 use crate::model::instructions::document::Shape;
-use crate::model::instructions::rules::Rule;
+use crate::model::instructions::rules::Occurrence;
 use crate::support::text;
 use std::collections::{HashMap, HashSet};
 
@@ -22,7 +22,7 @@ pub fn check(head: &Snapshot, findings: &mut Vec<Finding>) {
         let mut first_at: HashMap<String, (&str, usize)> = HashMap::new();
         for (position, file) in loading.always.iter().chain(&routed).enumerate() {
             for rule in long_rules(file) {
-                let line = rule.block.line;
+                let line = rule.line;
                 match first_at.get(&rule.key()) {
                     Some(first) if reported.insert((file.path.clone(), line)) => {
                         findings.push(repeated(file, &rule, *first));
@@ -37,13 +37,14 @@ pub fn check(head: &Snapshot, findings: &mut Vec<Finding>) {
     }
 }
 
-fn long_rules(file: &Loaded) -> impl Iterator<Item = Rule<'_>> {
+fn long_rules(file: &Loaded) -> impl Iterator<Item = Occurrence<'_>> {
     file.document.rules().into_iter().filter(|rule| {
-        rule.block.shape != Shape::Code && rule.text.split_whitespace().count() >= FEWEST_WORDS
+        rule.block.shape != Shape::Code && rule.words.split_whitespace().count() >= FEWEST_WORDS
     })
 }
 
-fn repeated(file: &Loaded, rule: &Rule, (other, line): (&str, usize)) -> Finding {
-    let message = format!("this also stands at {other}:{line}: {}", text::excerpt(&rule.text, 80));
-    Finding::notice(AuditRule::DuplicateRule, &file.path, rule.block.line, message).about(other)
+fn repeated(file: &Loaded, rule: &Occurrence, (other, line): (&str, usize)) -> Finding {
+    let message =
+        format!("this also stands at {other}:{line}: {}", text::excerpt(&rule.text(), 80));
+    Finding::notice(AuditRule::DuplicateRule, &file.path, rule.line, message).about(other)
 }

@@ -6,7 +6,8 @@ use crate::model::config::EvalFolder;
 use crate::model::instructions::Extras;
 use crate::model::instructions::Instructions;
 use crate::model::pack::{self, Task};
-use crate::run::store::{FileHashes, Fingerprint, Manifest, hash_of_text};
+use crate::run::results;
+use crate::run::store::{Catalog, FileHashes, Fingerprint, Manifest, hash_of_text};
 use crate::statistics::Verdict;
 use crate::support::git::Tree;
 use crate::support::{path, text};
@@ -49,7 +50,7 @@ impl Binding {
         Self {
             header: Header { format: FORMAT, started: manifest.started },
             verdict,
-            simulated: manifest.provider.simulated,
+            simulated: manifest.provider().simulated,
             base: fingerprint.base.map(|base| base.files),
             head: fingerprint.head.files,
             packs: pack_hashes(tasks),
@@ -153,6 +154,11 @@ impl Change<'_> {
                 text::word(&binding.verdict)
             )));
         }
+        if let Some(run) = self.later_regression(binding) {
+            return Ok(Some(format!(
+                "this evidence is current, but the later run {run} found a regression in the same change"
+            )));
+        }
         let left_out: Vec<String> = self
             .tasks
             .iter()
@@ -177,6 +183,21 @@ impl Change<'_> {
             "this evidence is no comparison with the instructions at {}",
             base.at.label
         )))
+    }
+
+    /// The newest stored run that compared the same two versions after the summary's run, and that
+    /// confirms a regression with today's checks.
+    fn later_regression(&self, binding: &Binding) -> Option<String> {
+        let mut runs = Catalog::read(self.folder).runs;
+        runs.retain(|run| {
+            run.manifest.started > binding.header.started && !run.manifest.provider().simulated
+        });
+        let is_the_same_change = |other: &Fingerprint| {
+            other.base.as_ref().map(|base| &base.files) == binding.base.as_ref()
+                && other.head.files == binding.head
+        };
+        let found = results::regressions(runs, self.tasks, is_the_same_change);
+        Some(found.last()?.0.run.folder_name())
     }
 
     fn instructions(&self, snapshot: &Snapshot, extras: &Extras) -> Result<FileHashes> {

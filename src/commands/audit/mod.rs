@@ -1,6 +1,5 @@
 //! The checks that need no agent: size, budgets, routes, skills, and what a change removed.
 
-pub mod covers;
 mod duplicates;
 pub mod evidence;
 mod finding;
@@ -13,6 +12,7 @@ mod mentions;
 pub mod packs;
 mod paths;
 mod quotes;
+mod references;
 pub mod router;
 mod routes;
 mod scripts;
@@ -30,9 +30,10 @@ pub use size::{HostSize, Measure};
 pub use snapshot::Snapshot;
 
 use crate::model::config::{self, AuditRule, Config, EvalFolder, Ignore};
-use crate::model::instructions::{Ref, rules};
-use crate::model::pack::{self, Task};
-use crate::score::coverage;
+use crate::model::instructions::rules::{self, Rule};
+use crate::model::instructions::{Extras, Ref};
+use crate::model::pack::{self, Packs, Task};
+use crate::score::coverage::{self, RuleLists};
 use crate::support::git::Repo;
 use crate::support::path;
 use anyhow::Result;
@@ -64,8 +65,9 @@ pub struct Audit {
     pub budgets: Vec<Budget>,
     pub findings: Vec<Finding>,
     pub ignored: Vec<Finding>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub removed: Option<coverage::Removals>,
+    /// With a base: the rules that the change removed and added.
+    #[serde(flatten)]
+    pub rules: Option<RuleLists>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub growth: Option<Growth>,
     #[serde(skip)]
@@ -106,7 +108,8 @@ pub struct Options<'a> {
 pub fn audit(repo: &Repo, folder: &EvalFolder, options: &Options) -> Result<Audit> {
     let head = Ref::resolve(repo, options.at)?;
     let base = options.base.map(|name| Ref::resolve(repo, Some(name))).transpose()?;
-    let tasks = pack::load(folder)?;
+    let packs = Packs::load(folder)?;
+    let tasks = &packs.tasks;
     let (head, base) = rayon::join(
         || Snapshot::open(repo, folder, head),
         || base.map(|at| Snapshot::open(repo, folder, at)).transpose(),
@@ -116,11 +119,11 @@ pub fn audit(repo: &Repo, folder: &EvalFolder, options: &Options) -> Result<Audi
     let folder_at_base = base.map(|base| base.own_folder(folder));
     let config_at_base = folder_at_base.as_ref().map(|it| &it.config);
 
-    let (checked, removed) = rayon::join(
+    let (checked, rules) = rayon::join(
         || check(folder, &head, base, config_at_base),
-        || base.map(|base| removals(folder, &head, base, &tasks)).transpose(),
+        || base.map(|base| list_rules(folder, &head, base, &packs)).transpose(),
     );
-    let (Checked { mut findings, budgets }, removed) = (checked?, removed?);
+    let (Checked { mut findings, budgets }, rules) = (checked?, rules?);
     if let Some((base, folder_at_base)) = base.zip(folder_at_base.as_ref()) {
         if !findings.is_empty() {
             // Base's configuration may be one that no audit could run with.
@@ -129,14 +132,14 @@ pub fn audit(repo: &Repo, folder: &EvalFolder, options: &Options) -> Result<Audi
         }
         findings.extend(loading::newly_loaded(&head, base));
         findings.extend(skills::newly_open(folder, &head, base)?);
-        if let Some(removed) = &removed {
-            findings.extend(stranded::check(removed, &head, base)?);
+        if let Some(rules) = &rules {
+            findings.extend(stranded::check(&rules.removed, &head, base)?);
         }
     }
-    let change = evidence::Change { folder, base, head: &head, tasks: &tasks };
+    let change = evidence::Change { folder, base, head: &head, tasks };
     findings.extend(change.check(options.require_evidence)?);
     let sides: Vec<&Snapshot> = [&head].into_iter().chain(base).collect();
-    findings.extend(packs::references(&tasks, &sides)?);
+    findings.extend(references::check(folder, &packs, &sides)?);
 
     findings.sort();
     findings.dedup();
@@ -147,13 +150,13 @@ pub fn audit(repo: &Repo, folder: &EvalFolder, options: &Options) -> Result<Audi
         schema: 1,
         ok: findings.iter().all(|finding| finding.severity != Severity::Error),
         growth: options.history.map(|most| growth::growth(repo, &head, most)).transpose()?,
-        next_step: next_step(folder, &head, base, &tasks, removed.as_ref()),
+        next_step: next_step(folder, &head, base, tasks, rules.as_ref()),
         head: Sizes::of(&head),
         base: base.map(Sizes::of),
         budgets,
         findings,
         ignored,
-        removed,
+        rules,
     })
 }
 
@@ -162,13 +165,13 @@ fn next_step(
     head: &Snapshot,
     base: Option<&Snapshot>,
     tasks: &[Task],
-    removed: Option<&coverage::Removals>,
+    rules: Option<&RuleLists>,
 ) -> NextStep {
-    let Some((base, removed)) = base.zip(removed) else { return NextStep::Edit };
+    let Some((base, rules)) = base.zip(rules) else { return NextStep::Edit };
     let texts = |side: &Snapshot| {
         side.entries().iter().map(|it| it.document.text.clone()).collect::<Vec<_>>()
     };
-    if head.entries().is_empty() || removed.rules.is_empty() && texts(head) == texts(base) {
+    if head.entries().is_empty() || rules.changed().next().is_none() && texts(head) == texts(base) {
         return NextStep::Nothing;
     }
     if !folder.path(config::FILE).exists() {
@@ -178,7 +181,7 @@ fn next_step(
         [base, head].iter().filter_map(|it| it.at.argument()).map(Into::into).collect();
     // `draft` works on the working tree.
     match (base.at.argument(), head.at.argument()) {
-        (Some(base), None) if removed.lacks_checks() => NextStep::Draft { base: base.into() },
+        (Some(base), None) if rules.lacks_checks() => NextStep::Draft { base: base.into() },
         _ if tasks.is_empty() => NextStep::Nothing,
         _ => NextStep::Compare { refs },
     }
@@ -218,23 +221,30 @@ fn is_data(file: &str) -> bool {
     !file.starts_with('.') && outer_folders.any(|folder| DATA_FOLDERS.contains(&folder))
 }
 
-fn removals(
+/// The rules that head removed from base and added to it.
+pub fn changed_rules(head: &Snapshot, base: &Snapshot, extras: &Extras) -> Result<Vec<Rule>> {
+    rules::changes(&base.side(&extras.globs), &head.side(&extras.globs))
+}
+
+fn list_rules(
     folder: &EvalFolder,
     head: &Snapshot,
     base: &Snapshot,
-    tasks: &[Task],
-) -> Result<coverage::Removals> {
-    let globs = pack::extras(folder, tasks).globs;
-    base.removals(rules::changes(&base.side(&globs), &head.side(&globs))?.removed, tasks)
+    packs: &Packs,
+) -> Result<RuleLists> {
+    let extras = pack::extras(folder, &packs.tasks);
+    let changed = changed_rules(head, base, &extras)?;
+    let covered = coverage::cover(changed, packs, || head.versions(Some(base), &extras))?;
+    Ok(RuleLists::new(&covered, None))
 }
 
-/// What is wrong with these tasks themselves, less what the configuration ignores.
-pub fn check_packs(folder: &EvalFolder, tasks: &[Task]) -> Result<Vec<Finding>> {
+/// What is wrong with these packs themselves, less what the configuration ignores.
+pub fn check_packs(folder: &EvalFolder, packs: &Packs) -> Result<Vec<Finding>> {
     // Fixtures can be scored outside any repository.
     let repo = Repo::discover(&folder.root).ok();
     let today =
         repo.map(|repo| Snapshot::open(&repo, folder, Ref::resolve(&repo, None)?)).transpose()?;
-    let mut findings = packs::findings(tasks, &today.iter().collect::<Vec<_>>())?;
+    let mut findings = packs::findings(folder, packs, &today.iter().collect::<Vec<_>>())?;
     findings.retain(|finding| reason(&folder.config.ignore, finding).is_none());
     Ok(findings)
 }
@@ -253,10 +263,8 @@ fn ignore(config: &Config, at_base: Option<&Config>, findings: &mut [Finding]) {
 }
 
 fn reason(ignores: &[Ignore], finding: &Finding) -> Option<String> {
-    let meant = ignores.iter().rfind(|ignore| {
-        ignore.rule == finding.rule
-            && ignore.file.as_ref().is_none_or(|glob| glob.matches(&finding.file))
-            && (ignore.target.is_none() || ignore.target == finding.target)
-    });
+    let meant = ignores
+        .iter()
+        .rfind(|ignore| ignore.applies_to(finding.rule, &finding.file, finding.target.as_deref()));
     meant.map(|ignore| ignore.reason.clone())
 }

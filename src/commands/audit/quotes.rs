@@ -1,4 +1,4 @@
-//! Which rule a check's `rule:` quotes, in today's instructions or in those that git remembers.
+//! The earlier versions of the instructions, in which a pack's quotes and headings may stand.
 
 use crate::model::instructions::document::Document;
 use crate::support::git::{self, Repo};
@@ -17,7 +17,7 @@ const MOST_PATHS: usize = 300;
 pub fn search_history<'a>(
     repo: &Repo,
     files: impl Iterator<Item = &'a str>,
-    mut look: impl FnMut(&Document) -> bool,
+    mut look: impl FnMut(Document) -> bool,
 ) -> Result<()> {
     if repo.try_commit("HEAD").is_none() {
         return Ok(());
@@ -36,7 +36,7 @@ pub fn search_history<'a>(
             let Ok(bytes) = git::output(repo.git().args(["cat-file", "blob", &blob]), b"") else {
                 continue;
             };
-            if !look(&Document::parse(text::lossy(&bytes), 0)) {
+            if !look(Document::parse(text::lossy(&bytes), 0)) {
                 return Ok(());
             }
         }

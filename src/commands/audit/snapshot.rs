@@ -2,11 +2,10 @@
 
 use crate::model::config::{self, Config, EvalFolder};
 use crate::model::instructions::rules::Rulebook;
-use crate::model::instructions::rules::{Removed, Side};
-use crate::model::instructions::{Host, Instructions, Loaded, Loading, Ref, is_prose};
-use crate::model::pack::Task;
-use crate::score::coverage::Removals;
-use crate::support::git::Repo;
+use crate::model::instructions::rules::Side;
+use crate::model::instructions::{Extras, Host, Instructions, Loaded, Loading, Ref, is_prose};
+use crate::score::coverage::Versions;
+use crate::support::git::{FileKind, Repo};
 use crate::support::path::{self, Glob};
 use crate::support::yaml::Source;
 use anyhow::Result;
@@ -55,19 +54,26 @@ impl Snapshot {
         self.hosts.iter().all(|other| looks(other) == (other.name == host.name))
     }
 
-    /// Finds the checks that test each of these rules of its own.
-    pub fn removals(&self, removed: Vec<Removed>, tasks: &[Task]) -> Result<Removals> {
-        let mut rules = Rulebook::default();
-        if tasks.iter().any(|task| task.all_quotes().next().is_some()) {
-            let always = self.always().into_iter().map(|file| &file.path);
-            let files: BTreeSet<&String> =
-                always.chain(removed.iter().map(|it| &it.file)).collect();
-            // A rule that head added may be in a file that this side lacks.
-            for file in files.into_iter().filter(|file| self.view.tree.kind(file).is_some()) {
-                rules.add_all(&*self.view.document(file)?);
-            }
-        }
-        Ok(Removals::new(removed, tasks, rules))
+    /// The rules of all its instruction files. A run has the same ones, from its stored arm.
+    pub fn rulebook(&self, extras: &Extras) -> Result<Rulebook> {
+        let mut files = self.view.set(extras)?;
+        files.retain(|name| {
+            is_prose(name)
+                && !self.reports.contains(name)
+                && self.view.tree.kind(name) != Some(FileKind::Link)
+        });
+        let documents = files.iter().map(|name| Ok((name.as_str(), self.view.document(name)?)));
+        let always: BTreeSet<&str> = self.always().into_iter().map(|it| it.path.as_str()).collect();
+        Ok(Rulebook::new(documents.collect::<Result<_>>()?, |name| always.contains(name)))
+    }
+
+    /// Its rules as head's, beside those of any base.
+    pub fn versions(&self, base: Option<&Self>, extras: &Extras) -> Result<Versions> {
+        let (base, head) = rayon::join(
+            || base.map(|it| it.rulebook(extras)).transpose(),
+            || self.rulebook(extras),
+        );
+        Ok(Versions { base: base?, head: head? })
     }
 
     pub fn side<'a>(&'a self, globs: &'a [Glob]) -> Side<'a> {

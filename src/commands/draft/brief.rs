@@ -1,9 +1,8 @@
 //! The request to a drafter. It is the same whether prunecheck sends it or a user pastes it.
 
 use super::Subject;
-use super::subject::Wanted;
 use crate::model::config::{self, EvalFolder};
-use crate::model::instructions::rules::Fate;
+use crate::model::instructions::rules::{Fate, Rule};
 use crate::support::text;
 use anyhow::Result;
 use askama::Template;
@@ -57,15 +56,15 @@ pub fn brief(folder: &EvalFolder, subject: &Subject) -> Result<String> {
     Ok(text::inert(&brief.render()?) + "\n")
 }
 
-fn entry(number: usize, wanted: &Wanted) -> String {
-    let rule = &wanted.rule;
-    let mut about = vec![format!("{}:{}", rule.file, rule.line)];
-    about.extend(rule.intro.iter().map(|intro| format!("under \"{}\"", text::excerpt(intro, 80))));
-    about.extend(wanted.fate().map(|fate| match &rule.to {
-        Some(to) if rule.fate == Fate::Moved => format!("{fate} to {}:{}", to.file, to.line),
-        Some(to) => format!("{fate} at {}:{}", to.file, to.line),
-        None => fate,
-    }));
+fn entry(number: usize, rule: &Rule) -> String {
+    let mut about = vec![format!("{}:{}", rule.place.file, rule.place.line)];
+    let fate = text::word(&rule.fate);
+    match (rule.fate, &rule.to) {
+        (Fate::Kept, _) => {}
+        (Fate::Moved, Some(to)) => about.push(format!("{fate} to {}:{}", to.file, to.line)),
+        (_, Some(to)) => about.push(format!("{fate} at {}:{}", to.file, to.line)),
+        (_, None) => about.push(fate),
+    }
     format!("{number}. ({}) {}", about.join(", "), text::excerpt(&rule.text, LONGEST_RULE))
 }
 

@@ -13,7 +13,7 @@ pub use subject::Subject;
 
 use crate::commands::author::Draft;
 use crate::model::config::{self, EvalFolder};
-use crate::model::pack::{self, Task};
+use crate::model::pack::{self, Packs, Task};
 use crate::run::runner::{Caps, Experiment, Observer, Request};
 use crate::run::store;
 use crate::support::process::Cancel;
@@ -50,7 +50,7 @@ impl<'a> Job<'a> {
     ) -> Result<Self> {
         let text = "tasks: [{ id: draft, prompt: Draft., checks: { done: { says: done } } }]";
         let stand_in = pack::parse(Source { name: "draft.yaml".into(), text: text.into() })?;
-        let (experiment, _) = Experiment::of_tasks(folder, &stand_in, &request)?;
+        let (experiment, _) = Experiment::of_packs(folder, &Packs::of_tasks(&stand_in), &request)?;
         ensure!(
             experiment.provider.profile().works_in_files,
             "{} cannot write files, so it cannot draft; choose an agent, remove its `tools: false`, or paste \
@@ -103,7 +103,7 @@ impl<'a> Job<'a> {
     }
 
     fn experiment_of(&self, tasks: &[Task]) -> Result<Experiment> {
-        Ok(Experiment::of_tasks(self.folder, tasks, &self.request)?.0)
+        Ok(Experiment::of_packs(self.folder, &Packs::of_tasks(tasks), &self.request)?.0)
     }
 
     /// Says why nothing was written, and leaves whatever there was where the user can mend it.

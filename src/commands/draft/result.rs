@@ -4,6 +4,7 @@ use super::drafter::Spent;
 use super::trial::Judgement;
 use super::{Job, Subject};
 use crate::commands::author::Draft;
+use crate::model::instructions::rules::Fate;
 use crate::model::pack::Task;
 use crate::support::text::{self, static_regex};
 use anyhow::Result;
@@ -41,8 +42,8 @@ pub struct RuleResult {
     pub file: String,
     pub line: usize,
     pub text: String,
-    /// As for a removed rule, or `added`.
-    pub fate: Option<String>,
+    /// What the change did to the rule. It is `None` where there is no base.
+    pub fate: Option<Fate>,
     pub checks: Vec<String>,
     /// Why the drafter left it out.
     pub skipped: Option<String>,
@@ -73,11 +74,11 @@ impl Drafted {
     pub(super) fn new(job: &Job, answer: &str, spent: Spent) -> Self {
         let subject = job.subject;
         let rules =
-            subject.rules.iter().zip(skips(subject, answer)).map(|(wanted, skipped)| RuleResult {
-                file: wanted.rule.file.clone(),
-                line: wanted.rule.line,
-                text: wanted.rule.text.clone(),
-                fate: wanted.fate(),
+            subject.rules.iter().zip(skips(subject, answer)).map(|(rule, skipped)| RuleResult {
+                file: rule.place.file.clone(),
+                line: rule.place.line,
+                text: rule.text.clone(),
+                fate: (rule.fate != Fate::Kept).then_some(rule.fate),
                 checks: Vec::new(),
                 skipped,
             });
@@ -146,7 +147,7 @@ impl Drafted {
 
     /// A rule that a check tests was not skipped, whatever the drafter said.
     pub(super) fn count_coverage(&mut self, subject: &Subject, tasks: &[Task]) -> Result<()> {
-        for (rule, covered) in self.rules.iter_mut().zip(subject.coverage(tasks)?.rules) {
+        for (rule, covered) in self.rules.iter_mut().zip(subject.coverage(tasks)?) {
             rule.skipped = rule.skipped.take().filter(|_| covered.checks.is_empty());
             rule.checks = covered.checks;
         }

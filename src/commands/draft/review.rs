@@ -5,7 +5,7 @@ use super::drafter::Files;
 use crate::commands::audit::{self, Finding};
 use crate::commands::author::{Draft, DraftFixture};
 use crate::model::config::EvalFolder;
-use crate::model::pack::{self, Task};
+use crate::model::pack::{self, Packs, Task};
 use crate::run::store;
 use crate::score::fixtures;
 use crate::support::process::Cancel;
@@ -41,24 +41,25 @@ fn examine(job: &Job, files: &Files, cancel: &Cancel) -> Result<(Vec<Draft>, Vec
     for (name, text) in files {
         store::write_new(&copy.path(name), text)?;
     }
-    let tasks = pack::load(&copy)?;
+    let packs = Packs::load(&copy)?;
+    let tasks = &packs.tasks;
     ensure!(!tasks.is_empty(), "there is no pack in {}; write one there", copy.name("packs"));
-    let experiment = job.experiment_of(&tasks)?;
+    let experiment = job.experiment_of(tasks)?;
     let sandbox = experiment.sandbox(job.folder, job.is_sandboxed)?;
     if tasks.iter().any(|task| task.situation.setup.is_some()) {
         experiment.try_every_setup(sandbox, cancel)?;
     }
 
-    let mut problems = fixture_problems(&copy, &tasks);
-    let findings = audit::packs::findings(&tasks, &job.subject.sides())?;
+    let mut problems = fixture_problems(&copy, tasks);
+    let findings = audit::packs::findings(job.folder, &packs, &job.subject.sides())?;
     problems.extend(findings.iter().map(Finding::on_one_line));
-    problems.extend(tasks_beside_the_point(job, &tasks)?);
+    problems.extend(tasks_beside_the_point(job, tasks)?);
     if tasks.len() > job.subject.most_tasks {
         let most = job.subject.most_tasks;
         problems
             .push(format!("there are {} tasks, and the budget is {most}; merge some", tasks.len()));
     }
-    Ok((drafts(&tasks, files)?, problems))
+    Ok((drafts(tasks, files)?, problems))
 }
 
 fn fixture_problems(copy: &EvalFolder, tasks: &[Task]) -> Vec<String> {
@@ -70,7 +71,7 @@ fn fixture_problems(copy: &EvalFolder, tasks: &[Task]) -> Vec<String> {
 
 fn tasks_beside_the_point(job: &Job, tasks: &[Task]) -> Result<Vec<String>> {
     let coverage = job.subject.coverage(tasks)?;
-    let testers: HashSet<&String> = coverage.rules.iter().flat_map(|rule| &rule.tasks).collect();
+    let testers: HashSet<&String> = coverage.iter().flat_map(|rule| &rule.tasks).collect();
     let names = tasks.iter().map(Task::name).filter(|name| !testers.contains(name));
     Ok(names
         .map(|name| format!("{name} tests none of the listed rules; quote them with `rule:`"))

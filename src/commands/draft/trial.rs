@@ -1,22 +1,16 @@
 //! Tries each drafted task under the version that has its rules, and drops what tests nothing. The
 //! samples are stored only while that takes, so they can never be evidence.
 
-use super::subject::Origin;
 use super::{Drafted, Job, TRIALS};
 use crate::commands::author::{Draft, DraftTask};
-use crate::model::outcome::{Checks, Outcome, State};
-use crate::model::pack::Task;
+use crate::model::outcome::{Checks, Outcome};
+use crate::model::pack::{OCCASION, Task};
 use crate::run::results::ScoredRun;
 use crate::run::runner::{Caps, Experiment, Observer, Runner};
-use crate::score::Scorer;
-use crate::statistics::{Group, Purpose, Role, Slot, Stop, TaskId};
+use crate::statistics::{Group, Purpose, Role, Slot, Stop, TaskId, TaskPlan};
 use crate::support::process::Cancel;
 use crate::support::text;
 use anyhow::{Result, ensure};
-use std::collections::HashMap;
-
-/// The check by which the brief asks a task to show that its job was done.
-const OCCASION: &str = "occasion";
 
 pub(super) fn try_out(
     job: &Job,
@@ -30,7 +24,7 @@ pub(super) fn try_out(
         tasks.extend(pack.parse(job.folder)?);
     }
     let experiment = job.experiment_of(&tasks)?;
-    let versions = Versions::of(job, &experiment)?;
+    let versions = Versions::of(job, &experiment);
     let groups: Vec<Group> = experiment.tasks.ids().map(|task| versions.slots(task)).collect();
 
     let dir = tempfile::tempdir()?;
@@ -51,7 +45,7 @@ pub(super) fn try_out(
     for pack in packs {
         let mut kept = Vec::new();
         for (mut draft, id) in std::mem::take(&mut pack.tasks).into_iter().zip(&mut ids) {
-            let trial = Trial::of(&run, &versions, id)?;
+            let trial = Trial::of(&run, &versions, id);
             if drafted.add_task(&pack.name, &draft.id(), trial.judge(&mut draft, stop.as_ref())) {
                 kept.push(draft);
             }
@@ -73,26 +67,14 @@ fn caps_left(caps: &Caps, drafted: &Drafted) -> Caps {
 struct Versions(Vec<(Role, Checks)>);
 
 impl Versions {
-    fn of(job: &Job, experiment: &Experiment) -> Result<Self> {
-        let coverage = job.subject.coverage(experiment.tasks.as_slice())?;
-        let mut origins = HashMap::new();
-        for (covered, wanted) in coverage.rules.iter().zip(&job.subject.rules) {
-            origins.extend(covered.checks.iter().map(|check| (check.as_str(), wanted.origin)));
-        }
-        let version = |(id, task): (TaskId, &Task)| {
-            let with = |origin| -> Checks {
-                let names = task.checks.keys().map(|check| format!("{}/{check}", task.name()));
-                let fitting =
-                    names.enumerate().filter(|(_, name)| origins.get(&**name) == Some(&origin));
-                fitting.map(|(position, _)| Checks::one(position)).collect()
-            };
-            let of_head = with(Origin::Added) | experiment.manifest.plan.tasks[id].head_only;
-            let of_base = with(Origin::Removed).without(of_head);
-            let is_of_base =
-                job.subject.base.is_some() && of_base.each().count() >= of_head.each().count();
+    fn of(job: &Job, experiment: &Experiment) -> Self {
+        let version = |task: &TaskPlan| {
+            let of_head = task.rules.gained.without(task.rules.lost) | task.head_only;
+            let of_base = task.rules.lost.without(of_head);
+            let is_of_base = job.subject.base.is_some() && of_base.count() >= of_head.count();
             if is_of_base { (Role::Base, of_head) } else { (Role::Head, of_base) }
         };
-        Ok(Self(experiment.tasks.with_ids().map(version).collect()))
+        Self(experiment.manifest.plan.tasks.values().map(version).collect())
     }
 
     fn slots(&self, task: TaskId) -> Group {
@@ -122,7 +104,7 @@ struct Trial<'a> {
 }
 
 impl<'a> Trial<'a> {
-    fn of(run: &'a ScoredRun, versions: &Versions, id: TaskId) -> Result<Self> {
+    fn of(run: &'a ScoredRun, versions: &Versions, id: TaskId) -> Self {
         let (role, unfair) = versions.0[id.0];
         let task = &run.tasks[id];
         let plan = &run.plan.tasks[id];
@@ -134,31 +116,24 @@ impl<'a> Trial<'a> {
             never_applied: task.every_check(),
             error: None,
         };
-        for (round, scored) in run.samples_of(id, role) {
-            if let Some(fault) = &scored.fault {
-                trial.error = Some(fault.message.clone());
-                continue;
+        for (_, scored) in run.samples_of(id, role) {
+            match &scored.fault {
+                Some(fault) => trial.error = Some(fault.message.clone()),
+                None => {
+                    trial.never_applied = trial.never_applied & scored.outcome.inapplicable;
+                    trial.outcomes.push(scored.outcome);
+                }
             }
-            let (sample, _) = run.open(Slot { task: id, role, round })?;
-            let scorer = Scorer::new(task, &sample.transcript, &run.run.manifest.arms[&role].facts);
-            let unmet = task.checks.values().enumerate().filter(|(_, check)| {
-                check
-                    .when
-                    .as_ref()
-                    .is_some_and(|when| scorer.decide(when, None).state == State::Fail)
-            });
-            let unmet: Checks = unmet.map(|(position, _)| Checks::one(position)).collect();
-            trial.never_applied = trial.never_applied & unmet;
-            trial.outcomes.push(scored.outcome);
         }
-        Ok(trial)
+        trial
     }
 
     /// Takes the checks that never passed out of the draft.
     fn judge(&self, draft: &mut DraftTask, stop: Option<&Stop>) -> Judgement {
         let passed: Checks =
             self.outcomes.iter().map(|it| it.passed(self.task.every_check())).collect();
-        let never_passed = self.fair.without(passed);
+        let inapplicable: Checks = self.outcomes.iter().map(|it| it.inapplicable).collect();
+        let never_passed = self.fair.without(passed | inapplicable);
         let is_proved_by_one = !self.outcomes.is_empty() && never_passed.is_empty();
         if self.outcomes.len() < TRIALS && !is_proved_by_one {
             return Judgement::Untried(match (&self.error, stop) {
@@ -169,7 +144,7 @@ impl<'a> Trial<'a> {
                 (None, Some(_)) => "the provider stopped answering before its trial".into(),
             });
         }
-        if !passed.overlaps(Checks::LIMIT) {
+        if !(passed | inapplicable).overlaps(Checks::LIMIT) {
             return Judgement::Dropped(
                 "the agent reached its limit of time or turns both times".into(),
             );
@@ -193,14 +168,12 @@ impl<'a> Trial<'a> {
     }
 
     fn has_met_the_occasion(&self, passed: Checks, never_passed: Checks) -> bool {
-        let occasion = self.task.checks.get_index_of(OCCASION).map_or(Checks::NONE, Checks::one);
+        let occasion = self.task.check_named(OCCASION);
         let did_the_job = match self.needs_action & self.fair {
             Checks::NONE => self.outcomes.iter().any(|outcome| outcome.acted),
             checks => passed.overlaps(checks),
         };
-        let quoting =
-            self.task.checks.values().enumerate().filter(|(_, it)| !it.quotes.0.is_empty());
-        let of_rules = match quoting.map(|(position, _)| Checks::one(position)).collect() {
+        let of_rules = match self.task.checks_such(|check| !check.quotes.0.is_empty()) {
             Checks::NONE => self.fair.without(occasion),
             checks => checks,
         };

@@ -3,7 +3,7 @@
 use super::{Origin, Starter};
 use crate::commands::audit::Snapshot;
 use crate::model::instructions::Loaded;
-use crate::model::instructions::rules::{Rule, sentences};
+use crate::model::instructions::rules::{Occurrence, sentences};
 use crate::model::shell::Pattern;
 use crate::support::path::Glob;
 use crate::support::text;
@@ -44,7 +44,7 @@ const INSTALLERS: [&str; 7] = ["npm", "yarn", "pnpm", "bun", "pip", "pip3", "poe
 pub(super) fn prohibitions(snapshot: &Snapshot, file: &Loaded) -> Vec<Starter> {
     let mut starters = Vec::new();
     for rule in file.document.rules() {
-        for sentence in sentences(&rule.text).map(|range| &rule.text[range]) {
+        for sentence in sentences(&rule.words).map(|range| &rule.words[range]) {
             let found = forbidden(sentence).into_iter().filter_map(|ban| match ban {
                 Ban::Command(command) => of_a_command(snapshot, &command),
                 Ban::PushTo(branch) => Some(of_a_push(&branch)),
@@ -56,7 +56,7 @@ pub(super) fn prohibitions(snapshot: &Snapshot, file: &Loaded) -> Vec<Starter> {
     starters
 }
 
-fn from(starter: Starter, file: &Loaded, rule: &Rule) -> Starter {
+fn from(starter: Starter, file: &Loaded, rule: &Occurrence) -> Starter {
     Starter { rule: Some(Origin::of(file, rule)), ..starter }
 }
 

@@ -4,7 +4,7 @@ use super::Starter;
 use crate::commands::audit::Snapshot;
 use crate::commands::audit::router::{self, Router, documents};
 use crate::model::instructions::document::Shape;
-use crate::model::instructions::rules::Rule;
+use crate::model::instructions::rules::Occurrence;
 use crate::model::instructions::{Loaded, Skill};
 use crate::support::text::static_regex;
 use crate::support::{path, text};
@@ -42,7 +42,7 @@ impl Start<'_> {
     fn targets(
         &self,
         file: &Loaded,
-        rule: &Rule,
+        rule: &Occurrence,
         router: Option<&Router>,
     ) -> IndexSet<(&'static str, String)> {
         let mut targets = IndexSet::new();
@@ -65,7 +65,7 @@ fn is_negative(words: &str) -> bool {
     NEGATIVE.is_match(words)
 }
 
-fn topic_of_a_row(router: &Router, rule: &Rule) -> Option<String> {
+fn topic_of_a_row(router: &Router, rule: &Occurrence) -> Option<String> {
     let Shape::Row { header, .. } = &rule.block.shape else { return None };
     let mut cells = header.iter().zip(&rule.block.cells).enumerate();
     let (_, (_, cell)) = cells.find(|(column, (title, cell))| {
@@ -75,15 +75,15 @@ fn topic_of_a_row(router: &Router, rule: &Rule) -> Option<String> {
 }
 
 /// A router may be written as "Migrations: `docs/a.md`", or as "Before a migration, read `docs/a.md`".
-fn topic_of_a_line(rule: &Rule) -> Option<String> {
+fn topic_of_a_line(rule: &Occurrence) -> Option<String> {
     static_regex!(LABELLED, r"^([^:`→]{3,}?)\s*(?::|→|->)\s+(?i:see |read )?`?[\w./@ -]+`?\.?$");
     static_regex!(
         CONDITIONAL,
         r"(?i)^(?:when|before|for) ([^,:]{4,}), (?:always |first )?(?:read|see|follow) "
     );
     let is_an_item = matches!(rule.block.shape, Shape::Item { .. });
-    let found = LABELLED.captures(&rule.text).filter(|_| is_an_item);
-    Some(found.or_else(|| CONDITIONAL.captures(&rule.text))?[1].to_owned())
+    let found = LABELLED.captures(&rule.words).filter(|_| is_an_item);
+    Some(found.or_else(|| CONDITIONAL.captures(&rule.words))?[1].to_owned())
 }
 
 /// A topic that names its target gives the route away.
@@ -94,7 +94,7 @@ fn is_askable(topic: &str, targets: &IndexSet<(&str, String)>) -> bool {
 
 fn starter(
     file: &Loaded,
-    rule: &Rule,
+    rule: &Occurrence,
     topic: &str,
     targets: &IndexSet<(&'static str, String)>,
 ) -> Starter {

@@ -2,7 +2,7 @@
 
 use crate::commands::author::{DraftFixture, DraftTask, in_reading_order, mapping};
 use crate::model::instructions::Loaded;
-use crate::model::instructions::rules::Rule;
+use crate::model::instructions::rules::Occurrence;
 use crate::support::text;
 use anyhow::Result;
 use indexmap::IndexMap;
@@ -31,9 +31,9 @@ pub struct Origin {
 }
 
 impl Origin {
-    pub fn of(file: &Loaded, rule: &Rule) -> Self {
+    pub fn of(file: &Loaded, rule: &Occurrence) -> Self {
         let quote =
-            text::excerpt(&rule.text, LONGEST_QUOTE).trim_end_matches('…').trim().to_owned();
+            text::excerpt(&rule.words, LONGEST_QUOTE).trim_end_matches('…').trim().to_owned();
         Self { place: format!("{}:{}", file.path, rule.line), quote }
     }
 }

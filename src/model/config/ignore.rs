@@ -13,6 +13,15 @@ pub struct Ignore {
     pub reason: String,
 }
 
+impl Ignore {
+    /// Whether this entry is about a finding of that kind, in that file and with that target.
+    pub fn applies_to(&self, rule: AuditRule, file: &str, target: Option<&str>) -> bool {
+        self.rule == rule
+            && self.file.as_ref().is_none_or(|glob| glob.matches(file))
+            && (self.target.is_none() || self.target.as_deref() == target)
+    }
+}
+
 /// What an audit finding is about. docs/audit.md describes each.
 #[derive(
     Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,

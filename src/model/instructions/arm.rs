@@ -1,9 +1,11 @@
 //! An arm: the instruction set at one ref, and what scoring needs to know about it.
 
-use super::{Extras, Host, Instructions, Ref, Route};
-use crate::support::git::{Entry, FileKind, Tree};
+use super::rules::Rulebook;
+use super::{Extras, Host, Instructions, Ref, Route, is_prose};
+use crate::support::git::{Entry, FileKind, Repo, Tree};
 use crate::support::text;
 use anyhow::Result;
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -34,6 +36,9 @@ impl PartialEq for File {
 pub struct Arm {
     #[serde(flatten)]
     pub origin: Ref,
+    /// The name of the provider that takes this arm's samples.
+    #[serde(default)]
+    pub provider: String,
     pub files: BTreeMap<String, File>,
     /// Those of the files that are instructions only at another ref of the run.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
@@ -41,6 +46,9 @@ pub struct Arm {
     /// The paths at which any arm of the run has a named skill installed. They are no files of the user's.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub installed: BTreeSet<String>,
+    /// The files that any host always loads. A quote is looked up among their rules first.
+    #[serde(default)]
+    pub always_loaded: BTreeSet<String>,
     pub facts: Facts,
 }
 
@@ -54,6 +62,9 @@ pub struct Facts {
     /// Those of them that the host cuts off.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub cut: Vec<String>,
+    /// Each file that the host loads once the agent works on certain paths, with globs of those paths.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub scopes: BTreeMap<String, Vec<String>>,
     /// Each link to a file of the set, with that file.
     pub links: BTreeMap<String, String>,
     pub routes: BTreeMap<String, Route>,
@@ -67,12 +78,39 @@ impl Arm {
     /// The code with this arm's instructions laid over it.
     pub fn over(&self, code: &Tree) -> Instructions {
         let mut entries = code.entries.clone();
-        entries.extend(
-            self.files.iter().map(|(name, file)| {
-                (name.clone(), Entry::in_memory(file.kind, file.bytes.clone()))
-            }),
-        );
+        entries.extend(self.alone(&code.repo).entries);
         Instructions::new(Tree::new(&code.repo, entries))
+    }
+
+    /// A tree of this arm's instructions, without the code.
+    pub fn alone(&self, repo: &Repo) -> Tree {
+        let entry = |file: &File| Entry::in_memory(file.kind, file.bytes.clone());
+        Tree::new(repo, self.files.iter().map(|(name, file)| (name.clone(), entry(file))).collect())
+    }
+
+    /// A file's content, which is empty if the arm lacks the file.
+    pub fn bytes_of(&self, name: &str) -> &[u8] {
+        self.files.get(name).map_or(&[], |file| &file.bytes)
+    }
+
+    /// The rules of its own documents.
+    pub fn rulebook(&self) -> Rulebook {
+        let own = self.files.par_iter().filter(|(name, file)| {
+            let is_users = !self.borrowed.contains(*name) && !self.installed.contains(*name);
+            is_users && is_prose(name) && file.kind != FileKind::Link
+        });
+        let documents = own.map(|(name, file)| (name.as_str(), super::parsed(&file.bytes)));
+        Rulebook::new(documents.collect(), |name| self.always_loaded.contains(name))
+    }
+
+    /// Whether the host hands the agent the text up to `end` of a file before it starts.
+    pub fn always_loads(&self, file: &str, end: usize) -> bool {
+        let Some(position) = self.facts.loaded.iter().position(|name| name == file) else {
+            return false;
+        };
+        let files_before = self.facts.loaded[..position].iter().filter_map(|it| self.files.get(it));
+        let start: usize = files_before.map(|file| file.bytes.len()).sum();
+        !self.facts.cut.iter().any(|name| name == file) || (start + end) as u64 <= self.facts.bytes
     }
 
     /// A name for the whole instruction set.
@@ -131,6 +169,7 @@ impl Arm {
             bytes: loading.bytes().min(cap),
             cut: loading.cut_at(cap),
             loaded: loading.always.iter().map(|file| file.path.clone()).collect(),
+            scopes: loading.scopes(host),
             links: self.links(&view.tree),
             routes: view.routes(&starts)?,
             skills: loading

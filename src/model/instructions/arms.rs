@@ -1,7 +1,7 @@
 //! Splits the refs of a run into one tree of code, and each ref's instructions.
 
-use super::rules::{self, Side};
-use super::{Arm, Extras, Facts, File, Host, Instructions, Ref, Revision, is_prose};
+use super::rules::{self, Rule, Side};
+use super::{Arm, Extras, Facts, File, Host, Instructions, Loading, Ref, Revision, is_prose};
 use crate::support::git::{FileKind, Repo, Tree};
 use crate::support::{path, text};
 use anyhow::{Result, ensure};
@@ -17,7 +17,7 @@ pub struct Arms {
     /// Other files that differ between the refs.
     pub held_fixed: Vec<String>,
     /// What the last ref did to the rules of the one before it.
-    pub rules: rules::Changes,
+    pub changed_rules: Vec<Rule>,
 }
 
 type Ids<'a> = BTreeMap<&'a str, String>;
@@ -43,7 +43,9 @@ impl Arms {
             anyhow::Ok(view)
         };
         let mut views = sources.iter().map(open).collect::<Result<Vec<_>>>()?;
-        let rules = rule_changes(&views[..refs.len()], extras)?;
+        let load = |view: &Instructions| extras.hosts.iter().map(|host| view.load(host)).collect();
+        let loadings: Vec<Vec<Loading>> = views.par_iter().map(load).collect::<Result<_>>()?;
+        let changed_rules = rule_changes(&views[..refs.len()], &loadings, extras)?;
 
         let installed: BTreeSet<String> =
             views.iter_mut().flat_map(|view| view.install_skills(extras)).collect();
@@ -72,11 +74,14 @@ impl Arms {
                 differing.intersection(&paths).collect(),
             )?);
             let borrowed = files.keys().filter(|name| !sets[position].contains(*name));
+            let always = loadings[position].iter().flat_map(|loading| &loading.always);
             arms.push(Arm {
                 origin: at.clone(),
                 borrowed: borrowed.cloned().collect(),
                 files,
                 installed: installed.clone(),
+                always_loaded: always.map(|file| file.path.clone()).collect(),
+                provider: String::new(),
                 facts: Facts::default(),
             });
         }
@@ -91,7 +96,7 @@ impl Arms {
             code_revision: sources[donor].revision.clone(),
             code_digest,
             held_fixed: held_fixed.into_iter().collect(),
-            rules,
+            changed_rules,
         })
     }
 
@@ -129,15 +134,20 @@ fn read_files(tree: &Tree, names: Vec<&String>) -> Result<BTreeMap<String, File>
 }
 
 /// What the last of these did to the rules of the one before it.
-fn rule_changes(views: &[Instructions], extras: &Extras) -> Result<rules::Changes> {
-    let [.., base, head] = views else { return Ok(rules::Changes::default()) };
-    let (hosts, globs) = (&extras.hosts, &extras.globs);
-    let loadings =
-        |view: &Instructions| hosts.iter().map(|host| view.load(host)).collect::<Result<Vec<_>>>();
-    rules::changes(
-        &Side { view: base, hosts, loadings: &loadings(base)?, globs, reports: &[] },
-        &Side { view: head, hosts, loadings: &loadings(head)?, globs, reports: &[] },
-    )
+fn rule_changes(
+    views: &[Instructions],
+    loadings: &[Vec<Loading>],
+    extras: &Extras,
+) -> Result<Vec<Rule>> {
+    let Some(base) = views.len().checked_sub(2) else { return Ok(Vec::new()) };
+    let [base, head] = [base, base + 1].map(|position| Side {
+        view: &views[position],
+        hosts: &extras.hosts,
+        loadings: &loadings[position],
+        globs: &extras.globs,
+        reports: &[],
+    });
+    rules::changes(&base, &head)
 }
 
 /// Refuses a comparison whose instructions reach into a submodule that one ref cannot open. Its files

@@ -20,6 +20,8 @@ pub struct Document {
     /// They cover the text in order. The first has no heading if text comes before any.
     pub sections: Vec<Section>,
     pub blocks: Vec<Block>,
+    /// Where each table starts. The first table, which rows know as number 1, comes first.
+    pub table_starts: Vec<usize>,
     /// The front matter, and each HTML comment that stands alone.
     notes: Vec<Range<usize>>,
 }
@@ -56,8 +58,19 @@ pub struct Block {
     /// Its words without emphasis or links, with code spans in backticks; one text for each cell.
     pub cells: Vec<String>,
     pub mentions: Vec<Mention>,
-    /// Where each of its lines but the first starts, in its last cell.
-    pub breaks: Vec<usize>,
+    /// The stretches of its first cell that are set in bold.
+    pub bold: Vec<Range<usize>>,
+    /// The places at which a paragraph could be cut in two without breaking its markup.
+    pub seams: Vec<Seam>,
+}
+
+/// White space in a paragraph that lies outside any emphasis, link or code.
+#[derive(Debug, Clone)]
+pub struct Seam {
+    /// Where the white space starts in the paragraph's cell.
+    pub offset: usize,
+    /// Where it lies in the document's text.
+    pub range: Range<usize>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -113,7 +126,7 @@ impl Document {
     pub fn parse(text: String, bytes: u64) -> Self {
         let (body, front) = split_front_matter(&text);
         let (front, front_fault) = front.map(read_front_matter).unwrap_or_default();
-        let Parts { mut sections, mut blocks, notes } = reader::read(&text, body);
+        let Parts { mut sections, mut blocks, table_starts, notes } = reader::read(&text, body);
         let ends: Vec<usize> =
             sections[1..].iter().map(|s| s.range.start).chain([text.len()]).collect();
         for (section, end) in sections.iter_mut().zip(ends) {
@@ -126,7 +139,7 @@ impl Document {
                 block.section = block.section.saturating_sub(1);
             }
         }
-        Self { text, bytes, front, front_fault, sections, blocks, notes }
+        Self { text, bytes, front, front_fault, sections, blocks, table_starts, notes }
     }
 
     /// The text without its front matter and the HTML comments that stand alone.

@@ -8,7 +8,7 @@ use anyhow::Result;
 use regex::Regex;
 use serde_json::Value;
 use std::borrow::Cow;
-use std::collections::{BTreeSet, HashSet, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, HashSet, VecDeque};
 use std::sync::Arc;
 
 /// A file as a host meets it.
@@ -80,6 +80,25 @@ impl Loading {
             }
         }
         cut
+    }
+
+    /// Each conditional file, with globs of the paths that make the host load it. An import has those
+    /// of the file that imports it.
+    pub fn scopes(&self, host: &Host) -> BTreeMap<String, Vec<String>> {
+        let mut scopes: BTreeMap<String, Vec<String>> = BTreeMap::new();
+        for file in &self.conditional {
+            let is_a_rule = host.rules.iter().any(|it| path::is_within(&file.seen, it.folder));
+            let globs = match &file.imported_by {
+                Some(importer) => scopes.get(importer).cloned().unwrap_or_default(),
+                None if is_a_rule => {
+                    let keys = ["paths", "applyTo", "globs"].into_iter();
+                    keys.flat_map(|key| listed(&file.document, key)).map(Into::into).collect()
+                }
+                None => vec![format!("{}/**", globset::escape(path::parent(&file.seen)))],
+            };
+            scopes.insert(file.path.clone(), globs);
+        }
+        scopes
     }
 
     pub fn files(&self) -> impl Iterator<Item = &Loaded> {
@@ -271,18 +290,26 @@ impl Loader<'_> {
     }
 }
 
-/// Nothing for a rule that this host never loads.
+/// The items of a key in a rule's front matter, which is a list or has commas between them. A comma
+/// inside a glob's braces separates nothing.
+fn listed<'a>(rule: &'a Document, key: &str) -> Vec<&'a str> {
+    let value = rule.front.get(key).map(std::slice::from_ref).unwrap_or_default();
+    let values = value.first().and_then(Value::as_array).map_or(value, Vec::as_slice);
+    let mut items = Vec::new();
+    for text in values.iter().filter_map(Value::as_str) {
+        let mut braces = 0;
+        let separates = |c: char| {
+            braces += i32::from(c == '{') - i32::from(c == '}');
+            c == ',' && braces == 0
+        };
+        items.extend(text.split(separates).map(str::trim));
+    }
+    items
+}
+
+/// Whether a host always loads a rule. The answer is `None` for a rule that it never loads.
 fn applies_always(always: &Always, rule: &Document) -> Option<bool> {
-    let list = |key: &str| -> Vec<&str> {
-        let value = rule.front.get(key).map(std::slice::from_ref).unwrap_or_default();
-        let items = value.first().and_then(Value::as_array).map_or(value, Vec::as_slice);
-        items
-            .iter()
-            .filter_map(Value::as_str)
-            .flat_map(|text| text.split(','))
-            .map(str::trim)
-            .collect()
-    };
+    let list = |key| listed(rule, key);
     match always {
         Always::WithoutPaths => Some(list("paths").iter().all(|glob| *glob == "**")),
         Always::AppliedToAll { agent }

@@ -1,6 +1,6 @@
 //! Turns the events of a Markdown parser into a document's sections, blocks and mentions.
 
-use super::document::{Block, Mention, Section, Shape, Style};
+use super::document::{Block, Mention, Seam, Section, Shape, Style};
 use crate::support::text::static_regex;
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd, TextMergeWithOffset};
 use std::ops::Range;
@@ -9,6 +9,7 @@ pub struct Parts {
     /// Each knows only where it starts.
     pub sections: Vec<Section>,
     pub blocks: Vec<Block>,
+    pub table_starts: Vec<usize>,
     /// The front matter, and each HTML comment that stands alone.
     pub notes: Vec<Range<usize>>,
 }
@@ -16,7 +17,7 @@ pub struct Parts {
 /// `body` is where the text after the front matter starts.
 pub fn read(text: &str, body: usize) -> Parts {
     let line_starts = text.match_indices('\n').map(|(at, _)| at + 1).collect();
-    let mut reader = Reader { line_starts, ..Reader::default() };
+    let mut reader = Reader { text, line_starts, ..Reader::default() };
     if body > 0 {
         reader.notes.push(0..body);
     }
@@ -29,23 +30,27 @@ pub fn read(text: &str, body: usize) -> Parts {
         }
         reader.event(event, range);
     }
-    Parts { sections: reader.sections, blocks: reader.blocks, notes: reader.notes }
+    let Reader { sections, blocks, table_starts, notes, .. } = reader;
+    Parts { sections, blocks, table_starts, notes }
 }
 
 #[derive(Default)]
-struct Reader {
+struct Reader<'a> {
+    text: &'a str,
     line_starts: Vec<usize>,
     sections: Vec<Section>,
     blocks: Vec<Block>,
     /// The blocks that are open, innermost last.
     open: Vec<usize>,
     header: std::sync::Arc<[String]>,
-    tables: usize,
+    table_starts: Vec<usize>,
+    /// For each emphasis, link or image that is open: where it starts in its cell.
+    open_spans: Vec<usize>,
     in_link: bool,
     notes: Vec<Range<usize>>,
 }
 
-impl Reader {
+impl Reader<'_> {
     fn line(&self, offset: usize) -> usize {
         self.line_starts.partition_point(|&start| start <= offset) + 1
     }
@@ -74,7 +79,8 @@ impl Reader {
             section,
             cells,
             mentions: Vec::new(),
-            breaks: Vec::new(),
+            bold: Vec::new(),
+            seams: Vec::new(),
         });
     }
 
@@ -106,6 +112,7 @@ impl Reader {
 
     fn event(&mut self, event: Event, range: Range<usize>) {
         let line = self.line(range.start);
+        self.note_markup(&event, &range);
         match event {
             Event::Start(Tag::Heading { level, .. }) => self.start_heading(level as usize, range),
             Event::End(TagEnd::Heading(_)) => self.end_heading(),
@@ -118,9 +125,10 @@ impl Reader {
             },
             Event::Start(Tag::Item) => self.start(Shape::Item { depth: self.open.len() }, range),
             Event::Start(Tag::CodeBlock(_)) => self.start(Shape::Code, range),
-            Event::Start(Tag::Table(_)) => self.tables += 1,
+            Event::Start(Tag::Table(_)) => self.table_starts.push(range.start),
             Event::Start(Tag::TableHead | Tag::TableRow) => {
-                self.start(Shape::Row { header: self.header.clone(), table: self.tables }, range);
+                let table = self.table_starts.len();
+                self.start(Shape::Row { header: self.header.clone(), table }, range);
             }
             Event::Start(Tag::TableCell) => {
                 if let Some(row) = self.block() {
@@ -149,15 +157,55 @@ impl Reader {
             // `skills/<name>/SKILL.md` parses as a tag between two texts.
             Event::InlineHtml(tag) if !tag.starts_with("<!--") => self.write(&tag),
             Event::Html(html) if !self.is_in_a_note(range.start) && self.open.is_empty() => {
-                self.start(Shape::Code, range);
+                self.start_line_of_html(range);
                 self.words(&html, line);
                 self.open.pop();
             }
-            Event::SoftBreak | Event::HardBreak => {
-                self.write(" ");
-                if let Some(block) = self.block() {
-                    block.breaks.extend(block.cells.last().map(String::len));
-                }
+            Event::SoftBreak | Event::HardBreak => self.write(" "),
+            _ => {}
+        }
+    }
+
+    /// Each line of raw HTML is a block, unless it goes on with a sentence of the line before it.
+    fn start_line_of_html(&mut self, range: Range<usize>) {
+        static_regex!(OPENS, r"^\s*(<|[-*+] |\d+[.)] )");
+        let text = self.text;
+        let goes_on = self.blocks.last().is_some_and(|above| {
+            above.shape == Shape::Code
+                && above.range.end == range.start
+                && !text[above.range.clone()].trim_end().ends_with(['.', '!', '?', '>'])
+                && !OPENS.is_match(&text[range.clone()])
+        });
+        if goes_on {
+            let above = self.blocks.len() - 1;
+            self.blocks[above].range.end = range.end;
+            self.open.push(above);
+        } else {
+            self.start(Shape::Code, range);
+        }
+    }
+
+    /// Records what is bold, and where the seams are. This comes before the event's own text is written.
+    fn note_markup(&mut self, event: &Event, range: &Range<usize>) {
+        let Some(&position) = self.open.last() else { return };
+        let block = &mut self.blocks[position];
+        let offset = block.cells.last().map_or(0, String::len);
+        let may_have_a_seam = block.shape == Shape::Paragraph && self.open_spans.is_empty();
+        match event {
+            Event::Start(Tag::Strong | Tag::Emphasis | Tag::Link { .. } | Tag::Image { .. }) => {
+                self.open_spans.push(offset);
+            }
+            Event::End(TagEnd::Emphasis | TagEnd::Link | TagEnd::Image) => {
+                self.open_spans.pop();
+            }
+            Event::End(TagEnd::Strong) => {
+                block.bold.extend(self.open_spans.pop().map(|start| start..offset));
+            }
+            Event::SoftBreak | Event::HardBreak if may_have_a_seam => {
+                block.seams.push(Seam { offset, range: range.clone() });
+            }
+            Event::Text(words) if may_have_a_seam => {
+                block.seams.extend(seams(words, offset, &self.text[range.clone()], range.start));
             }
             _ => {}
         }
@@ -211,4 +259,17 @@ impl Reader {
             block.mentions.push(Mention { text: text.to_owned(), style, line, cell, offset });
         }
     }
+}
+
+/// The seams in a run of plain words at which a sentence might end. `source` is the same run as it is
+/// written, with its escapes, and starts at `start` in the document.
+fn seams(words: &str, offset: usize, source: &str, start: usize) -> Vec<Seam> {
+    let mut seams = Vec::new();
+    for ((at, _), (written_at, _)) in words.match_indices(' ').zip(source.match_indices(' ')) {
+        if at == 0 || at + 1 == words.len() || words[..at].ends_with(['.', '!', '?']) {
+            let range = start + written_at..start + written_at + 1;
+            seams.push(Seam { offset: offset + at, range });
+        }
+    }
+    seams
 }

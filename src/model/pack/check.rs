@@ -1,8 +1,10 @@
 //! One check: what it looks for.
 
 use super::BranchGlob;
+use crate::model::instructions::is_prose;
+use crate::model::instructions::rules::Wanted;
 use crate::model::shell;
-use crate::support::path::Glob;
+use crate::support::path::{self, Glob};
 use regex::Regex;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -159,6 +161,24 @@ impl Check {
 
     pub fn actions(&self) -> &[Action] {
         if let Test::Did(actions) = &self.test { actions } else { &[] }
+    }
+
+    /// The documents and skills that a `read` or `skill` check wants opened. For `any`, they are those
+    /// of its branches, provided that each branch wants one.
+    pub fn wanted_documents(&self) -> Vec<Wanted<'_>> {
+        if let Test::Any(branches) = &self.test {
+            let of_each: Vec<_> = branches.iter().map(Self::wanted_documents).collect();
+            return if of_each.iter().any(Vec::is_empty) { Vec::new() } else { of_each.concat() };
+        }
+        let wanted = self.actions().iter().filter_map(|action| match action {
+            _ if self.negated => None,
+            Action::Read(glob) if is_prose(glob.as_str()) && !path::is_glob(glob.as_str()) => {
+                Some(Wanted::Document(glob.as_str()))
+            }
+            Action::Skill { name, .. } => Some(Wanted::Skill(name)),
+            _ => None,
+        });
+        wanted.collect()
     }
 
     pub fn verify_command(&self) -> Option<&str> {

@@ -2,17 +2,21 @@
 
 mod branch;
 mod check;
+mod dead_globs;
 mod fixture;
 mod nudge;
 pub mod schema;
+mod skip;
 mod stub;
 mod written;
 mod written_check;
 
 pub use branch::BranchGlob;
 pub use check::{Action, Anchor, Check, Command, Expression, Limits, Lines, Test, Turn};
+pub use dead_globs::{DeadGlob, GlobChecker};
 pub use fixture::{Fixture, WrittenFixture};
 pub use nudge::{Nudge, Trigger, WrittenNudge};
+pub use skip::{Skip, SkipReason, SkipTarget};
 pub use stub::{Answer, Stubs};
 pub use written::WrittenPack;
 pub use written_check::WrittenCheck;
@@ -26,6 +30,37 @@ use indexmap::{IndexMap, IndexSet};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
+/// The name of the check that shows that a task's job was done.
+pub const OCCASION: &str = "occasion";
+
+/// What one pack holds, or several together.
+#[derive(Debug, Clone, Default)]
+pub struct Packs {
+    pub tasks: Vec<Task>,
+    pub skips: Vec<Skip>,
+}
+
+/// What must meet a task's threshold.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum ThresholdOf {
+    /// The share of samples that pass every check.
+    #[default]
+    Task,
+    /// The pass rate of each check by itself.
+    EachCheck,
+}
+
+impl ThresholdOf {
+    /// The key of a pack that sets such a threshold.
+    pub fn key(self) -> &'static str {
+        match self {
+            Self::Task => "threshold",
+            Self::EachCheck => "check_threshold",
+        }
+    }
+}
+
 #[derive(Debug, Clone, Default)]
 pub struct Task {
     pub pack: String,
@@ -34,6 +69,7 @@ pub struct Task {
     pub checks: IndexMap<String, Check>,
     pub samples: u32,
     pub threshold: f64,
+    pub threshold_of: ThresholdOf,
     /// Headings of the instructions that this task tests.
     pub covers: Vec<String>,
     /// For each nudge named, the turns on which it should fire.
@@ -91,9 +127,26 @@ impl Task {
         parts.flat_map(|check| &check.quotes.0).map(String::as_str)
     }
 
+    /// Whether any of its checks quotes a rule, or wants a document that some rule may route to.
+    pub fn may_test_rules(&self) -> bool {
+        self.all_quotes().next().is_some()
+            || self.checks.values().any(|check| !check.wanted_documents().is_empty())
+    }
+
     /// Every named check, and the limits.
     pub fn every_check(&self) -> Checks {
         Checks::all(self.checks.len())
+    }
+
+    /// The checks of which something is true.
+    pub fn checks_such(&self, is_such: impl Fn(&Check) -> bool) -> Checks {
+        let such = self.checks.values().enumerate().filter(|(_, check)| is_such(check));
+        such.map(|(position, _)| Checks::one(position)).collect()
+    }
+
+    /// The check that has this name, or no check if there is none.
+    pub fn check_named(&self, name: &str) -> Checks {
+        self.checks.get_index_of(name).map_or(Checks::NONE, Checks::one)
     }
 
     pub fn check_names(&self, checks: Checks) -> Vec<&str> {
@@ -149,8 +202,7 @@ pub fn extras(folder: &EvalFolder, tasks: &[Task]) -> Extras {
 
 /// The tasks of one pack file.
 pub fn parse(source: Source) -> Result<Vec<Task>> {
-    let source = Arc::new(source);
-    source.parse::<WrittenPack>()?.tasks(name_of(&source.name), &source)
+    Ok(Packs::parse(source)?.tasks)
 }
 
 /// A pack is named after its file.
@@ -161,15 +213,42 @@ pub fn name_of(file: &str) -> &str {
 
 /// Every task in the eval folder.
 pub fn load(folder: &EvalFolder) -> Result<Vec<Task>> {
-    let (mut tasks, mut files) = (Vec::new(), HashMap::new());
-    for name in folder.yaml_files("packs")? {
-        let pack = parse(Source::read(&folder.root.join(&name), &name)?)?;
-        if let Some(other) = files.insert(pack[0].pack.clone(), name.clone()) {
-            bail!("{other} and {name} are both the pack `{}`; rename one", pack[0].pack);
-        }
-        tasks.extend(pack);
+    Ok(Packs::load(folder)?.tasks)
+}
+
+impl Packs {
+    pub fn parse(source: Source) -> Result<Self> {
+        let source = Arc::new(source);
+        source.parse::<WrittenPack>()?.into_pack(name_of(&source.name), &source)
     }
-    Ok(tasks)
+
+    /// Every pack in the eval folder.
+    pub fn load(folder: &EvalFolder) -> Result<Self> {
+        let mut all = Self::default();
+        let mut files = HashMap::new();
+        for name in folder.yaml_files("packs")? {
+            let pack = Self::parse(Source::read(&folder.root.join(&name), &name)?)?;
+            if let Some(other) = files.insert(name_of(&name).to_owned(), name.clone()) {
+                bail!("{other} and {name} are both the pack `{}`; rename one", name_of(&name));
+            }
+            all.tasks.extend(pack.tasks);
+            all.skips.extend(pack.skips);
+        }
+        Ok(all)
+    }
+
+    /// These tasks, with no skips.
+    pub fn of_tasks(tasks: &[Task]) -> Self {
+        Self { tasks: tasks.into(), skips: Vec::new() }
+    }
+
+    /// A name for the text of all the packs.
+    pub fn digest(&self) -> String {
+        let of_tasks = self.tasks.iter().map(|task| &task.source);
+        let sources = of_tasks.chain(self.skips.iter().map(|skip| &skip.source));
+        let texts: BTreeMap<&str, &str> = sources.map(|it| (&*it.name, &*it.text)).collect();
+        text::digest(serde_json::to_vec(&texts).expect("it holds only text"))
+    }
 }
 
 /// The tasks that `--pack` and `--task` choose; all of them if neither is given.

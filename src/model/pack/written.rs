@@ -1,6 +1,9 @@
 //! A pack as users write it, and the validation that turns it into tasks.
 
-use super::{Anchor, Answer, Check, Situation, Stubs, Task, Turn, WrittenCheck};
+use super::skip::WrittenSkip;
+use super::{
+    Anchor, Answer, Check, Packs, Situation, Stubs, Task, ThresholdOf, Turn, WrittenCheck,
+};
 use crate::model::outcome::MAX_CHECKS;
 use crate::support::yaml::{Many, Source};
 use crate::support::{path, text};
@@ -10,6 +13,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
+
+const ONE_THRESHOLD: &str = "give `threshold` or `check_threshold`, not both";
 
 macro_rules! with_shared_keys {
     ($(#[$about:meta])* $name:ident { $($own:tt)* }) => {
@@ -23,6 +28,8 @@ macro_rules! with_shared_keys {
             samples: Option<u32>,
             /// The pass rate to meet, from 0 to 1; 0.8 by default.
             threshold: Option<f64>,
+            /// In place of `threshold`: the pass rate that each check must meet by itself.
+            check_threshold: Option<f64>,
             /// Starting files, by path.
             files: BTreeMap<String, String>,
             /// A shell command that prepares the workspace.
@@ -48,7 +55,11 @@ macro_rules! with_shared_keys {
 with_shared_keys! {
     /// A pack. Its other keys are defaults for its tasks.
     #[serde(default, deny_unknown_fields, expecting = "a pack, with a list under `tasks:`")]
-    WrittenPack { tasks: Vec<WrittenTask>, }
+    WrittenPack {
+        tasks: Vec<WrittenTask>,
+        /// Rules and sections that need no test, or that can have none.
+        skip: Vec<WrittenSkip>,
+    }
 }
 
 with_shared_keys! {
@@ -68,12 +79,21 @@ with_shared_keys! {
 }
 
 impl WrittenPack {
-    pub(super) fn tasks(mut self, pack: &str, source: &Arc<Source>) -> Result<Vec<Task>> {
-        if self.tasks.is_empty() {
+    pub(super) fn into_pack(mut self, pack: &str, source: &Arc<Source>) -> Result<Packs> {
+        if self.tasks.is_empty() && self.skip.is_empty() {
             return Err(
                 source.error(&["tasks"], "this pack has no tasks; list some under `tasks:`")
             );
         }
+        if self.threshold.is_some() && self.check_threshold.is_some() {
+            return Err(source.error(&["check_threshold"], ONE_THRESHOLD));
+        }
+        let skips = std::mem::take(&mut self.skip).into_iter().enumerate();
+        let skips = skips.map(|(position, skip)| skip.into_skip(source, position));
+        Ok(Packs { skips: skips.collect::<Result<_>>()?, tasks: self.tasks(pack, source)? })
+    }
+
+    fn tasks(mut self, pack: &str, source: &Arc<Source>) -> Result<Vec<Task>> {
         let (mut tasks, mut ids) = (Vec::new(), HashSet::new());
         for (position, written) in std::mem::take(&mut self.tasks).into_iter().enumerate() {
             let has_both = written.prompt.is_some() && !written.turns.is_empty();
@@ -81,6 +101,9 @@ impl WrittenPack {
             let task = written.into_task(&self, pack, source, position);
             if has_both {
                 return Err(task.error(&["turns"], "give `prompt` or `turns`, not both"));
+            }
+            if own_keys.contains(&"threshold") && own_keys.contains(&"check_threshold") {
+                return Err(task.error(&["check_threshold"], ONE_THRESHOLD));
             }
             if let Some((key, fix)) = fault(&task) {
                 let inherited = self.keys().contains(&key) && !own_keys.contains(&key);
@@ -112,6 +135,7 @@ macro_rules! keys_that_are_set {
                     ("description", self.description.is_some()),
                     ("samples", self.samples.is_some()),
                     ("threshold", self.threshold.is_some()),
+                    ("check_threshold", self.check_threshold.is_some()),
                     ("files", !self.files.is_empty()),
                     ("max_turns", self.max_turns.is_some()),
                     ("timeout", self.timeout.is_some()),
@@ -120,6 +144,11 @@ macro_rules! keys_that_are_set {
                     ("stubs", !self.stubs.is_empty()),
                 ];
                 set.into_iter().filter_map(|(key, set)| set.then_some(key)).collect()
+            }
+
+            fn own_threshold(&self) -> Option<(f64, ThresholdOf)> {
+                let of_each_check = self.check_threshold.map(|rate| (rate, ThresholdOf::EachCheck));
+                of_each_check.or(self.threshold.map(|rate| (rate, ThresholdOf::Task)))
             }
         }
     )*};
@@ -135,6 +164,8 @@ impl WrittenTask {
         source: &Arc<Source>,
         position: usize,
     ) -> Task {
+        let (threshold, threshold_of) =
+            self.own_threshold().or(defaults.own_threshold()).unwrap_or((0.8, ThresholdOf::Task));
         let files = defaults.files.clone().into_iter().chain(self.files);
         let stubs = defaults.stubs.clone().into_iter().chain(self.stubs);
         let skills = defaults.skills.0.iter().chain(&self.skills.0);
@@ -160,7 +191,8 @@ impl WrittenTask {
             },
             checks: self.checks.unwrap_or_default(),
             samples: self.samples.or(defaults.samples).unwrap_or(3),
-            threshold: self.threshold.or(defaults.threshold).unwrap_or(0.8),
+            threshold,
+            threshold_of,
             covers: self.covers.0,
             nudges: self.nudges,
             source: source.clone(),
@@ -193,7 +225,8 @@ fn fault(task: &Task) -> Option<(&'static str, String)> {
     } else if !(1..=100_000).contains(&task.samples) {
         ("samples", "`samples` must be from 1 to 100000")
     } else if !(0.0..=1.0).contains(&task.threshold) {
-        ("threshold", "`threshold` must be from 0 to 1; write 80% as 0.8")
+        let key = task.threshold_of.key();
+        return Some((key, format!("`{key}` must be from 0 to 1; write 80% as 0.8")));
     } else if situation.max_turns == 0 {
         ("max_turns", "`max_turns` must be at least 1")
     } else if !(situation.timeout > 0.0 && situation.timeout <= 86_400.0) {

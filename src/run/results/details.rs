@@ -2,7 +2,6 @@
 
 use super::{Comparison, SampleView, ScoredRun};
 use crate::model::instructions::Arm;
-use crate::model::outcome::State;
 use crate::statistics::{Role, Slot};
 use crate::support::text;
 use anyhow::Result;
@@ -39,6 +38,8 @@ pub struct DiffLine {
     pub change: LineChange,
     /// Counted from 1. Nothing for an added line.
     pub old_number: Option<usize>,
+    /// The line's number in head. A removed line has none.
+    pub new_number: Option<usize>,
     pub text: String,
 }
 
@@ -55,9 +56,10 @@ impl Details {
         let mut details = Self::of_samples(run, &failures.map(|it| it.sample).collect())?;
         let manifest = &run.run.manifest;
         let Some(base) = manifest.base() else { return Ok(details) };
-        let mut rules: Vec<_> = comparison.removed.rules.iter().collect();
+        let mut rules: Vec<_> = comparison.rules.removed.rules.iter().collect();
         rules.sort_by_key(|it| it.status);
-        let mut names: IndexSet<&String> = rules.iter().map(|it| &it.rule.file).collect();
+        let mut names: IndexSet<&String> =
+            rules.iter().flat_map(|it| it.rule.places()).map(|place| &place.file).collect();
         names.extend(&comparison.instructions.changed);
         let mut bytes = 0;
         for name in names {
@@ -91,9 +93,10 @@ fn by_importance(run: &ScoredRun, cited: &HashSet<usize>) -> Vec<Slot> {
     let mut seen = HashMap::new();
     let mut ranked = Vec::new();
     for (slot, sample) in &run.samples {
-        let state = sample.outcome.state(run.plan.tasks[slot.task].checks_in(slot.role));
-        let alike_before = seen.entry((slot.task, slot.role, state == State::Pass)).or_insert(0);
-        let is_what_is_looked_for = (slot.role == Role::Base) == (state == State::Pass);
+        let passed =
+            sample.outcome.passes(run.plan.tasks[slot.task].checks_in(slot.role)) == Some(true);
+        let alike_before = seen.entry((slot.task, slot.role, passed)).or_insert(0);
+        let is_what_is_looked_for = (slot.role == Role::Base) == passed;
         let rank = (!cited.contains(&sample.line.number), *alike_before, !is_what_is_looked_for);
         ranked.push((rank, *slot));
         *alike_before += 1;
@@ -115,6 +118,7 @@ impl FileChange {
                 ChangeTag::Insert => LineChange::Added,
             },
             old_number: line.old_index().map(|index| index + 1),
+            new_number: line.new_index().map(|index| index + 1),
             text: line.value().trim_end().into(),
         });
         let [old_bytes, new_bytes] = [&old, &new].map(|text| text.len() as u64);

@@ -4,9 +4,9 @@
 //! a new or edited check scores its samples differently.
 
 use super::ScoredRun;
-use crate::model::outcome::{Checks, Outcome};
+use crate::model::outcome::{Checks, Outcome, State};
 use crate::model::pack::{Anchor, Check, Task};
-use crate::run::store::Conclusion;
+use crate::run::store::{Conclusion, Sample};
 use crate::score::Scorer;
 use crate::statistics::{self, Change, Evidence, Plan, Ruling, TaskId};
 
@@ -42,14 +42,15 @@ impl TaskEdit {
         let old = &old_plan.tasks[id];
         let new = &new_plan.tasks[id];
         // A threshold steers follow-up only where it is judged.
-        let has_a_new_threshold =
-            old.threshold != new.threshold && !new_plan.held_to_threshold(new).is_empty();
+        let has_a_new_threshold = (old.threshold, old.threshold_of)
+            != (new.threshold, new.threshold_of)
+            && !new_plan.held_to_threshold(new).is_empty();
         edit.is_reshaped = has_a_new_threshold || edit.carry(old.head_only) != new.head_only;
         edit
     }
 
     /// Old checks as today's, less those that are gone.
-    fn carry(&self, old: Checks) -> Checks {
+    pub fn carry(&self, old: Checks) -> Checks {
         let kept = self.origins.iter().enumerate().filter(|(_, origin)| origin.was().overlaps(old));
         kept.map(|(position, _)| Checks::one(position)).collect::<Checks>() | (old & Checks::LIMIT)
     }
@@ -60,14 +61,20 @@ impl TaskEdit {
     }
 
     /// A sample's outcome on today's checks, given the one that it had.
-    pub fn outcome(&self, task: &Task, scorer: &Scorer, stored: Outcome) -> Outcome {
+    pub fn outcome(&self, task: &Task, scorer: &Scorer, sample: &Sample) -> Outcome {
+        let stored = sample.outcome();
         let mut outcome = scorer.outcome_before_checks();
         if !outcome.is_answered() {
             return outcome;
         }
         for (position, check) in task.checks.values().enumerate() {
             let state = match self.origins[position] {
-                Origin::Unchanged(was) => stored.state(was),
+                Origin::Unchanged(was) => match stored.state(was) {
+                    State::Pass if sample.inapplicable.is_none() => {
+                        pass_of_an_old_sample(check, scorer)
+                    }
+                    state => state,
+                },
                 Origin::Edited(_) | Origin::New => scorer.decide(check, None).state,
             };
             outcome.record(Checks::one(position), state);
@@ -82,7 +89,7 @@ impl TaskEdit {
         }
         self.is_reshaped |= stored.passes(self.removed) != Some(true);
         for (position, origin) in self.origins.iter().enumerate() {
-            if stored.state(origin.was()) != now.state(Checks::one(position)) {
+            if stored.passes(origin.was()) != now.passes(Checks::one(position)) {
                 self.rescored |= Checks::one(position);
             }
         }
@@ -118,6 +125,17 @@ impl Origin {
     }
 }
 
+/// Formats 1 and 2 stored a pass for a check that did not apply. Such a pass stands only if the
+/// transcript shows that the check did.
+fn pass_of_an_old_sample(check: &Check, scorer: &Scorer) -> State {
+    let has_a_condition = check.with_branches().iter().any(|part| part.when.is_some());
+    if has_a_condition && scorer.decide(check, None).state != State::Pass {
+        State::NotApplicable
+    } else {
+        State::Pass
+    }
+}
+
 /// A check that was only renamed or moved is unchanged.
 fn origin(was: &Task, now: &Task, name: &str, check: &Check) -> Origin {
     let namesake = was.checks.get_index_of(name);
@@ -141,6 +159,13 @@ impl ScoredRun {
     /// Whether today's checks give any sample another outcome than it had.
     pub fn is_rescored(&self) -> bool {
         self.edits.values().any(TaskEdit::has_effect)
+    }
+
+    /// Whether every check is as it was when the run took its samples.
+    pub(super) fn has_its_own_checks(&self) -> bool {
+        let is_unchanged =
+            |edit: &TaskEdit| (0..edit.origins.len()).all(|it| edit.is_unchanged(it));
+        !self.is_rescored() && self.edits.values().all(is_unchanged)
     }
 
     pub fn ruling(&self) -> Ruling {
@@ -169,6 +194,12 @@ impl ScoredRun {
         let mut ruling = stored.clone();
         for (id, edit) in self.edits.with_ids() {
             ruling.tasks[id].regressed = edit.carry(stored.tasks[id].regressed);
+            ruling.tasks[id].below = edit.carry(stored.tasks[id].below);
+            ruling
+                .evidence
+                .cleared_checks
+                .entry(id)
+                .and_modify(|checks| *checks = edit.carry(*checks));
             ruling.evidence.drops.tasks[id] = edit.carry_change(stored.evidence.drops.tasks[id]);
             ruling.evidence.gains.tasks[id] = edit.carry_change(stored.evidence.gains.tasks[id]);
         }

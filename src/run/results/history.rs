@@ -87,7 +87,7 @@ pub fn history(folder: &EvalFolder, today: &[Task], filter: &Filter) -> History 
     runs.retain(|run| {
         let manifest = &run.manifest;
         let is_whole = !manifest.kind.is_ablation() && manifest.plan.shard.is_none();
-        is_whole && filter.provider.is_none_or(|name| manifest.provider.name == name)
+        is_whole && filter.provider.is_none_or(|name| manifest.provider().name == name)
     });
     let earlier = runs.len().saturating_sub(filter.last);
     let mut points = Vec::new();
@@ -137,10 +137,10 @@ fn point(
         label: manifest.head().origin.label.clone(),
         commit: manifest.head().origin.commit().map(Into::into),
         on_commit: manifest.head().origin.on_commit.clone(),
-        provider: manifest.provider.name.clone(),
-        version: manifest.provider.version.clone(),
+        provider: manifest.provider().name.clone(),
+        version: manifest.provider().version.clone(),
         models: standing.models.clone(),
-        simulated: manifest.provider.simulated,
+        simulated: manifest.provider().simulated,
         verdict: run.ruling().verdict,
         count: counts.values().copied().sum(),
         rate: weighed.map(|(rate, _)| rate),

@@ -28,13 +28,13 @@ pub fn describe_gap(run: &ScoredRun, gap: &Gap) -> String {
         }
         Gap::ErrorsAcrossPack => "head's errors could be hiding a drop across the pack".into(),
         Gap::StoppedWorking => {
-            "the agent stopped doing anything that a check needs, at base and at head, and did not start again; \
+            "the agent stopped doing anything that a check needs, and did not start again; \
              read one of the last samples to see why"
                 .into()
         }
         Gap::NothingDone => {
-            "no check that needs the agent to do something passed at base or at head, so nothing was \
-                             tested; read a sample to see whether the agent works"
+            "the agent did nothing that a check needs in any sample, so nothing was tested; read a sample to see \
+             whether the agent works"
                 .into()
         }
     }
@@ -99,7 +99,7 @@ pub fn notes(run: &ScoredRun, ruling: &Ruling, instructions: &InstructionChanges
     }
     if let Outage::Passed { samples } = ruling.evidence.outage {
         notes.push(format!(
-            "In {} on end the agent did nothing that a check needs, at base or at head, as in an outage. \
+            "In {} on end the agent did nothing that a check needs, as in an outage. \
              No task was cleared on those, and the counts shown include them.",
             text::count(samples, "sample")
         ));
@@ -108,6 +108,7 @@ pub fn notes(run: &ScoredRun, ruling: &Ruling, instructions: &InstructionChanges
         let names = text::list(&run.outdated, 5);
         notes.push(format!("These tasks have since been changed or removed, and keep the checks that they ran with: {names}."));
     }
+    notes.extend(dead_globs(run));
     notes.extend(mixed_models(run));
     notes.extend(
         network_advice(&run.refused)
@@ -125,6 +126,15 @@ pub fn notes(run: &ScoredRun, ruling: &Ruling, instructions: &InstructionChanges
 
 /// The label of a run that another version sampled.
 pub const FROM_COUNTS: &str = "An earlier version made this run and stored no verdict, so it is judged from its counts alone.";
+
+fn dead_globs(run: &ScoredRun) -> Vec<String> {
+    let mut notes = Vec::new();
+    for (stored, task) in run.run.manifest.tasks.values().zip(run.tasks.values()) {
+        let lasting = stored.dead_globs.iter().filter(|dead| dead.is_in(task, &dead.check));
+        notes.extend(lasting.map(|dead| format!("{}: {dead}", task.name())));
+    }
+    notes
+}
 
 fn mixed_models(run: &ScoredRun) -> Option<String> {
     let served: BTreeSet<&String> = run.models.values().flatten().collect();

@@ -3,8 +3,9 @@
 use super::ceiling::Ceiling;
 use super::habits::Habit;
 use super::{ByTurn, NudgeResult, Shift, SkillChoice};
+use crate::model::pack::ThresholdOf;
 use crate::run::store::RunKind;
-use crate::score::coverage::Removals;
+use crate::score::coverage::RuleLists;
 use crate::statistics::counts::Count;
 use crate::statistics::{Basis, Design, Role, Shard, TaskVerdict, Verdict};
 use serde::Serialize;
@@ -40,6 +41,8 @@ pub struct Comparison {
     pub cost: Option<f64>,
     /// Whether `--resume` has anything to add.
     pub resumable: bool,
+    /// Whether it is inconclusive, and `--resume` with a higher `--max-samples` could settle it.
+    pub extendable: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub base: Option<ArmResult>,
     pub head: ArmResult,
@@ -71,7 +74,10 @@ pub struct Comparison {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub nudges: Vec<NudgeResult>,
     pub instructions: InstructionChanges,
-    pub removed: Removals,
+    #[serde(flatten)]
+    pub rules: RuleLists,
+    /// The stored runs that confirmed a regression with the same instructions, checks and provider.
+    pub earlier_regressions: Vec<String>,
     pub errors: Vec<ErrorCount>,
     /// Why the run is incomplete.
     pub incomplete: Vec<String>,
@@ -108,8 +114,21 @@ pub struct ArmResult {
     /// With tasks weighed equally.
     pub rate: Option<f64>,
     pub interval: [f64; 2],
+    /// The same samples, counted check by check.
+    pub checks: CheckTotals,
     pub always_loaded_bytes: u64,
     pub instructions_digest: String,
+}
+
+/// The results of every check that applied.
+#[derive(Debug, Serialize)]
+pub struct CheckTotals {
+    #[serde(flatten)]
+    pub count: Count,
+    /// With checks weighed equally.
+    pub rate: Option<f64>,
+    /// The checks of one sample may fail together, so this is only as narrow as the samples allow.
+    pub interval: [f64; 2],
 }
 
 #[derive(Debug, Clone, Serialize)]
@@ -122,8 +141,11 @@ pub struct Difference {
 
 #[derive(Debug, Serialize)]
 pub struct PossibleDrop {
+    /// In the mean of the tasks, or in that of the checks.
     pub pack: f64,
     pub task: f64,
+    /// In any one check that applied.
+    pub check: f64,
 }
 
 #[derive(Debug, Serialize)]
@@ -140,7 +162,12 @@ pub struct TaskResult {
     pub verdict: TaskVerdict,
     /// The checks that are confirmed to have dropped.
     pub regressed: Vec<String>,
+    /// Those that are confirmed to have gained.
+    pub improved: Vec<String>,
+    /// Those that are confirmed to miss the threshold by themselves.
+    pub below_threshold: Vec<String>,
     pub threshold: f64,
+    pub threshold_of: ThresholdOf,
     /// N.
     pub samples: u32,
     /// False where every check is head-only.
@@ -183,6 +210,7 @@ pub struct Tally {
     pub interval: [f64; 2],
 }
 
+/// One check's counts, over the samples in which it applied.
 #[derive(Debug, Serialize)]
 pub struct CheckResult {
     pub name: String,
@@ -190,6 +218,13 @@ pub struct CheckResult {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub base: Option<Count>,
     pub head: Count,
+    /// With the arm that has no instructions: the count there, and what it says of the check.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub none: Option<Count>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub need: Option<Need>,
+    /// How many of head's samples it did not apply to.
+    pub not_applicable: u32,
 }
 
 #[derive(Debug, Serialize)]

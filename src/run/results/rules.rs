@@ -1,64 +1,107 @@
-//! What a comparison showed of each rule that head removed.
+//! The status of each rule that a run lists.
 
 use super::ScoredRun;
-use crate::model::instructions::document::Document;
-use crate::model::instructions::rules::Rulebook;
-use crate::model::outcome::Checks;
-use crate::score::coverage::{Removals, Showing};
-use crate::statistics::{Role, Rounds, Ruling, TaskId, TaskVerdict, Verdict};
-use crate::support::text;
-use std::collections::BTreeSet;
+use crate::model::instructions::rules::Fate;
+use crate::model::pack::{Packs, SkipReason, Task};
+use crate::run::store::{Conclusion, Manifest};
+use crate::score::Footprint;
+use crate::score::coverage::{self, CheckName, Covered};
+use crate::statistics::{
+    PerTask, Plan, RuleRuling, RuleStatus, RuleTest, Ruling, TaskId, Trials, WhyUntested,
+    status_of_rule,
+};
+use anyhow::Result;
+use std::collections::HashMap;
 
-/// Beside a check that dropped, another is cleared if head has this many samples of it, and its rate is
-/// no further than this below base's.
-const FEWEST_SAMPLES: u32 = 3;
-const SLACK: f64 = 0.15;
-
-pub fn removals(run: &ScoredRun, ruling: &Ruling) -> Removals {
-    let removed = run.run.manifest.removed.clone();
-    let mut removals = Removals::new(removed, run.tasks.as_slice(), rules_of_base(run));
-    if run.plan.compares {
-        removals.judge(|task, check| showing(run, ruling, task, check));
-    }
-    removals
+/// All that is known of a run's samples, whether the run has just ended or was read from disk.
+pub struct Sampled<'a> {
+    pub manifest: &'a Manifest,
+    pub tasks: &'a PerTask<Task>,
+    pub plan: &'a Plan,
+    pub trials: &'a Trials,
+    pub footprints: &'a PerTask<Footprint>,
 }
 
-/// Those of the files that base always loads, and of the ones that lost a rule.
-fn rules_of_base(run: &ScoredRun) -> Rulebook {
-    let manifest = &run.run.manifest;
-    let mut rules = Rulebook::default();
-    let has_quotes = run.tasks.values().any(|task| task.all_quotes().next().is_some());
-    let Some(base) = manifest.base().filter(|_| has_quotes) else { return rules };
-    let names: BTreeSet<&String> =
-        base.facts.loaded.iter().chain(manifest.removed.iter().map(|rule| &rule.file)).collect();
-    for file in names.into_iter().filter_map(|name| base.files.get(name)) {
-        rules.add_all(&Document::parse(text::lossy(&file.bytes), 0));
+impl Sampled<'_> {
+    /// One ruling for each of these rules.
+    pub fn judge(&self, rules: &[Covered], ruling: &Ruling) -> Vec<RuleRuling> {
+        let ids = self.tasks.with_ids().map(|(id, task)| (task.name(), id)).collect();
+        rules.iter().map(|covered| self.judge_one(covered, ruling, &ids)).collect()
     }
-    rules
+
+    fn judge_one(
+        &self,
+        covered: &Covered,
+        ruling: &Ruling,
+        ids: &HashMap<String, TaskId>,
+    ) -> RuleRuling {
+        let ran = covered.checks.iter().filter_map(|name| Some((*ids.get(&name.task)?, name)));
+        let tests: Vec<RuleTest> = ran.map(|(task, name)| self.test(covered, task, name)).collect();
+        let mut judged = status_of_rule(self.plan, self.trials, ruling, &tests);
+        // A check of a task that the run left out is not cleared.
+        if tests.len() < covered.checks.len()
+            && (tests.is_empty() || judged.status == RuleStatus::Held)
+        {
+            judged = RuleRuling::untested(WhyUntested::LeftOpen);
+        }
+        if judged.status == RuleStatus::Untested
+            && covered.skip.is_some_and(SkipReason::needs_no_test)
+        {
+            judged = RuleRuling::of(RuleStatus::Skipped);
+        }
+        judged
+    }
+
+    fn test(&self, covered: &Covered, id: TaskId, name: &CheckName) -> RuleTest {
+        let task = &self.tasks[id];
+        let check = task.check_named(&name.check);
+        let has_a_dead_glob =
+            self.manifest.tasks[id].dead_globs.iter().any(|dead| dead.is_in(task, &name.check));
+        let (base, head) = (self.manifest.base(), self.manifest.head());
+        RuleTest {
+            task: id,
+            check,
+            is_loaded: self.footprints[id].has_met(&covered.rule, task, base, head),
+            // A check that the agent must act to pass has found its files whenever it passes.
+            has_a_subject: !has_a_dead_glob
+                || self.plan.tasks[id].needs_action.head.overlaps(check),
+        }
+    }
 }
 
-fn showing(run: &ScoredRun, ruling: &Ruling, task: TaskId, check: Checks) -> Showing {
-    let trials = &run.trials[task];
-    let verdict = ruling.tasks[task].verdict;
-    let table = trials.table(Rounds::of(run.plan.design), check);
-    let is_head_only = trials.plan.head_only.overlaps(check);
-    let misses_its_threshold =
-        is_head_only && table.head.meets(trials.plan.threshold) == Some(false);
-    if ruling.tasks[task].regressed.overlaps(check)
-        || misses_its_threshold && verdict == TaskVerdict::BelowThreshold
-    {
-        return Showing::Dropped;
+impl ScoredRun {
+    /// Ties the run's rules to today's checks and skips, if the packs have changed since it began.
+    pub fn tie_rules_to(&mut self, today: &Packs) -> Result<()> {
+        let manifest = &self.run.manifest;
+        if today.tasks.is_empty() || today.digest() == manifest.packs_digest {
+            return Ok(());
+        }
+        let left_out = today.tasks.iter().filter(|task| manifest.left_out.contains(&task.name()));
+        let tasks = self.tasks.values().chain(left_out).cloned().collect();
+        let packs = Packs { tasks, skips: today.skips.clone() };
+        let rules = manifest.rules.iter().map(|covered| covered.rule.clone());
+        let changed = rules.filter(|rule| rule.fate != Fate::Kept).collect();
+        self.rules = coverage::cover(changed, &packs, || Ok(manifest.versions()))?;
+        Ok(())
     }
-    let rates = Role::COMPARED.map(|role| trials.count(role, Rounds::All, check).rate());
-    if !rates.into_iter().flatten().any(|rate| rate >= 0.5) {
-        return Showing::Fails;
+
+    /// One ruling for each of the run's rules. They are the stored ones, unless an edit bears on them.
+    pub fn rule_rulings(&self, ruling: &Ruling) -> Vec<RuleRuling> {
+        let manifest = &self.run.manifest;
+        if let Some(Conclusion::Ruling(stored)) = &manifest.conclusion
+            && stored.rules.len() == self.rules.len()
+            && self.rules == manifest.rules
+            && self.has_its_own_checks()
+        {
+            return stored.rules.clone();
+        }
+        let sampled = Sampled {
+            manifest,
+            tasks: &self.tasks,
+            plan: &self.plan,
+            trials: &self.trials,
+            footprints: &self.footprints,
+        };
+        sampled.judge(&self.rules, ruling)
     }
-    let has_fared_as_well = table.head.scored >= FEWEST_SAMPLES
-        && table.head.rate() >= Some(table.base.rate().unwrap_or(1.0) - SLACK);
-    let is_cleared = match verdict {
-        _ if ruling.verdict == Verdict::Incomplete || misses_its_threshold => false,
-        TaskVerdict::Regression | TaskVerdict::BelowThreshold => has_fared_as_well,
-        verdict => verdict.passes(),
-    };
-    if is_cleared { Showing::Cleared } else { Showing::Open }
 }

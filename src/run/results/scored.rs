@@ -7,8 +7,9 @@ use crate::model::outcome::Outcome;
 use crate::model::pack::Task;
 use crate::model::transcript::{Cause, Ending, Fault, Nudging};
 use crate::run::store::{Line, Run, Sample};
-use crate::score::{self, Scorer};
-use crate::statistics::{PerTask, Plan, Role, Slot, TaskId, Trials};
+use crate::score::coverage::Covered;
+use crate::score::{self, Footprint, Scorer};
+use crate::statistics::{PerTask, Plan, Policy, Role, Slot, TaskId, Trials};
 use anyhow::{Result, bail};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
@@ -36,6 +37,10 @@ pub struct ScoredRun {
     /// The run's plan, for today's checks and thresholds.
     pub plan: Plan,
     pub trials: Trials,
+    /// The rules that the run lists, each with the checks that test it.
+    pub rules: Vec<Covered>,
+    /// What each task's samples opened and worked on, in base and in head.
+    pub footprints: PerTask<Footprint>,
     pub samples: BTreeMap<Slot, ScoredSample>,
     /// How many of each task's samples, in any arm, were stopped once their checks were settled.
     pub stopped: PerTask<usize>,
@@ -66,6 +71,7 @@ struct Digest {
     /// The outcome that it had when it ran.
     stored: Outcome,
     is_stopped: bool,
+    footprint: Footprint,
     models: BTreeSet<String>,
     refused: BTreeSet<String>,
     cost: Option<f64>,
@@ -126,11 +132,20 @@ impl ScoredRun {
                 &manifest.head().facts,
             );
         }
-        let edits = tasks
+        let edits: PerTask<TaskEdit> = tasks
             .ids()
             .map(|id| TaskEdit::between(&originals[id], &tasks[id], &manifest.plan, &plan, id))
             .collect();
+        for (id, edit) in edits.with_ids() {
+            plan.tasks[id].rules = manifest.plan.tasks[id].rules.map(|checks| edit.carry(checks));
+            if let Some(history) = plan.history.tasks.get_mut(id.0) {
+                let carried = history.regressed.iter().map(|checks| edit.carry(*checks));
+                history.regressed = carried.filter(|checks| !checks.is_empty()).collect();
+            }
+        }
         Ok(Self {
+            rules: manifest.rules.clone(),
+            footprints: tasks.map(|_| Footprint::default()),
             trials: Trials::new(&plan),
             stopped: tasks.map(|_| 0),
             run,
@@ -162,6 +177,9 @@ impl ScoredRun {
             self.edits[slot.task].note(digest.stored, sample.outcome);
         }
         self.stopped[slot.task] += usize::from(digest.is_stopped);
+        if Role::COMPARED.contains(&slot.role) {
+            self.footprints[slot.task].extend(digest.footprint);
+        }
         self.models.entry(slot.role).or_default().extend(digest.models);
         if sample.outcome.passes(self.plan.tasks[slot.task].all()) != Some(true) {
             self.refused.extend(digest.refused);
@@ -214,6 +232,13 @@ impl ScoredRun {
                 && !self.samples.keys().any(|slot| self.plan.is_follow_up(*slot))
     }
 
+    /// Whether the policy would ask for more samples if it were allowed twice as many.
+    pub fn would_go_on_under_a_higher_cap(&self) -> bool {
+        let mut plan = self.plan.clone();
+        plan.extend(self.samples.len(), 2 * self.samples.len());
+        !Policy::new(&plan).wanted(&self.trials).is_empty()
+    }
+
     /// The numbers of the samples after the last that got an answer, if they look like an outage.
     pub fn closing_errors(&self) -> Vec<usize> {
         let answered = self.samples.values().filter(|sample| sample.fault.is_none());
@@ -240,7 +265,6 @@ fn digest(
 ) -> Digest {
     let transcript = &sample.transcript;
     let scorer = Scorer::of_redacted(task, transcript, &run.manifest.arms[&sample.arm].facts);
-    let stored = Outcome { failed: sample.failed, undecided: sample.undecided, acted: false };
     let fault = transcript.ending.fault().cloned().map(Box::new);
     let observed = (sample.round < task.samples && fault.is_none()).then(|| Observed {
         commands: habits::commands(&scorer.timeline),
@@ -252,11 +276,12 @@ fn digest(
         slot: Slot { task: id, role: sample.arm, round: sample.round },
         sample: ScoredSample {
             line,
-            outcome: edit.outcome(task, &scorer, stored),
+            outcome: edit.outcome(task, &scorer, sample),
             fault,
             effort: Effort::of(&scorer.timeline, transcript),
         },
-        stored,
+        stored: sample.outcome(),
+        footprint: scorer.footprint(),
         is_stopped: transcript.ending == Ending::Stopped,
         models: transcript.models.clone(),
         refused: transcript.refused.clone(),

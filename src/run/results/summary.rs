@@ -3,10 +3,12 @@
 use super::ceiling::Ceiling;
 use super::figures::{difference, interval, rounded, weighed};
 use super::result::*;
-use super::{ScoredRun, effort, habits, notes, rules, tasks};
-use crate::statistics::counts::{Count, Table};
-use crate::statistics::{Design, Outage, Role, Ruling, Status, TASK_MARGIN, TaskId, Verdict};
-use crate::statistics::{largest_drop, threshold};
+use super::{ScoredRun, effort, habits, notes, tasks};
+use crate::model::outcome::Outcome;
+use crate::score::coverage::RuleLists;
+use crate::statistics::counts::{Count, Table, newcombe, wilson};
+use crate::statistics::{Outage, Role, Ruling, Status, TASK_MARGIN, TaskId, Verdict};
+use crate::statistics::{TaskTrials, largest_drop, largest_drop_in_a_check, threshold};
 use anyhow::{Context, Result};
 use rayon::prelude::*;
 use std::collections::BTreeSet;
@@ -25,6 +27,7 @@ pub fn summarize(run: &ScoredRun, name: String) -> Result<Comparison> {
     let difference = pack_difference(run);
     let instructions = instruction_changes(run);
     let effort = effort::shifts(run, &ids, 1);
+    let may_go_on = !run.is_rescored() && run.suits_todays_policy();
     Ok(Comparison {
         schema: 1,
         run: name,
@@ -44,9 +47,10 @@ pub fn summarize(run: &ScoredRun, name: String) -> Result<Comparison> {
         follow_up_samples: run.samples.keys().filter(|slot| plan.is_follow_up(**slot)).count(),
         samples_stopped: tasks.iter().map(|task| task.samples_stopped).sum(),
         cost: run.cost,
-        resumable: manifest.status != Status::Finished
-            && !run.is_rescored()
-            && run.suits_todays_policy(),
+        resumable: may_go_on && manifest.status != Status::Finished,
+        extendable: may_go_on
+            && ruling.verdict == Verdict::Inconclusive
+            && run.would_go_on_under_a_higher_cap(),
         base: arm(run, Role::Base),
         none: arm(run, Role::Control),
         pack_verdict: plan.compares.then_some(ruling.pack),
@@ -61,7 +65,8 @@ pub fn summarize(run: &ScoredRun, name: String) -> Result<Comparison> {
         turns: run.behaviour.turns.rows(&run.tasks),
         skills: run.behaviour.skills.rows(&run.tasks),
         nudges: run.behaviour.nudges.rows(),
-        removed: rules::removals(run, &ruling),
+        rules: RuleLists::new(&run.rules, Some(&run.rule_rulings(&ruling))),
+        earlier_regressions: manifest.earlier_regressions.clone(),
         errors: notes::errors(run)?,
         notes: notes::notes(run, &ruling, &instructions),
         incomplete: ruling.gaps.iter().map(|gap| notes::describe_gap(run, gap)).collect(),
@@ -72,7 +77,7 @@ pub fn summarize(run: &ScoredRun, name: String) -> Result<Comparison> {
 }
 
 fn provider(run: &ScoredRun) -> ProviderResult {
-    let record = &run.run.manifest.provider;
+    let record = run.run.manifest.provider();
     let models: BTreeSet<&String> = run.models.values().flatten().collect();
     ProviderResult {
         name: record.name.clone(),
@@ -82,21 +87,55 @@ fn provider(run: &ScoredRun) -> ProviderResult {
     }
 }
 
-/// Each task's count in the first rounds that every arm has had, so that a run cut short is still
+/// A task's outcomes in the first rounds that every arm has had, so that a run cut short is still
 /// balanced.
-fn first_rounds(run: &ScoredRun, role: Role) -> Vec<Count> {
+fn balanced_outcomes(run: &ScoredRun, task: &TaskTrials, role: Role) -> Vec<Outcome> {
     let roles = run.plan.first_roles();
+    if !task.plan.is_compared() || !roles.contains(&role) {
+        return Vec::new();
+    }
+    let rounds = 0..task.plan.rounds;
+    let whole = rounds.filter(|round| roles.iter().all(|role| task.get(*role, *round).is_some()));
+    whole.filter_map(|round| task.get(role, round)).collect()
+}
+
+/// Each task's count in those rounds.
+fn first_rounds(run: &ScoredRun, role: Role) -> Vec<Count> {
+    let count = |task: &TaskTrials| {
+        let outcomes = balanced_outcomes(run, task, role).into_iter();
+        outcomes.filter_map(|outcome| outcome.passes(task.plan.compared)).collect()
+    };
+    run.trials.values().map(count).collect()
+}
+
+/// Each check's count in those rounds, where it applied. A task's limits count as a check once a
+/// sample has gone over them.
+fn first_rounds_by_check(run: &ScoredRun, role: Role) -> Vec<Count> {
     let mut counts = Vec::new();
     for task in run.trials.values() {
-        let rounds =
-            if task.plan.is_compared() && roles.contains(&role) { task.plan.rounds } else { 0 };
-        let whole =
-            (0..rounds).filter(|round| roles.iter().all(|role| task.get(*role, *round).is_some()));
-        counts.push(
-            whole.filter_map(|round| task.get(role, round)?.passes(task.plan.compared)).collect(),
-        );
+        let outcomes = balanced_outcomes(run, task, role);
+        for check in (tasks::shown_checks(task) & task.plan.compared).each() {
+            counts.push(outcomes.iter().filter_map(|outcome| outcome.evidence(check)).collect());
+        }
     }
     counts
+}
+
+/// The mean rate of an arm's checks, and the number of samples that it is worth.
+fn mean_of_checks(run: &ScoredRun, role: Role) -> Option<(f64, f64)> {
+    let (rate, checks_worth) = weighed(first_rounds_by_check(run, role))?;
+    let (_, samples_worth) = weighed(first_rounds(run, role))?;
+    Some((rate, checks_worth.min(samples_worth)))
+}
+
+fn check_totals(run: &ScoredRun, role: Role) -> CheckTotals {
+    let mean = mean_of_checks(run, role);
+    let (rate, samples) = mean.unwrap_or_default();
+    CheckTotals {
+        count: first_rounds_by_check(run, role).into_iter().sum(),
+        rate: mean.map(|(rate, _)| rounded(rate)),
+        interval: wilson(rate, samples).map(rounded),
+    }
 }
 
 fn pack_difference(run: &ScoredRun) -> Option<Difference> {
@@ -124,6 +163,7 @@ fn arm(run: &ScoredRun, role: Role) -> Option<ArmResult> {
         replaced: run.replaced.get(&role).copied().unwrap_or(0),
         rate: weighed(counts.iter().copied()).map(|(rate, _)| rounded(rate)),
         interval: interval(&counts),
+        checks: check_totals(run, role),
         always_loaded_bytes: arm.facts.bytes,
         instructions_digest: arm.digest(),
     })
@@ -140,32 +180,29 @@ fn possible_drop(
         return None;
     }
     // Without base, the most that can have been lost is what head may fall short of 100%.
-    let pack = difference.map_or(1.0 - head.interval[0], |difference| -difference.interval[0]);
-    let margin = run.plan.margin.filter(|_| ruling.verdict == Verdict::WithinMargin);
-    // The largest needs no allowance for their number: it is too small only if the worst task's is.
+    let of_tasks = difference.map_or(1.0 - head.interval[0], |difference| -difference.interval[0]);
+    let of_checks = match Role::COMPARED.map(|role| mean_of_checks(run, role)) {
+        [Some(base), Some(head)] => -newcombe(base, head)[0],
+        _ => 1.0 - head.checks.interval[0],
+    };
+    // The largest needs no allowance for their number: it is too small only if the worst one's is.
     let compared: Vec<TaskId> =
         run.tasks.ids().filter(|task| run.plan.tasks[*task].is_compared()).collect();
-    let task =
-        compared.par_iter().map(|task| largest_drop(&run.trials, *task)).reduce(|| 0.0, f64::max);
-    Some(PossibleDrop {
-        pack: rounded(pack.min(task).clamp(0.0, margin.unwrap_or(1.0))),
-        task: if margin.is_some() { task.min(TASK_MARGIN) } else { task },
-    })
+    let [mut task, mut check] = [largest_drop, largest_drop_in_a_check].map(|largest| {
+        compared.par_iter().map(|task| largest(&run.trials, *task)).reduce(|| 0.0, f64::max)
+    });
+    let mut pack = of_tasks.min(task).max(of_checks.min(check)).max(0.0);
+    if let (Verdict::WithinMargin, Some(margin)) = (ruling.verdict, run.plan.margin) {
+        pack = pack.min(margin);
+        task = task.min(TASK_MARGIN);
+        check = check.min(TASK_MARGIN);
+    }
+    Some(PossibleDrop { pack: rounded(pack), task, check })
 }
 
 fn ceiling(run: &ScoredRun, tasks: &[TaskResult]) -> Ceiling {
-    let reference =
-        first_rounds(run, if run.plan.starts_with_base() { Role::Base } else { Role::Head });
-    let mut floor = Vec::new();
-    for (task, first) in tasks.iter().zip(&reference) {
-        let base_never_passes =
-            task.base.as_ref().is_some_and(|base| base.scored > 0 && base.passed == 0);
-        // Under `--quick`, all of base's samples are follow-up.
-        if base_never_passes && (first.scored > 0 || run.plan.design == Design::Quick) {
-            floor.push(task.name());
-        }
-    }
-    Ceiling::new(&tasks.iter().map(TaskResult::name).zip(reference).collect::<Vec<_>>(), floor)
+    let role = if run.plan.starts_with_base() { Role::Base } else { Role::Head };
+    Ceiling::new(tasks, &first_rounds(run, role), &first_rounds_by_check(run, role))
 }
 
 /// One for each pair of a threshold and an N that some task is held to.

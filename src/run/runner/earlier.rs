@@ -1,12 +1,13 @@
-//! What stored runs tell a new comparison, to steer it by.
+//! What stored runs tell a new comparison: what to expect of each task, and what they found broken.
 
 use crate::model::config::EvalFolder;
 use crate::model::outcome::Checks;
 use crate::model::pack::Task;
-use crate::run::results::ScoredRun;
-use crate::run::store::{Catalog, Difference, InstructionSet, Manifest, Run};
+use crate::run::results::{self, ScoredRun};
+use crate::run::store::{Catalog, Difference, Fingerprint, InstructionSet, Manifest, Run};
 use crate::statistics::{
-    Change, History, Outage, PerTask, Role, Rounds, Ruling, TaskHistory, TaskId,
+    Change, Design, History, Outage, PerTask, Role, Rounds, Ruling, TaskHistory, TaskId,
+    TaskVerdict,
 };
 use std::collections::HashMap;
 
@@ -15,9 +16,9 @@ const MOST_RUNS: usize = 8;
 const MOST_SAMPLES: usize = 12;
 
 /// The stored runs with the same provider and model as this one, newest first.
-pub(super) fn alike(catalog: Catalog, manifest: &Manifest) -> impl Iterator<Item = Run> {
-    catalog.runs.into_iter().rev().filter(|run| {
-        let differences = run.manifest.provider.differences(&manifest.provider);
+pub(super) fn alike(runs: Vec<Run>, manifest: &Manifest) -> impl Iterator<Item = Run> {
+    runs.into_iter().rev().filter(|run| {
+        let differences = run.manifest.provider().differences(manifest.provider());
         !differences.iter().any(|it| *it == Difference::Provider || it.is_model())
     })
 }
@@ -33,16 +34,56 @@ struct Known {
     suspected: Option<Checks>,
 }
 
-/// A run that does not open is passed over: history only steers.
-pub(super) fn history(folder: &EvalFolder, manifest: &Manifest, tasks: &PerTask<Task>) -> History {
-    let Some(base) = manifest.base().map(InstructionSet::of) else { return History::default() };
+/// Adds what the stored runs say to a new run that has a base.
+pub(super) fn recall(folder: &EvalFolder, manifest: &mut Manifest, tasks: &PerTask<Task>) {
+    let Some(base) = manifest.base().map(InstructionSet::of) else { return };
+    let runs: Vec<Run> = alike(Catalog::read(folder).runs, manifest).collect();
+    if manifest.plan.design != Design::Fixed {
+        manifest.plan.history = history(&runs, &base, tasks);
+    }
+    if manifest.plan.compares {
+        recall_regressions(runs, manifest, tasks);
+    }
+}
+
+/// Notes each regression that a run of this very comparison confirmed, so that repeating a run until it
+/// is green does not work. A new version of the agent's CLI does not make it another comparison.
+fn recall_regressions(runs: Vec<Run>, manifest: &mut Manifest, tasks: &PerTask<Task>) {
+    let own = Fingerprint::of(manifest);
+    let is_the_same = |other: &Fingerprint| {
+        let differences = other.provider.differences(&own.provider);
+        other.has_the_arms_of(&own)
+            && differences.iter().all(|it| matches!(it, Difference::AgentVersion { .. }))
+    };
+    for (run, ruling) in results::regressions(runs, tasks.as_slice(), is_the_same) {
+        let history = &mut manifest.plan.history;
+        let mut bears_on_this_run = ruling.pack == TaskVerdict::Regression;
+        history.pack_regressed |= bears_on_this_run;
+        for (old, task) in run.tasks.with_ids().filter(|(_, it)| !run.outdated.contains(&it.name()))
+        {
+            let Change::Confirmed(checks) = ruling.evidence.drops.tasks[old] else { continue };
+            let Some(position) = tasks.values().position(|it| it.name() == task.name()) else {
+                continue;
+            };
+            history.tasks.resize(tasks.count(), TaskHistory::default());
+            let regressed = &mut history.tasks[position].regressed;
+            regressed.extend(checks.each());
+            regressed.extend(checks.is_empty().then_some(run.plan.tasks[old].compared));
+            bears_on_this_run = true;
+        }
+        if bears_on_this_run {
+            manifest.earlier_regressions.push(run.run.folder_name());
+        }
+    }
+}
+
+/// `runs` are newest first. One that does not open is passed over, since history only steers.
+fn history(runs: &[Run], base: &InstructionSet, tasks: &PerTask<Task>) -> History {
     let ids: HashMap<String, TaskId> = tasks.with_ids().map(|(id, it)| (it.name(), id)).collect();
     let mut known = tasks.map(|_| Known::default());
     let mut suspects_the_pack = None;
 
-    let runs =
-        alike(Catalog::read(folder), manifest).filter(|run| !run.manifest.kind.is_ablation());
-    for run in runs.take(MOST_RUNS) {
+    for run in runs.iter().filter(|run| !run.manifest.kind.is_ablation()).take(MOST_RUNS).cloned() {
         let scored = run.with_instructions().and_then(|run| ScoredRun::read(run, tasks.as_slice()));
         let Ok(run) = scored else { continue };
         let ruling = run.ruling();
@@ -50,7 +91,7 @@ pub(super) fn history(folder: &EvalFolder, manifest: &Manifest, tasks: &PerTask<
             suspects_the_pack.get_or_insert(ruling.evidence.drops.pack != Change::Cleared);
         }
         let roles = Role::COMPARED.into_iter().filter_map(|role| {
-            Some((role, InstructionSet::of(run.run.manifest.arms.get(&role)?) == base))
+            Some((role, InstructionSet::of(run.run.manifest.arms.get(&role)?) == *base))
         });
         let roles: Vec<(Role, bool)> = roles.collect();
         for (old, task) in run.tasks.with_ids() {
@@ -68,6 +109,7 @@ pub(super) fn history(folder: &EvalFolder, manifest: &Manifest, tasks: &PerTask<
     History {
         tasks: if is_blank { Vec::new() } else { tasks },
         suspects_the_pack: suspects_the_pack.unwrap_or(false),
+        pack_regressed: false,
     }
 }
 
@@ -108,7 +150,11 @@ impl Known {
             samples.extend(&self.under_others);
             samples.truncate(MOST_SAMPLES);
         }
-        TaskHistory { samples, suspected: self.suspected.unwrap_or(Checks::NONE) }
+        TaskHistory {
+            samples,
+            suspected: self.suspected.unwrap_or(Checks::NONE),
+            ..TaskHistory::default()
+        }
     }
 }
 

@@ -4,13 +4,14 @@
 use super::nudges::Nudges;
 use super::sampler::Sampler;
 use super::{Caps, Judge, earlier, validate};
-use crate::model::config::EvalFolder;
+use crate::model::config::{AuditRule, EvalFolder, ProviderKind};
+use crate::model::instructions::rules::Rule;
 use crate::model::instructions::{Arm, Arms, Extras, Ref};
-use crate::model::pack::{self, Task};
+use crate::model::pack::{self, GlobChecker, Packs, Task};
 use crate::run::store::{FORMAT, Manifest, RunKind, StoredTask};
 use crate::sample::provider::Provider;
 use crate::sample::sandbox::{self, Sandbox};
-use crate::score;
+use crate::score::{self, coverage};
 use crate::statistics::{Design, PerTask, Plan, Role, Shard, Status};
 use crate::support::git::{Repo, Tree};
 use crate::support::process::Cancel;
@@ -74,32 +75,30 @@ pub struct Experiment {
 impl Experiment {
     /// Also gives what the user should hear before the run starts.
     pub fn new(folder: &EvalFolder, request: &Request) -> Result<(Self, Vec<String>)> {
-        let (mut experiment, warnings) = Self::of_tasks(folder, &pack::load(folder)?, request)?;
-        let manifest = &mut experiment.manifest;
-        if manifest.plan.design != Design::Fixed {
-            manifest.plan.history = earlier::history(folder, manifest, &experiment.tasks);
-        }
+        let (mut experiment, warnings) = Self::of_packs(folder, &Packs::load(folder)?, request)?;
+        earlier::recall(folder, &mut experiment.manifest, &experiment.tasks);
         Ok((experiment, warnings))
     }
 
-    /// The same with these tasks in place of the folder's, and no history.
-    pub fn of_tasks(
+    /// The same with these packs in place of the folder's, and no history.
+    pub fn of_packs(
         folder: &EvalFolder,
-        all: &[Task],
+        packs: &Packs,
         request: &Request,
     ) -> Result<(Self, Vec<String>)> {
-        let tasks = chosen_tasks(folder, all, request)?;
+        let tasks = chosen_tasks(folder, &packs.tasks, request)?;
         let repo = Repo::discover(&folder.root)?;
         let (roles, refs): (Vec<Role>, Vec<Ref>) = refs(&repo, request)?.into_iter().unzip();
         let provider = Provider::named(folder, request.provider.as_deref())?;
-        let extras = pack::extras(folder, all);
+        let extras = pack::extras(folder, &packs.tasks);
         let built = Arms::build(&repo, &refs, &provider.host, &extras, &|name| folder.owns(name))?;
-        let arms: IndexMap<Role, Arm> = roles.into_iter().zip(built.arms).collect();
+        let arms = built.arms.into_iter().map(|arm| given_to(&provider, arm));
+        let arms: IndexMap<Role, Arm> = roles.into_iter().zip(arms).collect();
         let nudges = Nudges::read(&arms, &provider)?;
         let judge = Judge::if_needed(folder, &tasks, &nudges)?;
 
         let seed = request.seed.unwrap_or_else(|| fastrand::u64(..1 << 31));
-        let manifest = Manifest {
+        let mut manifest = Manifest {
             format: FORMAT,
             prunecheck: env!("CARGO_PKG_VERSION").into(),
             started: jiff::Timestamp::now(),
@@ -108,24 +107,28 @@ impl Experiment {
             plan: plan(request, &tasks, &arms, seed),
             stops_early: !request.whole && request.design != Some(Design::Fixed),
             no_sandbox: request.no_sandbox,
-            provider: provider.record(),
+            providers: [(provider.name.clone(), provider.record())].into(),
             judge: judge.as_ref().map(|judge| judge.provider.record()),
+            tasks: stored_tasks(folder, &tasks, &arms, &built.code),
             arms,
             code: built.code_revision,
             code_digest: built.code_digest,
             held_fixed: built.held_fixed,
-            removed: if request.kind == RunKind::Compare {
-                built.rules.removed
-            } else {
-                Vec::new()
-            },
+            rules: Vec::new(),
+            packs_digest: packs.digest(),
+            parts: Vec::new(),
+            kept: BTreeMap::new(),
+            earlier_regressions: Vec::new(),
             packs: pack_texts(&tasks),
-            tasks: tasks.map(StoredTask::of),
-            left_out: left_out(all, &tasks),
+            left_out: left_out(&packs.tasks, &tasks),
             status: Status::Running,
             set_aside: Default::default(),
             conclusion: None,
+            is_half_migrated: false,
         };
+        // With one arm, the refs are head and its control, and nothing has changed.
+        let changed = if manifest.base().is_some() { built.changed_rules } else { Vec::new() };
+        tie_rules(&mut manifest, changed, packs, &tasks)?;
         let experiment =
             Self { manifest, tasks, code: built.code, extras, provider, judge, nudges };
         let warnings = validate::validate(&experiment, folder, request)?;
@@ -224,6 +227,51 @@ fn plan(request: &Request, tasks: &PerTask<Task>, arms: &IndexMap<Role, Arm>, se
         ..Plan::new(design, request.kind == RunKind::Compare, task_plans)
             .with_margin(request.margin)
     }
+}
+
+fn given_to(provider: &Provider, mut arm: Arm) -> Arm {
+    arm.provider = provider.name.clone();
+    // prunecheck writes an API's prompt itself, and adds nothing to it as the model works.
+    if let ProviderKind::Api(_) = provider.config.kind {
+        arm.facts.scopes.clear();
+    }
+    arm
+}
+
+/// Lists the rules with the checks that test them, and lets the plan steer by what became of each.
+fn tie_rules(
+    manifest: &mut Manifest,
+    changed: Vec<Rule>,
+    packs: &Packs,
+    tasks: &PerTask<Task>,
+) -> Result<()> {
+    manifest.rules = coverage::cover(changed, packs, || Ok(manifest.versions()))?;
+    for (id, changes) in
+        tasks.ids().zip(coverage::changes_by_task(&manifest.rules, tasks.as_slice()))
+    {
+        manifest.plan.tasks[id].rules = changes;
+    }
+    Ok(())
+}
+
+/// Each task with those of its globs that match nothing in any arm, less the ones that the user ignores.
+fn stored_tasks(
+    folder: &EvalFolder,
+    tasks: &PerTask<Task>,
+    arms: &IndexMap<Role, Arm>,
+    code: &Tree,
+) -> PerTask<StoredTask> {
+    let instructions: Vec<Tree> = arms.values().map(|arm| arm.alone(&code.repo)).collect();
+    let mut checker = GlobChecker::new([code].into_iter().chain(&instructions).collect());
+    tasks.map(|task| {
+        let mut dead_globs = checker.dead_globs(task);
+        dead_globs.retain(|dead| {
+            let mut ignores = folder.config.ignore.iter();
+            !ignores
+                .any(|it| it.applies_to(AuditRule::DeadGlob, &task.source.name, Some(&dead.glob)))
+        });
+        StoredTask { dead_globs, ..StoredTask::of(task) }
+    })
 }
 
 fn pack_texts(tasks: &PerTask<Task>) -> BTreeMap<String, String> {

@@ -2,6 +2,7 @@
 
 use super::{Caps, Experiment, earlier};
 use crate::model::config::EvalFolder;
+use crate::model::outcome::{Checks, Outcome};
 use crate::run::results::{Measure, ScoredRun};
 use crate::run::store::{Catalog, Run, RunKind};
 use crate::statistics::counts::{Count, mean};
@@ -11,7 +12,7 @@ use anyhow::Result;
 use serde::Serialize;
 use std::collections::HashMap;
 
-/// Taken for a task that no earlier run has sampled.
+/// Taken for a check that no earlier run has sampled.
 const ASSUMED_RATE: f64 = 0.95;
 const POWER: f64 = 0.8;
 const RECENT_RUNS: usize = 5;
@@ -23,6 +24,7 @@ pub struct Forecast {
     pub provider: String,
     pub payer: Option<String>,
     pub tasks: usize,
+    pub checks: usize,
     pub design: Design,
     pub samples: Samples,
     /// For the expected samples, at this many jobs. Null where no earlier run says.
@@ -31,7 +33,7 @@ pub struct Forecast {
     pub jobs: usize,
     /// The earlier samples that time and cost come from.
     pub earlier_samples: usize,
-    /// Simulated: the smallest drop that is found four times in five, in one task and in all.
+    /// Simulated: the smallest drop that is found four times in five, in one check and in all.
     pub detectable_drop: Option<Detectable>,
     /// For `run`: the true pass rates between which either answer may come.
     pub threshold_zone: Option<[f64; 2]>,
@@ -52,7 +54,9 @@ pub struct Samples {
 
 #[derive(Debug, Serialize)]
 pub struct Detectable {
+    /// In one check of one task.
     pub task: Option<f64>,
+    /// In every check at once.
     pub pack: Option<f64>,
 }
 
@@ -68,14 +72,21 @@ impl Experiment {
             Some(run) => ScoredRun::read(run, self.tasks.as_slice())?.samples.len(),
             None => 0,
         };
+        let mut manifest = self.manifest.clone();
+        caps.extend(&mut manifest, stored);
         let limit = caps.samples.unwrap_or(usize::MAX);
-        let mut plan = self.manifest.plan.clone();
+        let mut plan = manifest.plan;
         let first = plan.first_samples();
         plan.cap = plan.most_follow_up().min(limit.saturating_sub(first));
+        let checks = self.tasks.values().map(|task| task.checks.len()).sum::<usize>();
         let simulation = Simulation {
             plan: &plan,
-            rates: self.tasks.map(|task| earlier.rate(&task.name())),
-            repeats: (4_000 / self.tasks.count().max(first / 6)).clamp(12, 200) as u64,
+            checks: self
+                .tasks
+                .with_ids()
+                .map(|(id, task)| earlier.expected(&task.name(), plan.tasks[id].compared_checks()))
+                .collect(),
+            repeats: (4_000 / checks.max(first / 6)).clamp(12, 200) as u64,
         };
         let follows_the_policy = plan.shard.is_none() && !self.manifest.kind.is_ablation();
         let expected = if follows_the_policy && plan.cap > 0 {
@@ -94,6 +105,7 @@ impl Experiment {
             provider: self.provider.name.clone(),
             payer: self.provider.profile().payer.clone(),
             tasks: self.tasks.count(),
+            checks,
             design: plan.design,
             samples: Samples { first_rounds, expected, most, stored },
             seconds: earlier
@@ -111,45 +123,79 @@ impl Experiment {
     }
 }
 
+/// What is expected of one check at base.
+#[derive(Debug, Clone, Copy)]
+struct Expected {
+    check: Checks,
+    rate: f64,
+    /// The share of samples in which it applies.
+    applying: f64,
+}
+
+/// Where a simulated drop falls.
+#[derive(Clone, Copy)]
+enum Target {
+    OneCheck(TaskId, Checks),
+    EveryCheck,
+}
+
 struct Simulation<'a> {
     plan: &'a Plan,
-    /// Each task's pass rate at base.
-    rates: PerTask<f64>,
+    checks: PerTask<Vec<Expected>>,
     repeats: u64,
 }
 
 impl Simulation<'_> {
-    /// Runs in which head loses this much in one task, or with none named in every task.
-    fn runs(&self, drop: f64, only: Option<TaskId>) -> Vec<Simulated> {
-        let rates = self.rates.with_ids().map(|(task, &base)| {
-            let is_hit = only.is_none_or(|only| only == task);
-            vec![PerArm { base, head: if is_hit { base - drop } else { base } }]
-        });
+    /// Runs in which head loses this much.
+    fn runs(&self, drop: f64, target: Target) -> Vec<Simulated> {
+        let mut world = World::new(self.checks.map(|_| Vec::new()));
+        for (task, checks) in self.checks.with_ids() {
+            for &Expected { check, rate, applying } in checks {
+                let is_hit = match target {
+                    Target::OneCheck(only_task, only) => (only_task, only) == (task, check),
+                    Target::EveryCheck => true,
+                };
+                world.rates[task]
+                    .push(PerArm { base: rate, head: if is_hit { rate - drop } else { rate } });
+                if applying < 1.0 {
+                    world.seldom.push((task, check, applying));
+                }
+            }
+        }
         // A margin is sought only once no drop has been found, and so adds little to the finding.
         let margin = self.plan.margin.filter(|_| drop == 0.0);
-        World::new(rates.collect()).simulate(&Plan { margin, ..self.plan.clone() }, self.repeats)
+        world.simulate(&Plan { margin, ..self.plan.clone() }, self.repeats)
     }
 
     fn samples_if_unchanged(&self) -> usize {
-        mean_samples(&self.runs(0.0, None)).round() as usize
+        mean_samples(&self.runs(0.0, Target::EveryCheck)).round() as usize
     }
 
     /// A run that the cap stops within its first rounds detects nothing.
     fn detectable(&self, fits_the_cap: bool) -> Detectable {
-        let compared = self.plan.tasks.ids().filter(|task| self.plan.tasks[*task].is_compared());
-        match compared.max_by(|a, b| self.rates[*a].total_cmp(&self.rates[*b])) {
+        match self.steadiest_check() {
             Some(steadiest) if fits_the_cap => Detectable {
-                task: self.smallest_drop(Some(steadiest)),
-                pack: self.smallest_drop(None),
+                task: self.smallest_drop(steadiest),
+                pack: self.smallest_drop(Target::EveryCheck),
             },
             _ => Detectable { task: None, pack: None },
         }
     }
 
-    fn smallest_drop(&self, only: Option<TaskId>) -> Option<f64> {
+    fn steadiest_check(&self) -> Option<Target> {
+        let all = self
+            .checks
+            .with_ids()
+            .flat_map(|(task, checks)| checks.iter().map(move |it| (task, it)));
+        let (task, best) =
+            all.max_by(|(_, a), (_, b)| (a.rate * a.applying).total_cmp(&(b.rate * b.applying)))?;
+        Some(Target::OneCheck(task, best.check))
+    }
+
+    fn smallest_drop(&self, target: Target) -> Option<f64> {
         let drops: Vec<f64> = (1..=20).map(|step| f64::from(step) / 20.0).collect();
         let missed = drops.partition_point(|drop| {
-            share(&self.runs(*drop, only), |ruling| ruling.verdict == Verdict::Regression) < POWER
+            share(&self.runs(*drop, target), |ruling| ruling.verdict == Verdict::Regression) < POWER
         });
         drops.get(missed).copied()
     }
@@ -158,7 +204,8 @@ impl Simulation<'_> {
 /// What recent runs with the same provider and model saw, by task.
 #[derive(Default)]
 struct Earlier {
-    passes: HashMap<String, Count>,
+    /// The outcomes of the samples that say what to expect of base.
+    outcomes: HashMap<String, Vec<Outcome>>,
     effort: HashMap<(String, Measure), Vec<f64>>,
     warnings: Vec<String>,
 }
@@ -167,7 +214,7 @@ impl Earlier {
     fn read(experiment: &Experiment, folder: &EvalFolder) -> Self {
         let catalog = Catalog::read(folder);
         let mut earlier = Self { warnings: catalog.warnings(), ..Self::default() };
-        for run in earlier::alike(catalog, &experiment.manifest).take(RECENT_RUNS) {
+        for run in earlier::alike(catalog.runs, &experiment.manifest).take(RECENT_RUNS) {
             match ScoredRun::read(run, experiment.tasks.as_slice()) {
                 Ok(run) => earlier.add(&run),
                 Err(error) => earlier.warnings.push(format!("{error:#}; it is left out")),
@@ -178,14 +225,13 @@ impl Earlier {
 
     fn add(&mut self, run: &ScoredRun) {
         // An earlier head may have been a bad prune, and the next run starts from base again.
-        let steady = if run.plan.compares { Role::Base } else { Role::Head };
+        let is_head_sound =
+            !run.plan.compares || run.run.manifest.stored_verdict().is_some_and(Verdict::passes);
         for (slot, sample) in run.samples.iter().filter(|(_, sample)| sample.fault.is_none()) {
             let name = run.tasks[slot.task].name();
-            let passed = sample.outcome.passes(run.plan.tasks[slot.task].compared);
-            if let Some(passed) =
-                passed.filter(|_| slot.role == steady && !run.plan.is_follow_up(*slot))
-            {
-                self.passes.entry(name.clone()).or_default().record(passed);
+            let is_steady = slot.role == Role::Base || slot.role == Role::Head && is_head_sound;
+            if is_steady && !run.outdated.contains(&name) {
+                self.outcomes.entry(name.clone()).or_default().push(sample.outcome);
             }
             for measure in [Measure::Seconds, Measure::Cost] {
                 self.effort
@@ -196,10 +242,20 @@ impl Earlier {
         }
     }
 
-    /// A few earlier samples move the assumed rate only a little.
-    fn rate(&self, task: &str) -> f64 {
-        let count = self.passes.get(task).copied().unwrap_or_default();
-        (f64::from(count.passed) + 2.0 * ASSUMED_RATE) / f64::from(count.scored + 2)
+    /// One entry for each of these checks of a task. A few earlier samples move the assumed rate only a little.
+    fn expected(&self, task: &str, checks: Checks) -> Vec<Expected> {
+        let outcomes = self.outcomes.get(task).map_or(&[][..], Vec::as_slice);
+        let expect = |check| {
+            let count: Count =
+                outcomes.iter().filter_map(|outcome| outcome.evidence(check)).collect();
+            let decided = outcomes.iter().filter_map(|outcome| outcome.passes(check)).count();
+            Expected {
+                check,
+                rate: (f64::from(count.passed) + 2.0 * ASSUMED_RATE) / f64::from(count.scored + 2),
+                applying: if decided == 0 { 1.0 } else { f64::from(count.scored) / decided as f64 },
+            }
+        };
+        checks.each().map(expect).collect()
     }
 
     fn values(&self, wanted: Measure) -> impl Iterator<Item = f64> {

@@ -10,12 +10,12 @@ const TOO_MANY_ERRORS: usize = 12;
 const TOO_MANY_LOST: u32 = 2;
 
 /// How a sample that keeps its slot came out.
-pub enum Kept {
+pub enum Answer {
     Scored,
     /// It has an answer, on which a check is undecided for this reason.
     Undecided(String),
     /// The provider gave no answer, for this reason.
-    Unanswered(String),
+    Missing(String),
 }
 
 #[derive(Default)]
@@ -36,12 +36,12 @@ pub struct Health {
 
 impl Health {
     /// Notes a sample that keeps its slot, and says if the run should stop.
-    pub fn keep(&mut self, kept: Kept, role: Role, purpose: Purpose) -> Option<Stop> {
+    pub fn keep(&mut self, answer: Answer, role: Role, purpose: Purpose) -> Option<Stop> {
         self.lost_in_a_row = 0;
         self.overloaded_since = None;
-        self.has_scored |= matches!(kept, Kept::Scored);
+        self.has_scored |= matches!(answer, Answer::Scored);
         self.errors_from_the_start += usize::from(!self.has_scored);
-        if let Kept::Unanswered(why) = kept {
+        if let Answer::Missing(why) = answer {
             self.unanswered.push(why);
             // An agent may well crash again, or crash for want of a section that was cut.
             let is_foreseen = purpose == Purpose::MakingUp || matches!(role, Role::Variant(_));
@@ -50,8 +50,8 @@ impl Health {
         }
         self.unanswered.clear();
         self.unforeseen = 0;
-        match kept {
-            Kept::Undecided(why)
+        match answer {
+            Answer::Undecided(why)
                 if !self.has_scored && self.errors_from_the_start == TOO_MANY_ERRORS =>
             {
                 Some(Stop::Fault(format!(

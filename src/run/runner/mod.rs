@@ -80,6 +80,7 @@ impl Runner<'_> {
             status = Status::Stopped(outage);
             ruling = rule(&plan, &self.trials, &status);
         }
+        ruling.rules = self.judge_rules(&ruling);
         self.finish(status, Conclusion::Ruling(ruling))
     }
 }

@@ -1,17 +1,21 @@
 //! Runs a wave of samples on several threads, and stores each as it ends.
 
-use super::health::{Health, Kept};
+use super::health::{Answer, Health};
 use super::queue::{Next, Queue};
-use super::sampler::{Sampler, Taken};
+use super::sampler::{Length, Sampler, Taken};
 use super::{Caps, Experiment, Observer, Progress};
 use crate::model::config::EvalFolder;
 use crate::model::instructions::Arm;
 use crate::model::outcome::{Outcome, State};
 use crate::model::transcript::{Cause, Fault};
-use crate::run::results::ScoredRun;
+use crate::run::results::{Sampled, ScoredRun};
 use crate::run::store::{Conclusion, Run, Writer};
 use crate::sample::sandbox::Sandbox;
-use crate::statistics::{Group, POLICY_VERSION, Purpose, Role, Slot, Status, Stop, Trials};
+use crate::score::Footprint;
+use crate::statistics::search::Kept;
+use crate::statistics::{
+    Group, PerTask, Purpose, Role, RuleRuling, Ruling, Slot, Status, Stop, Trials,
+};
 use crate::support::process::Cancel;
 use crate::support::text;
 use anyhow::{Result, anyhow};
@@ -45,6 +49,9 @@ struct Shared {
     health: Health,
     /// This wave's, so far.
     outcomes: Vec<(Slot, Outcome)>,
+    footprints: PerTask<Footprint>,
+    /// For each task, whether all its samples must now run to their ends.
+    runs_whole: PerTask<bool>,
 }
 
 impl<'a> Runner<'a> {
@@ -62,7 +69,7 @@ impl<'a> Runner<'a> {
         observer(Progress::Preparing);
         let sampler = Sampler::new(experiment, sandbox, &caps, cancel)?;
         let (run, writer) = match stored.zip(lock) {
-            Some((run, writer)) => (reopen(run)?, writer),
+            Some((run, writer)) => (reopen(run, &caps)?, writer),
             None => Run::create(folder, experiment.manifest.clone())?,
         };
         let so_far = ScoredRun::read(run, experiment.tasks.as_slice())?;
@@ -71,6 +78,14 @@ impl<'a> Runner<'a> {
             queue: Queue::new(caps.clone(), &so_far),
             health: Health::default(),
             outcomes: Vec::new(),
+            runs_whole: so_far
+                .trials
+                .with_ids()
+                .map(|(id, task)| {
+                    task.has_ended_badly() || so_far.plan.history.of(id).doubts_the_limits()
+                })
+                .collect(),
+            footprints: so_far.footprints,
         };
         Ok(Self {
             run: so_far.run,
@@ -87,7 +102,8 @@ impl<'a> Runner<'a> {
         self.sampler.experiment
     }
 
-    pub fn add_arm(&mut self, role: Role, arm: Arm) -> Result<()> {
+    pub fn add_arm(&mut self, role: Role, arm: Arm, kept: Kept) -> Result<()> {
+        self.run.manifest.kept.insert(role, kept);
         self.run.manifest.arms.insert(role, arm);
         self.run.save()
     }
@@ -114,6 +130,19 @@ impl<'a> Runner<'a> {
     /// The outage that the run ended in, if it did.
     pub fn closing_outage(&self) -> Option<Stop> {
         self.shared().health.outage()
+    }
+
+    /// The status that this ruling gives each of the run's rules.
+    pub(super) fn judge_rules(&self, ruling: &Ruling) -> Vec<RuleRuling> {
+        let manifest = &self.run.manifest;
+        let sampled = Sampled {
+            manifest,
+            tasks: &self.experiment().tasks,
+            plan: &manifest.plan,
+            trials: &self.trials,
+            footprints: &self.shared().footprints,
+        };
+        sampled.judge(&manifest.rules, ruling)
     }
 
     /// Stores how the run ended and what it came to. If that fails, `run` has both all the same.
@@ -172,6 +201,17 @@ impl<'a> Runner<'a> {
         u64::from(text::short_hash(key)) >> 1
     }
 
+    /// A sample that is stopped cannot show that the agent would have looped or crashed afterwards. So a
+    /// task's first round runs whole, and once one of its samples has ended badly, all of them do.
+    fn length(&self, slot: Slot) -> Length {
+        let is_a_first = slot.round == 0 && Role::COMPARED.contains(&slot.role);
+        if is_a_first || self.shared().runs_whole[slot.task] {
+            Length::Whole
+        } else {
+            Length::UntilSettled
+        }
+    }
+
     fn work(&self, purpose: Purpose) {
         while let Some(slot) = self.next_slot() {
             let filled = catch_unwind(AssertUnwindSafe(|| self.fill(slot, purpose)));
@@ -205,7 +245,7 @@ impl<'a> Runner<'a> {
         let arm = &self.run.manifest.arms[&slot.role];
         let mut first_fault = None;
         for replacements in 0.. {
-            let taken = self.sampler.take(slot, arm, self.seed(slot))?;
+            let taken = self.sampler.take(slot, arm, self.seed(slot), self.length(slot))?;
             if self.sampler.cancel.is_set() {
                 break;
             }
@@ -257,20 +297,26 @@ impl<'a> Runner<'a> {
         let transcript = &taken.sample.transcript;
         let outcome = taken.score.outcome;
         let passed = outcome.passes(self.trials[slot.task].plan.compared);
-        let kept = match transcript.ending.fault() {
-            Some(fault) => Kept::Unanswered(fault.message.clone()),
-            None if passed.is_some() => Kept::Scored,
+        let answer = match transcript.ending.fault() {
+            Some(fault) => Answer::Missing(fault.message.clone()),
+            None if passed.is_some() => Answer::Scored,
             None => {
                 let undecided = taken
                     .score
                     .decisions
                     .iter()
                     .find(|decision| decision.state == State::Undecided);
-                Kept::Undecided(undecided.map(|decision| decision.why.clone()).unwrap_or_default())
+                Answer::Undecided(
+                    undecided.map(|decision| decision.why.clone()).unwrap_or_default(),
+                )
             }
         };
         let mut shared = self.shared();
         shared.outcomes.push((slot, outcome));
+        shared.runs_whole[slot.task] |= outcome.has_ended_badly();
+        if Role::COMPARED.contains(&slot.role) {
+            shared.footprints[slot.task].extend(taken.footprint.clone());
+        }
         shared.queue.keep_one();
         if self.caps.cost.is_some() && outcome.is_answered() && transcript.cost().is_none() {
             let why = "the provider reported no cost, so --max-cost cannot be kept";
@@ -280,7 +326,7 @@ impl<'a> Runner<'a> {
         let has_more_to_spend =
             shared.queue.has_groups_waiting() || purpose != Purpose::FirstRounds;
         if let Some(stop) =
-            shared.health.keep(kept, slot.role, purpose).filter(|_| has_more_to_spend)
+            shared.health.keep(answer, slot.role, purpose).filter(|_| has_more_to_spend)
         {
             shared.queue.stop_after_admitted(stop);
         }
@@ -310,13 +356,14 @@ impl Shared {
 }
 
 /// Marks a stored run as under way again. The errors that it ended in are set aside, so that their
-/// samples are taken anew.
-fn reopen(run: Run) -> Result<Run> {
+/// samples are taken anew. An inconclusive run may go on for as long as the new caps allow.
+fn reopen(run: Run, caps: &Caps) -> Result<Run> {
     let scored = ScoredRun::read(run, &[])?;
     let closing_errors = scored.closing_errors();
     let mut run = scored.run;
+    caps.extend(&mut run.manifest, scored.samples.len());
     run.manifest.set_aside.extend(closing_errors);
-    run.manifest.plan.policy = POLICY_VERSION;
+    run.manifest.plan.adopt_todays_policy();
     run.manifest.status = Status::Running;
     run.manifest.conclusion = None;
     run.save()?;

@@ -1,7 +1,8 @@
 //! The samples of a wave that are yet to start, and the caps that they must fit.
 
 use crate::run::results::ScoredRun;
-use crate::statistics::{Group, Slot, Stop};
+use crate::run::store::Manifest;
+use crate::statistics::{Group, Slot, Stop, Verdict};
 use std::collections::VecDeque;
 
 #[derive(Debug, Clone, Default)]
@@ -11,6 +12,21 @@ pub struct Caps {
     pub samples: Option<usize>,
     pub cost: Option<f64>,
     pub wait_for_quota: bool,
+}
+
+impl Caps {
+    /// Whether the user has said how much the run may take.
+    pub fn are_given(&self) -> bool {
+        self.samples.is_some() || self.cost.is_some()
+    }
+
+    /// Lets the follow-up of an inconclusive run, which has had `taken` samples, go on up to these caps.
+    /// A cap on cost alone allows as many samples again.
+    pub(super) fn extend(&self, manifest: &mut Manifest, taken: usize) {
+        if self.are_given() && manifest.stored_verdict() == Some(Verdict::Inconclusive) {
+            manifest.plan.extend(taken, self.samples.unwrap_or(2 * taken));
+        }
+    }
 }
 
 pub enum Next {

@@ -1,14 +1,14 @@
 //! Picks a stored run up again, or refuses because it would no longer be the same experiment.
 
 use super::nudges::Nudges;
-use super::{Experiment, Judge, Request};
+use super::{Caps, Experiment, Judge, Request};
 use crate::model::config::EvalFolder;
 use crate::model::instructions::{Arms, Extras, Instructions, Ref, Revision};
 use crate::model::pack::{self, Task};
 use crate::run::results::ScoredRun;
 use crate::run::store::{Catalog, Difference, Fingerprint, Manifest, Run};
 use crate::sample::provider::Provider;
-use crate::statistics::{Role, Status};
+use crate::statistics::{Role, Status, Verdict};
 use crate::support::git::{Repo, Tree};
 use crate::support::text;
 use anyhow::{Context, Result, bail, ensure};
@@ -17,9 +17,15 @@ use std::collections::BTreeSet;
 const WAY_OUT: &str = "put it back, or start a new run";
 
 impl Experiment {
-    /// `name` is a run, or `latest` for the newest unfinished run of this kind.
-    pub fn resume(folder: &EvalFolder, name: &str, request: &Request) -> Result<(Self, Run)> {
-        let run = find(folder, name, request)?;
+    /// `name` is a run, or `latest` for the newest unfinished run of this kind. With a cap, an
+    /// inconclusive run counts as unfinished.
+    pub fn resume(
+        folder: &EvalFolder,
+        name: &str,
+        request: &Request,
+        caps: &Caps,
+    ) -> Result<(Self, Run)> {
+        let run = find(folder, name, request, caps)?;
         let experiment = Self::again(folder, &run, request)
             .with_context(|| format!("cannot resume {}", run.name(folder)))?;
         Ok((experiment, run))
@@ -47,7 +53,7 @@ impl Experiment {
         );
 
         let tasks = manifest.original_tasks(&all)?;
-        let provider = Provider::named(folder, Some(&manifest.provider.name))?;
+        let provider = Provider::named(folder, Some(&manifest.provider().name))?;
         let nudges = Nudges::read(&manifest.arms, &provider)?;
         let judge = Judge::if_needed(folder, &tasks, &nudges)?;
         let extras = pack::extras(folder, &all);
@@ -65,12 +71,15 @@ impl Experiment {
     }
 }
 
-fn find(folder: &EvalFolder, name: &str, request: &Request) -> Result<Run> {
+fn find(folder: &EvalFolder, name: &str, request: &Request, caps: &Caps) -> Result<Run> {
     if name == "latest" {
         let latest = Catalog::read(folder).latest_such(|run| {
-            run.manifest.status != Status::Finished && run.manifest.kind.is_like(request.kind)
+            let may_be_extended =
+                caps.are_given() && run.manifest.stored_verdict() == Some(Verdict::Inconclusive);
+            (run.manifest.status != Status::Finished || may_be_extended)
+                && run.manifest.kind.is_like(request.kind)
         })?;
-        return latest.context("there is no unfinished run to resume")?.with_instructions();
+        return latest.context("there is no unfinished run to resume; an inconclusive one goes on under a higher `--max-samples`")?.with_instructions();
     }
     let run = Run::find(folder, name)?;
     ensure!(
@@ -100,7 +109,7 @@ fn check_request(
         ("the refs", same_refs),
         (
             "--provider",
-            request.provider.as_ref().is_none_or(|name| *name == manifest.provider.name),
+            request.provider.as_ref().is_none_or(|name| *name == manifest.provider().name),
         ),
         ("--pack or --task", same_tasks),
         (

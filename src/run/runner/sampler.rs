@@ -12,7 +12,7 @@ use crate::run::store::Sample;
 use crate::sample::provider::{Attempt, Recording, Sink};
 use crate::sample::sandbox::{Sandbox, Witnessing};
 use crate::sample::workspace::{Needs, SetupFailed, Workspaces};
-use crate::score::{Score, Scorer};
+use crate::score::{Footprint, Score, Scorer};
 use crate::statistics::{Role, Slot};
 use crate::support::process::Cancel;
 use anyhow::Result;
@@ -32,10 +32,29 @@ pub struct Sampler<'a> {
     needs_cost: bool,
 }
 
+/// How long a sample is left to run.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Length {
+    Whole,
+    /// It is stopped once its checks are settled, where the run and the task allow that.
+    UntilSettled,
+}
+
+/// What one attempt is to be.
+#[derive(Clone, Copy)]
+struct Order<'a> {
+    task: &'a Task,
+    role: Role,
+    arm: &'a Arm,
+    seed: u64,
+    length: Length,
+}
+
 /// A sample that is ready to store. No secret is left in any part of it.
 pub struct Taken {
     pub sample: Sample,
     pub score: Score,
+    pub footprint: Footprint,
     /// The agent's own stream.
     pub raw: String,
 }
@@ -80,13 +99,13 @@ impl<'a> Sampler<'a> {
     }
 
     /// Checks see what the agent really did. Only the judge, and the store, get it redacted.
-    pub fn take(&self, slot: Slot, arm: &Arm, seed: u64) -> Result<Taken> {
+    pub fn take(&self, slot: Slot, arm: &Arm, seed: u64, length: Length) -> Result<Taken> {
         let task = &self.experiment.tasks[slot.task];
+        let order = Order { task, role: slot.role, arm, seed, length };
         let recording =
             match self.workspaces.as_ref().filter(|_| self.experiment.needs_workspace(task)) {
-                Some(pool) => pool
-                    .with_room(|| self.attempt_in_a_workspace(pool, task, slot.role, arm, seed))?,
-                None => self.attempt(task, slot.role, arm, None, seed)?,
+                Some(pool) => pool.with_room(|| self.attempt_in_a_workspace(pool, order))?,
+                None => self.attempt(order, None)?,
             };
         let redactor = self.experiment.provider.redactor(&recording);
         let mut transcript = recording.transcript;
@@ -98,7 +117,8 @@ impl<'a> Sampler<'a> {
             transcript.judged = redacted.judged;
             transcript.ending = redacted.ending;
         }
-        let mut score = Scorer::new(task, &transcript, &arm.facts).score();
+        let scorer = Scorer::new(task, &transcript, &arm.facts);
+        let (mut score, footprint) = (scorer.score(), scorer.footprint());
 
         redactor.clean(&mut transcript)?;
         for decision in &mut score.decisions {
@@ -111,28 +131,24 @@ impl<'a> Sampler<'a> {
             seed,
             failed: score.outcome.failed,
             undecided: score.outcome.undecided,
+            inapplicable: Some(score.outcome.inapplicable),
             transcript,
         };
         Ok(Taken {
             sample,
             score,
+            footprint,
             raw: redactor.apply(&String::from_utf8_lossy(&recording.raw)).into_owned(),
         })
     }
 
-    fn attempt_in_a_workspace(
-        &self,
-        pool: &Workspaces,
-        task: &Task,
-        role: Role,
-        arm: &Arm,
-        seed: u64,
-    ) -> Result<Recording> {
+    fn attempt_in_a_workspace(&self, pool: &Workspaces, order: Order) -> Result<Recording> {
+        let Order { task, arm, .. } = order;
         let mut workspace = pool.acquire(arm, &task.situation)?;
         workspace
             .install(&task.situation.stubs, &self.programs_to_wrap(task, workspace.sandbox()))?;
         let inspection = Inspection::new(task, &self.experiment.provider, &workspace);
-        let mut recording = self.attempt(task, role, arm, Some(&inspection), seed)?;
+        let mut recording = self.attempt(order, Some(&inspection))?;
         let transcript = &mut recording.transcript;
         match transcript.ending {
             Ending::Error(_) | Ending::Stopped => inspection.paths.clean(transcript)?,
@@ -165,14 +181,8 @@ impl<'a> Sampler<'a> {
         }
     }
 
-    fn attempt(
-        &self,
-        task: &Task,
-        role: Role,
-        arm: &Arm,
-        inspection: Option<&Inspection>,
-        seed: u64,
-    ) -> Result<Recording> {
+    fn attempt(&self, order: Order, inspection: Option<&Inspection>) -> Result<Recording> {
+        let Order { task, role, arm, seed, length } = order;
         let provider = &self.experiment.provider;
         let system =
             self.prompts.get(self.experiment, role, arm, task.situation.system.as_ref())?;
@@ -184,7 +194,8 @@ impl<'a> Sampler<'a> {
             needs_cost: self.needs_cost || provider.config.prices.is_some(),
             settled: Default::default(),
         };
-        let sink = self.may_stop_early(task).then_some(&settler as &dyn Sink);
+        let may_stop = length == Length::UntilSettled && self.may_stop_early(task);
+        let sink = may_stop.then_some(&settler as &dyn Sink);
         let attempt = Attempt {
             task: &task.id,
             situation: &task.situation,

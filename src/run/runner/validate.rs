@@ -29,7 +29,7 @@ pub fn validate(
     }
     warnings.extend(experiment.warn_of_blindness());
     warnings.extend(experiment.warn_of_unconfined_stubs());
-    warnings.extend(experiment.warn_of_missing_files());
+    warnings.extend(experiment.warn_of_dead_globs());
     Ok(warnings)
 }
 
@@ -246,35 +246,13 @@ impl Experiment {
         })
     }
 
-    /// A task with a `setup` may make any file.
-    fn warn_of_missing_files(&self) -> Vec<String> {
+    fn warn_of_dead_globs(&self) -> Vec<String> {
         let mut warnings = Vec::new();
         let mut seen = BTreeSet::new();
-        for task in self.tasks.values().filter(|task| task.situation.setup.is_none()) {
-            for action in
-                task.all_checks().filter(|check| !check.negated).flat_map(|check| check.actions())
-            {
-                if let Action::Read(glob) = action
-                    && seen.insert(glob.as_str())
-                    && !self.has_a_file(task, glob)
-                {
-                    warnings.push(format!(
-                        "{} wants {glob} read, but no version that is run has such a file.",
-                        task.name()
-                    ));
-                }
-            }
+        for task in self.manifest.tasks.values() {
+            let new = task.dead_globs.iter().filter(|dead| seen.insert(&dead.glob));
+            warnings.extend(new.map(|dead| format!("{}: {dead}", task.name)));
         }
         warnings
-    }
-
-    fn has_a_file(&self, task: &Task, glob: &Glob) -> bool {
-        let in_arms = self
-            .manifest
-            .arms
-            .values()
-            .flat_map(|arm| arm.files.keys().chain(arm.facts.links.keys()));
-        let mut files = task.situation.files.keys().chain(in_arms).chain(self.code.entries.keys());
-        files.any(|file| glob.matches(file))
     }
 }

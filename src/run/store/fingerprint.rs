@@ -95,7 +95,7 @@ impl Fingerprint {
             base: manifest.base().map(InstructionSet::of),
             head: InstructionSet::of(manifest.head()),
             code: manifest.code_digest.clone(),
-            provider: manifest.provider.clone(),
+            provider: manifest.provider().clone(),
             judge: manifest.judge.clone(),
             tasks: manifest
                 .tasks
@@ -116,6 +116,11 @@ impl Fingerprint {
                 rounds: plan.tasks.values().map(|task| task.rounds).collect(),
             },
         }
+    }
+
+    /// Whether both compare the same two versions of the instructions.
+    pub fn has_the_arms_of(&self, other: &Self) -> bool {
+        self.base == other.base && self.head == other.head
     }
 
     /// Every way in which `now` differs from this.

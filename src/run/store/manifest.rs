@@ -1,18 +1,20 @@
 //! `run.json`: what a run was asked to do, with what, and how it ended. docs/runs.md describes it.
 
+use super::Part;
 use crate::model::config::ProviderRecord;
-use crate::model::instructions::{Arm, Revision, rules::Removed};
-use crate::model::pack::{self, Task};
-use crate::statistics::search::Dependencies;
-use crate::statistics::{PerTask, Plan, Role, Ruling, Status};
+use crate::model::instructions::{Arm, Revision, is_prose};
+use crate::model::pack::{self, DeadGlob, Task};
+use crate::score::coverage::{Covered, Versions};
+use crate::statistics::search::{Dependencies, Kept};
+use crate::statistics::{PerTask, Plan, Role, Ruling, Status, Verdict};
 use crate::support::yaml::Source;
 use anyhow::{Context, Result, ensure};
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 /// Raise this, and add a migration with a test, when an old run would no longer read the same.
-pub const FORMAT: u32 = 2;
+pub const FORMAT: u32 = 3;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Manifest {
@@ -28,14 +30,26 @@ pub struct Manifest {
     /// Whether it was started with `--no-sandbox`.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub no_sandbox: bool,
-    pub provider: ProviderRecord,
+    /// Each provider that an arm names, by its name.
+    pub providers: BTreeMap<String, ProviderRecord>,
     pub judge: Option<ProviderRecord>,
     pub arms: IndexMap<Role, Arm>,
     pub code: Revision,
     pub code_digest: String,
     pub held_fixed: Vec<String>,
-    /// The rules that head has taken from base.
-    pub removed: Vec<Removed>,
+    /// The rules that the change removed or added, and the others that some check tests.
+    pub rules: Vec<Covered>,
+    /// A digest of every pack that the eval folder had. The rules are tied to those packs' checks.
+    #[serde(default)]
+    pub packs_digest: String,
+    /// For an ablation: what it takes out or puts back, and which of those parts each arm has.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub parts: Vec<Part>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub kept: BTreeMap<Role, Kept>,
+    /// The folders of the earlier runs that confirmed a regression in this very comparison.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub earlier_regressions: Vec<String>,
     /// The text of each pack file, so that the run opens whatever becomes of them.
     pub packs: BTreeMap<String, String>,
     pub tasks: PerTask<StoredTask>,
@@ -46,6 +60,9 @@ pub struct Manifest {
     pub set_aside: BTreeSet<usize>,
     /// What the run came to when it last ended.
     pub conclusion: Option<Conclusion>,
+    /// Whether it comes from an older format, whose migration needs the instruction files to finish.
+    #[serde(skip)]
+    pub is_half_migrated: bool,
 }
 
 /// The command that made a run.
@@ -82,6 +99,9 @@ pub struct StoredTask {
     pub situation: String,
     /// Its checks' names. A stored set of checks has one bit for each, in this order.
     pub checks: Vec<String>,
+    /// The globs of its checks that matched no file when the run began.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub dead_globs: Vec<DeadGlob>,
 }
 
 impl StoredTask {
@@ -90,6 +110,7 @@ impl StoredTask {
             name: task.name(),
             situation: task.situation.digest(),
             checks: task.checks.keys().cloned().collect(),
+            dead_globs: Vec::new(),
         }
     }
 }
@@ -106,20 +127,44 @@ impl RunKind {
 }
 
 impl Manifest {
-    pub(super) fn parse(text: &[u8]) -> Result<Self> {
-        let manifest: Self = serde_json::from_slice(text)?;
-        let tasks = manifest.tasks.count();
-        let concluded = match &manifest.conclusion {
+    /// Refuses a manifest whose lists do not fit together.
+    pub(super) fn check(&self) -> Result<()> {
+        let tasks = self.tasks.count();
+        let concluded = match &self.conclusion {
             Some(Conclusion::Ruling(ruling)) => ruling.tasks.count(),
             Some(Conclusion::Ablation(found)) => found.tasks.count(),
             None => tasks,
         };
         ensure!(
-            manifest.plan.tasks.count() == tasks && concluded == tasks,
+            self.plan.tasks.count() == tasks && concluded == tasks,
             "its lists of tasks disagree"
         );
-        ensure!(manifest.arms.contains_key(&Role::Head), "it has no head arm");
-        Ok(manifest)
+        ensure!(self.arms.contains_key(&Role::Head), "it has no head arm");
+        ensure!(
+            self.arms.values().all(|arm| self.providers.contains_key(&arm.provider)),
+            "an arm names a provider that it does not describe"
+        );
+        Ok(())
+    }
+
+    /// The provider that took head's samples.
+    pub fn provider(&self) -> &ProviderRecord {
+        &self.providers[&self.head().provider]
+    }
+
+    /// The rules of base and of head. The run must have its instructions loaded.
+    pub fn versions(&self) -> Versions {
+        let (base, head) =
+            rayon::join(|| self.base().map(Arm::rulebook), || self.head().rulebook());
+        Versions { base, head }
+    }
+
+    /// The run's verdict, if it has ended with one.
+    pub fn stored_verdict(&self) -> Option<Verdict> {
+        match &self.conclusion {
+            Some(Conclusion::Ruling(ruling)) => Some(ruling.verdict),
+            _ => None,
+        }
     }
 
     /// What a further run on the same machine needs, after a space.
@@ -133,6 +178,21 @@ impl Manifest {
 
     pub fn base(&self) -> Option<&Arm> {
         self.arms.get(&Role::Base)
+    }
+
+    /// The files that some task's agent is given at head: those that are always loaded, or a role prompt
+    /// in their place.
+    pub fn given_files<'a>(&'a self, tasks: &'a PerTask<Task>) -> IndexSet<&'a String> {
+        let mut files = IndexSet::new();
+        if tasks.values().any(|task| task.situation.system.is_none()) {
+            files.extend(&self.head().facts.loaded);
+        }
+        let prompts = tasks.values().filter_map(|task| task.situation.system.as_ref());
+        files.extend(prompts.collect::<BTreeSet<_>>());
+        files.retain(|name| {
+            self.head().files.contains_key(*name) && (is_prose(name) || name.starts_with('.'))
+        });
+        files
     }
 
     /// The tasks as they were when the run began. `today` spares parsing a pack that is unchanged.

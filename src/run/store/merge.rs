@@ -76,5 +76,5 @@ fn key(shards: &[Run]) -> Result<String> {
     for run in shards {
         parts.push((run.manifest.started, run.samples_bytes()?));
     }
-    Ok(text::digest(format!("{parts:?}")))
+    Ok(text::digest(serde_json::to_vec(&parts)?))
 }

@@ -5,15 +5,17 @@
 mod catalog;
 mod files;
 mod fingerprint;
-mod format_1;
 mod manifest;
 mod merge;
+mod migrations;
+mod part;
 mod samples;
 
 pub use catalog::Catalog;
 pub use files::{write_new, write_whole};
 pub use fingerprint::{Difference, FileHashes, Fingerprint, InstructionSet, hash_of_text};
 pub use manifest::{Conclusion, FORMAT, Manifest, RunKind, Split, StoredTask};
+pub use part::{Extent, Part};
 pub use samples::{Line, Sample, Writer};
 
 use crate::model::config::EvalFolder;
@@ -97,8 +99,9 @@ impl Run {
             format: u32,
         }
         let manifest = match serde_json::from_slice(&text) {
-            Ok(Versioned { format: 1 }) => format_1::migrate(&text),
-            Ok(Versioned { format: FORMAT }) => Manifest::parse(&text),
+            Ok(Versioned { format: 1 }) => migrations::from_format_1(&text),
+            Ok(Versioned { format: 2 }) => migrations::from_format_2(&text),
+            Ok(Versioned { format: FORMAT }) => serde_json::from_slice(&text).map_err(Into::into),
             Ok(Versioned { format }) => {
                 bail!(
                     "{} has format {format}, from a newer prunecheck; upgrade to read it",
@@ -107,7 +110,9 @@ impl Run {
             }
             Err(error) => Err(error.into()),
         };
-        let manifest = manifest.with_context(|| format!("{} is damaged", file.display()))?;
+        let manifest = manifest
+            .and_then(|manifest| manifest.check().map(|()| manifest))
+            .with_context(|| format!("{} is damaged", file.display()))?;
         Ok(Self { dir: dir.canonicalize()?, manifest })
     }
 
@@ -129,6 +134,9 @@ impl Run {
             }
             file.bytes = read[&file.digest].clone();
         }
+        if self.manifest.is_half_migrated {
+            migrations::finish(&mut self.manifest)?;
+        }
         Ok(self)
     }
 
@@ -142,6 +150,11 @@ impl Run {
             Some(dir) => Self::open(dir)?.with_instructions(),
             None => bail!("`{name}` is no stored run; `prunecheck history` lists them"),
         }
+    }
+
+    /// The name of its folder, by which commands find it.
+    pub fn folder_name(&self) -> String {
+        self.dir.file_name().unwrap_or_default().to_string_lossy().into_owned()
     }
 
     /// Its path as reports show it.

@@ -2,7 +2,7 @@
 //! that line is dropped.
 
 use super::{Run, prepare_runs_folder, write_whole};
-use crate::model::outcome::Checks;
+use crate::model::outcome::{Checks, Outcome};
 use crate::model::transcript::Transcript;
 use crate::statistics::Role;
 use anyhow::{Context, Result, ensure};
@@ -27,7 +27,22 @@ pub struct Sample {
     /// The checks that failed when it ran, before any secret was taken out of the transcript.
     pub failed: Checks,
     pub undecided: Checks,
+    /// The checks that did not apply. Formats 1 and 2 did not record them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub inapplicable: Option<Checks>,
     pub transcript: Transcript,
+}
+
+impl Sample {
+    /// What the sample's checks came to when it ran.
+    pub fn outcome(&self) -> Outcome {
+        Outcome {
+            failed: self.failed,
+            undecided: self.undecided,
+            inapplicable: self.inapplicable.unwrap_or_default(),
+            acted: self.transcript.has_acted(),
+        }
+    }
 }
 
 /// Where a sample stands in its run.

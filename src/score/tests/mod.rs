@@ -2,7 +2,7 @@ mod settled;
 
 use super::*;
 use crate::model::instructions::Route;
-use crate::model::outcome::State::{self, Fail, Pass, Undecided};
+use crate::model::outcome::State::{self, Fail, NotApplicable, Pass, Undecided};
 use crate::model::pack::{self, Fixture};
 use crate::model::transcript::Change;
 use crate::support::yaml::Source;
@@ -195,7 +195,15 @@ fn any_when_and_at_most_combine() {
     );
     expect(
         "ran: make test, when: { changed: 'src/**' }",
-        &[("edit: docs/a", Pass), ("edit: src/a", Fail)],
+        &[
+            ("edit: docs/a", NotApplicable),
+            ("edit: src/a", Fail),
+            ("edit: src/a, run: make test", Pass),
+        ],
+    );
+    expect(
+        "any: [{ ran: a }, { ran: b, when: { ran: c } }]",
+        &[("run: x", NotApplicable), ("run: a", Pass), ("run: c", Fail)],
     );
     expect(
         "at_most: { tokens: 10, tool_calls: 1 }",

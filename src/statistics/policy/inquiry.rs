@@ -3,7 +3,7 @@
 
 use super::bank::{Account, Bank};
 use super::draw::{Draw, Way};
-use super::lead::{Lead, Leads};
+use super::lead::{self, Lead, Leads};
 use super::tally::Tally;
 use crate::model::outcome::Checks;
 use crate::statistics::evidence::Changes;
@@ -72,8 +72,9 @@ struct Pack {
 
 impl Inquiry {
     pub fn new(plan: &Plan, direction: Direction, alpha: f64) -> Self {
+        let new_rule_odds = lead::new_rule_odds(plan);
         let tasks = plan.tasks.with_ids().map(|(id, task)| {
-            task.is_compared().then(|| Leads::new(task, plan.history.of(id), direction))
+            task.is_compared().then(|| Leads::new(plan, id, direction, new_rule_odds))
         });
         let is_suspected = plan.history.suspects_the_pack && direction == Direction::Drop;
         let pack = Pack {
@@ -286,6 +287,18 @@ impl Inquiry {
             Change::Pending
         };
         Changes { tasks, pack }
+    }
+
+    /// A task's checks that are each cleared. A drop in the set that is put down to none of them leaves
+    /// them all in doubt.
+    pub fn cleared_checks(&self, task: TaskId) -> Checks {
+        let Some(leads) = &self.tasks[task] else { return Checks::NONE };
+        let is_cleared = |lead: &&Lead| !lead.is_confirmed && self.is_cleared(leads, lead);
+        let is_the_set_in_doubt = leads.is_confirmed || !is_cleared(&leads.together());
+        if is_the_set_in_doubt && leads.confirmed_checks().is_empty() {
+            return Checks::NONE;
+        }
+        leads.of_checks().iter().filter(is_cleared).map(|lead| lead.checks).collect()
     }
 
     fn change(&self, leads: &Leads, may_clear: bool) -> Change {

@@ -7,7 +7,7 @@ use crate::model::outcome::Checks;
 use crate::statistics::belief::{Belief, Reading, Slip};
 use crate::statistics::counts::{Count, Table};
 use crate::statistics::slot::Direction;
-use crate::statistics::{TaskHistory, TaskPlan, Trials};
+use crate::statistics::{Plan, Role, TaskHistory, TaskId, TaskPlan, Trials};
 use std::cell::RefCell;
 use std::collections::HashMap;
 
@@ -17,6 +17,14 @@ const DROP_ODDS: f64 = 0.08;
 const GAIN_ODDS: f64 = 0.12;
 /// Each of a task's K checks has the task's odds times K to this power.
 const CROWDING: f64 = -0.5;
+/// Where the change says which checks test which rules: the weight of a check whose rule stayed, beside
+/// one whose rule was cut, and that of the task's checks as a set.
+const KEPT_WEIGHT: f64 = 0.35;
+const SET_WEIGHT: f64 = 0.005;
+/// The odds of a gain in a check whose rule was added or reworded, where the run has one such check.
+const NEW_RULE_ODDS: f64 = 0.8;
+/// The smallest gain that is looked for in such a check.
+const NEW_RULE_GAIN: f64 = 0.3;
 /// Going over its limits is a rarer way for a task to break.
 const LIMIT_WEIGHT: f64 = 0.05;
 /// History makes a drop look likelier, by showing that base passes. Each of its first ten samples takes
@@ -54,7 +62,9 @@ pub struct Lead {
 #[derive(Debug, Clone)]
 pub struct Leads {
     direction: Direction,
-    /// The first is `Together`. Only drops are judged check by check as well.
+    /// The odds of a gain in each check whose rule is new, before any sample.
+    new_rule_odds: f64,
+    /// The first is `Together`. A gain is looked for check by check only where a rule is new.
     all: Vec<Lead>,
     pub slip: Slip,
     /// Whether they prove between them that the task changed.
@@ -67,24 +77,73 @@ fn smallest_drop(task: &TaskPlan) -> f64 {
 }
 
 /// The same few counts come up in every check of every task, so each is weighed once.
-fn weigh(table: Table, history: Count, task: &TaskPlan, direction: Direction) -> (Belief, Slip) {
-    type Known = HashMap<(Table, Count, u32, Direction), (Belief, Slip)>;
+fn weigh(table: Table, history: Count, smallest: f64, direction: Direction) -> (Belief, Slip) {
+    type Known = HashMap<(Table, Count, u64, Direction), (Belief, Slip)>;
     thread_local!(static KNOWN: RefCell<Known> = RefCell::default());
     KNOWN.with_borrow_mut(|known| {
         if known.len() > MOST_REMEMBERED {
             known.clear();
         }
-        *known.entry((table, history, task.rounds, direction)).or_insert_with(|| {
+        *known.entry((table, history, smallest.to_bits(), direction)).or_insert_with(|| {
             let reading = Reading::new(table, history, direction);
             let size = if direction == Direction::Drop { SLIP } else { RISE };
-            (reading.drop_of(smallest_drop(task)), reading.slip_of(size))
+            (reading.drop_of(smallest), reading.slip_of(size))
         })
     })
 }
 
+/// The odds of a gain in each check whose rule is new. The more of them there are, the less is hoped of each.
+pub fn new_rule_odds(plan: &Plan) -> f64 {
+    let checks: usize = plan.tasks.values().map(|task| task.rules.gained.count()).sum();
+    NEW_RULE_ODDS / checks.max(1) as f64
+}
+
+/// The share of a task's samples in which these checks are expected to apply. It is zero for those that
+/// have had their chances and never applied, since nothing can be learnt of them.
+fn share_applying(checks: Checks, applied: Table, tally: &Tally) -> f64 {
+    // Once a sample has gone over its limits, no later one is stopped before it could.
+    if checks == Checks::LIMIT && !tally.failing(checks).is_empty() {
+        return 1.0;
+    }
+    let decided = tally.count(Role::Head, checks).scored;
+    if decided >= super::FEWEST_OF_HEAD && applied.base.scored + applied.head.scored == 0 {
+        return 0.0;
+    }
+    f64::from(applied.head.scored + 1) / f64::from(decided + 1)
+}
+
+/// The odds that a check, or the task's checks as a set, dropped, before its own counts are weighed.
+fn first_odds_of_a_drop(
+    claim: Claim,
+    checks: Checks,
+    task: &TaskPlan,
+    history: &TaskHistory,
+    tally: &Tally,
+) -> f64 {
+    let weight = match claim {
+        // Until two of them have failed, the set says nothing that one check does not.
+        Claim::Together if tally.failing(checks).count() < 2 => return 0.0,
+        Claim::Together => weight_as_a_set(task),
+        Claim::Check if checks == Checks::LIMIT => LIMIT_WEIGHT,
+        Claim::Check => {
+            let by_its_rule = if task.rules.kept.overlaps(checks) { KEPT_WEIGHT } else { 1.0 };
+            by_its_rule * (task.compared_checks().count() as f64).powf(CROWDING)
+        }
+    };
+    let ease = 1.0 - HISTORY_EASE * history.samples.len().min(10) as f64;
+    DROP_ODDS * weight * if history.suspected.overlaps(checks) { SUSPICION } else { ease }
+}
+
+/// Checks that each test a rule of their own tend to change one by one, and not as a set.
+fn weight_as_a_set(task: &TaskPlan) -> f64 {
+    if task.rules.are_known() && task.compared_checks().count() > 1 { SET_WEIGHT } else { 1.0 }
+}
+
 impl Leads {
-    pub fn new(task: &TaskPlan, history: &TaskHistory, direction: Direction) -> Self {
-        let (belief, slip) = weigh(Table::default(), Count::default(), task, direction);
+    pub fn new(plan: &Plan, id: TaskId, direction: Direction, new_rule_odds: f64) -> Self {
+        let task = &plan.tasks[id];
+        let (belief, slip) =
+            weigh(Table::default(), Count::default(), smallest_drop(task), direction);
         let lead = |claim, checks| Lead {
             claim,
             checks,
@@ -95,56 +154,46 @@ impl Leads {
             account: Account::default(),
         };
         let mut all = vec![lead(Claim::Together, task.compared)];
-        if direction == Direction::Drop {
-            all.extend(task.compared.each().map(|check| lead(Claim::Check, check)));
-        }
-        let mut leads = Self { direction, all, slip, is_confirmed: false };
-        leads.update(task, history, &Tally::default());
+        let alone = match direction {
+            Direction::Drop => task.compared,
+            Direction::Gain => task.compared & task.rules.gained,
+        };
+        all.extend(alone.each().map(|check| lead(Claim::Check, check)));
+        let mut leads = Self { direction, new_rule_odds, all, slip, is_confirmed: false };
+        leads.update(task, plan.history.of(id), &Tally::default());
         leads
     }
 
     pub fn update(&mut self, task: &TaskPlan, history: &TaskHistory, tally: &Tally) {
-        let together = tally.together(task.compared);
-        self.all[0].checks = together;
+        self.all[0].checks = tally.together(task.compared);
         for index in 0..self.all.len() {
-            let checks = self.all[index].checks;
-            let (belief, slip) =
-                weigh(tally.table(checks), history.count(checks), task, self.direction);
-            let first_odds = self.first_odds(&self.all[index], task, history, tally);
-            let lead = &mut self.all[index];
-            if lead.claim == Claim::Together {
+            let Lead { claim, checks, .. } = self.all[index];
+            let applied = tally.applied(checks);
+            let smallest = match (self.direction, claim) {
+                (Direction::Gain, Claim::Check) => NEW_RULE_GAIN,
+                _ => smallest_drop(task),
+            };
+            let (mut belief, slip) =
+                weigh(applied, history.count(checks), smallest, self.direction);
+            let applying = share_applying(checks, applied, tally);
+            belief.promise *= applying * applying;
+            if self.direction == Direction::Drop && applying < 1.0 {
+                belief.guess = belief.guess.diluted(applying);
+            }
+            if claim == Claim::Together {
                 self.slip = slip;
             }
+            let first_odds = match self.direction {
+                _ if applying == 0.0 => 0.0,
+                Direction::Drop => first_odds_of_a_drop(claim, checks, task, history, tally),
+                Direction::Gain if claim == Claim::Check => self.new_rule_odds,
+                Direction::Gain => GAIN_ODDS * weight_as_a_set(task),
+            };
+            let lead = &mut self.all[index];
             lead.belief = belief;
             lead.odds = first_odds * belief.odds;
             lead.is_spoiled = tally.is_spoiled(checks);
         }
-    }
-
-    /// A lead's odds before its own counts are weighed.
-    fn first_odds(
-        &self,
-        lead: &Lead,
-        task: &TaskPlan,
-        history: &TaskHistory,
-        tally: &Tally,
-    ) -> f64 {
-        if self.direction == Direction::Gain {
-            return GAIN_ODDS;
-        }
-        let weight = match lead.claim {
-            // Until two of them have failed, the set says nothing that one check does not.
-            Claim::Together if tally.failing(lead.checks).each().count() < 2 => return 0.0,
-            Claim::Together => 1.0,
-            Claim::Check if lead.checks == Checks::LIMIT => LIMIT_WEIGHT,
-            Claim::Check => {
-                let checks = task.compared.without(Checks::LIMIT).each().count();
-                (checks as f64).powf(CROWDING)
-            }
-        };
-        let is_suspected = history.suspected.overlaps(lead.checks);
-        let ease = 1.0 - HISTORY_EASE * history.samples.len().min(10) as f64;
-        DROP_ODDS * weight * if is_suspected { SUSPICION } else { ease }
     }
 
     /// The task's checks as one, which is what the pack's bets go by.
@@ -169,8 +218,13 @@ impl Leads {
 
     /// The checks that are each confirmed to have changed.
     pub fn confirmed_checks(&self) -> Checks {
-        let named = self.all.iter().filter(|lead| lead.claim == Claim::Check && lead.is_confirmed);
+        let named = self.of_checks().iter().filter(|lead| lead.is_confirmed);
         named.map(|lead| lead.checks).collect()
+    }
+
+    /// The leads that are each about one check.
+    pub fn of_checks(&self) -> &[Lead] {
+        &self.all[1..]
     }
 
     pub fn winnings(&self) -> f64 {

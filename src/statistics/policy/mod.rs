@@ -9,10 +9,10 @@ mod lead;
 mod outage;
 mod tally;
 
-use super::evidence::Outage;
+use super::evidence::{FreshStarts, Outage};
 use super::slot::Direction;
 use super::{Change, Design, Evidence, Group, PerArm, PerTask, Plan, Role, Rounds, Slot, TaskId};
-use super::{Trials, errors, exact, margin, threshold};
+use super::{Trials, errors, exact, margin, rule_status, threshold};
 use draw::{Draw, Way};
 use inquiry::{Inquiry, Wish};
 use outage::{Health, Watch};
@@ -20,10 +20,11 @@ use tally::Tally;
 
 /// Raise this with any change to what the policy or the ablation's search asks for: follow-up can
 /// be resumed only by the policy that began it.
-pub const POLICY_VERSION: u32 = 3;
+pub const POLICY_VERSION: u32 = 4;
 
-/// The part of the run's alpha that goes to gains.
+/// The part of the run's alpha that goes to gains, and the part where a check tests a new rule.
 const GAIN_SHARE: f64 = 0.2;
+const GAIN_SHARE_WITH_NEW_RULES: f64 = 0.4;
 
 /// No task is cleared on fewer samples of head.
 const FEWEST_OF_HEAD: u32 = 3;
@@ -54,6 +55,7 @@ pub struct Policy<'a> {
     coin: fastrand::Rng,
     tallies: PerTask<Tally>,
     watch: Watch,
+    fresh_starts: FreshStarts,
     drops: Inquiry,
     /// Nothing under `--quick`.
     gains: Option<Inquiry>,
@@ -65,7 +67,9 @@ impl<'a> Policy<'a> {
             base: if plan.starts_with_base() { task.rounds } else { 0 },
             head: task.rounds,
         });
-        let for_gains = if plan.starts_with_base() { plan.alpha * GAIN_SHARE } else { 0.0 };
+        let has_new_rules = plan.tasks.values().any(|task| !task.rules.gained.is_empty());
+        let share = if has_new_rules { GAIN_SHARE_WITH_NEW_RULES } else { GAIN_SHARE };
+        let for_gains = if plan.starts_with_base() { plan.alpha * share } else { 0.0 };
         let (wave, put_off) = first_draws(plan);
         Self {
             plan,
@@ -78,6 +82,7 @@ impl<'a> Policy<'a> {
             coin: fastrand::Rng::with_seed(plan.coins),
             tallies: plan.tasks.map(|_| Tally::default()),
             watch: Watch::new(plan),
+            fresh_starts: FreshStarts::new(),
             drops: Inquiry::new(plan, Direction::Drop, plan.alpha - for_gains),
             gains: plan.starts_with_base().then(|| Inquiry::new(plan, Direction::Gain, for_gains)),
         }
@@ -112,7 +117,7 @@ impl<'a> Policy<'a> {
     /// What these outcomes show.
     pub(super) fn evidence(mut self, trials: &Trials) -> Evidence {
         if self.plan.design == Design::Fixed {
-            return exact::evidence(self.plan, trials, Rounds::First);
+            return self.evidence_of_a_fixed_design(trials);
         }
         let missing: usize = self.wanted(trials).iter().map(Vec::len).sum();
         let outage = match self.watch.outage() {
@@ -127,11 +132,54 @@ impl<'a> Policy<'a> {
             drops.tasks =
                 drops.tasks.map(|it| if it.is_confirmed() { *it } else { Change::Pending });
         }
-        let mut evidence = Evidence { drops, missing, outage, ..Evidence::pending(self.plan) };
+        self.start_afresh(self.watch.doubtful_samples().to_vec());
+        let clearable = self.plan.tasks.ids().filter(|task| is_over && self.may_be_cleared(*task));
+        let mut evidence = Evidence {
+            cleared_checks: clearable.map(|task| (task, self.drops.cleared_checks(task))).collect(),
+            fresh_starts: self.fresh_starts,
+            drops,
+            missing,
+            outage,
+            ..Evidence::pending(self.plan)
+        };
         if let Some(gains) = &self.gains {
             evidence.gains = gains.changes(|_| is_over);
         }
         evidence
+    }
+
+    /// A fixed design takes no sample anew, so an outage leaves the tasks that it spoiled uncleared.
+    fn evidence_of_a_fixed_design(mut self, trials: &Trials) -> Evidence {
+        let mut evidence = exact::evidence(self.plan, trials, Rounds::First);
+        let mut spoiled = Vec::new();
+        for slot in
+            self.plan.first_rounds().concat().into_iter().filter(|it| it.role != Role::Control)
+        {
+            if let Some(outcome) = trials.get(slot) {
+                spoiled.extend(self.watch.observe(self.plan, slot, outcome));
+            }
+        }
+        evidence.outage = self.watch.outage();
+        if evidence.outage == Outage::None {
+            return evidence;
+        }
+        spoiled.extend(self.watch.doubtful_samples());
+        for slot in &spoiled {
+            evidence.cleared_checks.remove(&slot.task);
+            if evidence.drops.tasks[slot.task] == Change::Cleared {
+                evidence.drops.tasks[slot.task] = Change::Pending;
+            }
+        }
+        self.start_afresh(spoiled);
+        Evidence { fresh_starts: self.fresh_starts, ..evidence }
+    }
+
+    /// Holds the tasks that had these samples to their thresholds on later samples alone. To leave out
+    /// only the failures would flatter a task that really fails.
+    fn start_afresh(&mut self, spoiled: Vec<Slot>) {
+        for slot in spoiled.into_iter().filter(|slot| slot.role == Role::Head) {
+            self.fresh_starts.insert(slot.task, self.next[slot.task].head);
+        }
     }
 
     /// Once the pack is confirmed to have dropped, a task that did worse is likely to be part of it.
@@ -195,11 +243,13 @@ impl<'a> Policy<'a> {
             self.has_answered |= outcome.is_answered();
             self.tallies[slot.task].add(slot, outcome);
             changed.push(slot.task);
-            for spoiled in self.watch.observe(self.plan, slot, outcome) {
-                let outcome = trials.get(spoiled).expect("it was seen before");
-                self.tallies[spoiled.task].remove(spoiled, outcome);
-                changed.push(spoiled.task);
+            let spoiled = self.watch.observe(self.plan, slot, outcome);
+            for &slot in &spoiled {
+                let outcome = trials.get(slot).expect("it was seen before");
+                self.tallies[slot.task].remove(slot, outcome);
+                changed.push(slot.task);
             }
+            self.start_afresh(spoiled);
         }
         changed.sort();
         changed.dedup();
@@ -236,10 +286,7 @@ impl<'a> Policy<'a> {
             self.purpose = Purpose::MakingUp;
             return;
         }
-        let wishes = match self.plan.compares {
-            true => self.wishes_of_a_comparison(trials),
-            false => self.wishes_for_thresholds(trials),
-        };
+        let wishes = self.wishes(trials);
         self.grant(wishes);
     }
 
@@ -263,11 +310,13 @@ impl<'a> Policy<'a> {
         }
     }
 
-    fn wishes_of_a_comparison(&mut self, trials: &Trials) -> Vec<Wish> {
+    /// Nothing but probes is sampled while the agent seems to have stopped working.
+    fn wishes(&mut self, trials: &Trials) -> Vec<Wish> {
         let mut wishes = match self.watch.health() {
             Health::Down => return Vec::new(),
             Health::Alarming => Vec::new(),
-            Health::Fine | Health::Doubtful => self.wishes_for_changes(trials),
+            _ if self.plan.compares => self.wishes_for_changes(trials),
+            _ => self.wishes_for_thresholds(trials),
         };
         if wishes.is_empty() && self.watch.health() != Health::Fine {
             wishes.extend(self.watch.probe().map(|(task, role)| look(task, role)));
@@ -298,8 +347,28 @@ impl<'a> Policy<'a> {
             let lacking = self.plan.tasks.ids().filter(|task| self.lacks_samples_of_head(*task));
             wishes.extend(lacking.map(|task| look(task, Role::Head)));
             wishes.extend(self.wishes_for_thresholds(trials));
+            wishes.extend(self.wishes_for_rechecks(trials));
+        }
+        if wishes.is_empty() && !self.drops.has_confirmed_anything() {
+            let thin = trials
+                .with_ids()
+                .filter(|(id, task)| rule_status::wants_exercise(task, self.next[*id].head));
+            wishes.extend(thin.map(|(id, _)| look(id, Role::Head)));
         }
         wishes
+    }
+
+    /// The samples that could rule out the regressions that earlier runs confirmed.
+    fn wishes_for_rechecks(&self, trials: &Trials) -> Vec<Wish> {
+        if self.drops.has_confirmed_anything() {
+            return Vec::new();
+        }
+        let mut needed = margin::needed_to_recheck_the_pack(self.plan, trials, &self.next);
+        for task in trials.ids() {
+            needed.extend(margin::needed_to_recheck(self.plan, trials, task, self.next[task]));
+        }
+        needed.sort();
+        needed.into_iter().map(|(task, role)| look(task, role)).collect()
     }
 
     fn wishes_for_the_margin(&self, trials: &Trials) -> Vec<Wish> {
@@ -324,8 +393,10 @@ impl<'a> Policy<'a> {
 
     fn wishes_for_thresholds(&self, trials: &Trials) -> Vec<Wish> {
         let test = threshold::Test::of(self.plan);
-        let short =
-            trials.with_ids().filter(|(id, task)| test.wants_more(task, self.next[*id].head));
+        let short = trials.with_ids().filter(|(id, task)| {
+            let start = self.fresh_starts.get(id).copied().unwrap_or(0);
+            test.wants_more(task, start..self.next[*id].head)
+        });
         short.map(|(id, _)| look(id, Role::Head)).collect()
     }
 }

@@ -12,7 +12,7 @@ use crate::statistics::{Outage, PerArm, PerTask, Plan, Role, Slot, TaskId};
 const DOUBTFUL: f64 = 1.5;
 /// After this many, nothing else is sampled before then.
 const ALARMING: f64 = 4.5;
-/// After this many, it is taken for an outage if base failed too.
+/// After this many, it is taken for an outage unless a base was spared.
 const OUTAGE: f64 = 7.0;
 /// A pack that has had this many is one in which long streaks are usual.
 const MOST_OUTAGES: usize = 2;
@@ -38,6 +38,8 @@ pub enum Health {
 }
 
 pub struct Watch {
+    /// Whether the run has a base, which an outage would spoil too.
+    compares: bool,
     /// The samples in which the agent worked, before the streak.
     worked: PerTask<PerArm<Count>>,
     worked_in_all: Count,
@@ -54,6 +56,7 @@ pub struct Watch {
 impl Watch {
     pub fn new(plan: &Plan) -> Self {
         Self {
+            compares: plan.compares,
             worked: plan.tasks.map(|_| PerArm::default()),
             worked_in_all: Count::default(),
             streak: Vec::new(),
@@ -81,7 +84,13 @@ impl Watch {
     }
 
     fn looks_like_an_outage(&self) -> bool {
-        self.expected_passes >= OUTAGE && self.idle.iter().any(|slot| slot.role == Role::Base)
+        let is_idle_at_base = self.idle.iter().any(|slot| slot.role == Role::Base);
+        self.expected_passes >= OUTAGE && (is_idle_at_base || !self.compares)
+    }
+
+    /// The samples since the agent last worked, if they look like an outage that is still going on.
+    pub fn doubtful_samples(&self) -> &[Slot] {
+        if self.outage() == Outage::Lasting { &self.idle } else { &[] }
     }
 
     /// What there was, with hindsight: a row of tasks that always fail only looks like an outage.

@@ -12,17 +12,17 @@ const TOO_MANY_ERRORS: u32 = 8;
 
 #[derive(Debug, Clone, Default)]
 pub struct Tally {
-    /// How often each outcome came, as its failed and its undecided checks.
-    arms: PerArm<BTreeMap<(Checks, Checks), u32>>,
+    /// How often each outcome came.
+    arms: PerArm<BTreeMap<Outcome, u32>>,
 }
 
 impl Tally {
     pub fn add(&mut self, slot: Slot, outcome: Outcome) {
-        *self.arms[slot.role].entry((outcome.failed, outcome.undecided)).or_default() += 1;
+        *self.arms[slot.role].entry(outcome).or_default() += 1;
     }
 
     pub fn remove(&mut self, slot: Slot, outcome: Outcome) {
-        self.arms[slot.role].entry((outcome.failed, outcome.undecided)).and_modify(|n| *n -= 1);
+        self.arms[slot.role].entry(outcome).and_modify(|times| *times -= 1);
     }
 
     pub fn attempts(&self, role: Role) -> u32 {
@@ -30,13 +30,23 @@ impl Tally {
     }
 
     pub fn count(&self, role: Role, checks: Checks) -> Count {
+        self.count_by(role, |outcome| outcome.passes(checks))
+    }
+
+    fn count_by(&self, role: Role, result: impl Fn(Outcome) -> Option<bool>) -> Count {
         let mut count = Count::default();
-        for (&(failed, undecided), &times) in &self.arms[role] {
-            if let Some(passed) = (Outcome { failed, undecided, acted: false }).passes(checks) {
+        for (&outcome, &times) in &self.arms[role] {
+            if let Some(passed) = result(outcome) {
                 count = count + Count::new(times * u32::from(passed), times);
             }
         }
         count
+    }
+
+    /// The counts over the samples in which some of these checks applied.
+    pub fn applied(&self, checks: Checks) -> Table {
+        let [base, head] = Role::COMPARED.map(|role| self.count_by(role, |it| it.evidence(checks)));
+        Table { base, head }
     }
 
     pub fn table(&self, checks: Checks) -> Table {
@@ -70,7 +80,7 @@ impl Tally {
     /// Those of these checks that have failed in either arm.
     pub fn failing(&self, checks: Checks) -> Checks {
         let outcomes = self.arms.base.iter().chain(&self.arms.head);
-        let failed = outcomes.filter(|(_, times)| **times > 0).map(|((failed, _), _)| *failed);
+        let failed = outcomes.filter(|(_, times)| **times > 0).map(|(outcome, _)| outcome.failed);
         failed.collect::<Checks>() & checks
     }
 }

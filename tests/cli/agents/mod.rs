@@ -201,18 +201,19 @@ fn a_settled_sample_is_stopped_and_still_counts_its_cost(agent: Agent) {
     let calls = || server.requests().iter().filter(|request| request.is_turn()).count();
     for (at, state) in [("old", "route pass"), ("new", "route fail")] {
         for (option, most_calls) in [("--whole", 16..=16), ("", 1..=4)] {
+            // The first of the two samples always runs whole.
             let before = calls();
             let result = project
-                .run(&format!("run {at} --samples 1 --max-samples 1 {option} --format json"))
+                .run(&format!("run {at} --samples 2 --max-samples 2 -j 1 {option} --format json"))
                 .json();
-            let sample = project.json("show", 0);
-            let taken = calls() - before;
+            let sample = project.json("show 2", 0);
+            let taken = calls() - before - 16;
             println!("{agent:?}, {state} {option}: {taken} model calls, ${}", result["cost"]);
             assert!(most_calls.contains(&taken), "{taken} calls: {sample}");
             assert_eq!(states(&sample), [state], "{sample}");
             assert_eq!(result["samples_stopped"], u64::from(option.is_empty()));
             // Only a call that was under way may be missing from the cost.
-            let counted = (number(&result["cost"]) / 0.00105).round() as usize;
+            let counted = (number(&result["cost"]) / 0.00105).round() as usize - 16;
             assert!(counted >= 1 && (taken - 1..=taken).contains(&counted), "{counted} of {taken}");
         }
     }

@@ -2,7 +2,7 @@
 
 use super::likeness::{Index, Standing};
 use super::reach::{Hosts, Reach, Side};
-use super::{Destination, Fate, Passage, Removed, Rule};
+use super::{Destination, Fate, Occurrence, Passage, Rule, counted_once, key};
 use crate::model::instructions::document::Mention;
 use crate::model::instructions::{Instructions, Loaded, is_prose, targets};
 use crate::support::text;
@@ -11,29 +11,34 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 /// Of the changed documents that nothing routes to, where a rule may have gone.
 const MOST_UNROUTED: usize = 2000;
-const LONGEST_RULE: usize = 4000;
 
-#[derive(Debug, Default)]
-pub struct Changes {
-    pub removed: Vec<Removed>,
-    /// Head's new rules, less those that an old one became.
-    pub added: Vec<Passage>,
-}
-
-/// One of head's rules.
+/// One of head's rules, at one place.
 struct Survivor {
-    passage: Passage,
-    heading: String,
-    intro: Option<String>,
-    /// Whether its file did not have it in base.
+    rule: Rule,
+    /// The rule's words without its lead-in.
+    words: String,
+    lead_in: Option<String>,
+    /// Whether its file did not have those words in base.
     is_new: bool,
 }
 
 impl Survivor {
-    /// Whether it was forbidden only by the words before its list, which are gone.
-    fn has_lost_the_ban_on(&self, old: &Rule) -> bool {
-        let forbids = |intro: &Option<String>| intro.as_deref().is_some_and(text::is_prohibition);
-        forbids(&old.intro) && !forbids(&self.intro) && !text::is_prohibition(&old.text)
+    fn file(&self) -> &String {
+        &self.rule.place.file
+    }
+
+    /// What became of a rule whose own words this one has in the same file. It is `None` unless the
+    /// words that introduce it have changed what it says.
+    fn fate_in_place(&self, old: &Occurrence) -> Option<Fate> {
+        let forbids =
+            |lead_in: &Option<String>| lead_in.as_deref().is_some_and(text::is_prohibition);
+        if forbids(&old.lead_in) && !forbids(&self.lead_in) && !text::is_prohibition(&old.words) {
+            Some(Fate::Weakened)
+        } else if self.rule.key() != key(&text::excerpt(&old.text(), super::LONGEST_RULE)) {
+            Some(Fate::Reworded)
+        } else {
+            None
+        }
     }
 }
 
@@ -41,6 +46,7 @@ impl Survivor {
 struct Survivors {
     reach: Reach,
     all: Vec<Survivor>,
+    /// The positions of the rules, by the key of their own words.
     by_key: HashMap<String, Vec<usize>>,
     /// Those that are new or near the change. Any other may share a rule's words only by chance.
     index: Index,
@@ -61,7 +67,9 @@ fn files_named<'a>(
     places.filter_map(|place| view.tree.file(&place)).collect()
 }
 
-pub fn changes(base: &Side, head: &Side) -> Result<Changes> {
+/// The rules that base had and head no longer has in that place and those words, and then the rules
+/// that head added. A new rule that an old one became is listed only as the old one's `nearest`.
+pub fn changes(base: &Side, head: &Side) -> Result<Vec<Rule>> {
     let hosts: Hosts = base.hosts_in_use().union(&head.hosts_in_use()).copied().collect();
     let (was, now) = rayon::join(|| base.reach(&hosts), || head.reach(&hosts));
     let (was, now) = (was?, now?);
@@ -78,7 +86,7 @@ pub fn changes(base: &Side, head: &Side) -> Result<Changes> {
         .filter(|name| is_a_document(base.view, name) && (!is_same(name) || is_dropped(name)))
         .collect();
     if sources.is_empty() && now.reached.keys().all(|name| !is_prose(name) || is_same(name)) {
-        return Ok(Changes::default());
+        return Ok(Vec::new());
     }
 
     let survivors = Survivors::gather(base.view, head, now, &is_same)?;
@@ -92,7 +100,8 @@ pub fn changes(base: &Side, head: &Side) -> Result<Changes> {
             }
         }
     }
-    Ok(Changes { added: survivors.added(&removed), removed })
+    let added = survivors.added(&removed);
+    Ok(counted_once(removed.into_iter().chain(added)))
 }
 
 impl Survivors {
@@ -125,35 +134,44 @@ impl Survivors {
         }
         for name in &places {
             let old_keys: Option<HashSet<String>> = (!is_same(name)).then(|| {
-                base.document(name).unwrap_or_default().rules().iter().map(Rule::key).collect()
+                let old = base.document(name).unwrap_or_default();
+                old.rules().iter().map(|rule| key(&rule.words)).collect()
             });
             let is_near = old_keys.is_some()
                 || survivors.reach.loaded.contains_key(name)
                 || pointed_at.contains(name);
             let document = head.document(name)?;
             for rule in document.rules() {
-                let is_new = old_keys.as_ref().is_some_and(|old| !old.contains(&rule.key()));
-                let heading = document.sections[rule.block.section].heading.clone();
-                survivors.add(name, heading, rule, is_new, is_near);
+                let is_new = old_keys.as_ref().is_some_and(|old| !old.contains(&key(&rule.words)));
+                let survivor = Survivor {
+                    rule: Rule::at(name, &document, &rule),
+                    words: rule.words,
+                    lead_in: rule.lead_in,
+                    is_new,
+                };
+                survivors.add(survivor, is_near);
             }
         }
         Ok(survivors)
     }
 
-    fn add(&mut self, file: &str, heading: String, rule: Rule, is_new: bool, is_near: bool) {
-        self.by_key.entry(rule.key()).or_default().push(self.all.len());
+    fn add(&mut self, survivor: Survivor, is_near: bool) {
+        self.by_key.entry(key(&survivor.words)).or_default().push(self.all.len());
         if is_near {
-            self.index.add(&rule.text);
+            self.index.add(&survivor.words);
             self.indexed.push(self.all.len());
         }
-        let text = text::excerpt(&rule.text, LONGEST_RULE);
-        let passage = Passage { file: file.into(), line: rule.line, text };
-        self.all.push(Survivor { passage, heading, intro: rule.intro, is_new });
+        self.all.push(survivor);
+    }
+
+    /// The positions of the rules that have just these words.
+    fn copies_of(&self, words: &str) -> &[usize] {
+        self.by_key.get(&key(words)).map_or(&[], Vec::as_slice)
     }
 
     /// Whether each of these hosts reaches one of these rules.
     fn reaches(&self, hosts: &Hosts, rules: &[usize]) -> bool {
-        let readers = |rule: &usize| self.reach.reached.get(&self.all[*rule].passage.file);
+        let readers = |rule: &usize| self.reach.reached.get(self.all[*rule].file());
         hosts.iter().all(|host| rules.iter().filter_map(readers).any(|it| it.contains(host)))
     }
 
@@ -164,17 +182,16 @@ impl Survivors {
     }
 
     /// Nothing if the rule is where it was. Where only the route to its file is gone, that is the change.
-    fn fate(&self, file: &Loaded, rule: &Rule, was: &Reach) -> Option<(Fate, Option<usize>)> {
+    fn fate(&self, file: &Loaded, rule: &Occurrence, was: &Reach) -> Option<(Fate, Option<usize>)> {
         let readers = &was.reached[&file.path];
         let is_still_read =
             !was.loaded.contains_key(&file.path) || self.is_still_read(&file.path, readers);
-        let copies = self.by_key.get(&rule.key()).map_or(&[][..], Vec::as_slice);
+        let copies = self.copies_of(&rule.words);
         let heading = &file.document.sections[rule.block.section].heading;
-        let in_place = copies.iter().find(|copy| self.all[**copy].passage.file == file.path);
-        if let Some(&copy) = in_place.filter(|_| is_still_read) {
-            return self.all[copy]
-                .has_lost_the_ban_on(rule)
-                .then_some((Fate::Weakened, Some(copy)));
+        let in_place = copies.iter().filter(|copy| *self.all[**copy].file() == file.path);
+        let fates = in_place.map(|&copy| (self.all[copy].fate_in_place(rule), copy));
+        if is_still_read && let Some((fate, copy)) = fates.min() {
+            return Some((fate?, Some(copy)));
         }
         // A copy that this change added is the likelier destination, even if nothing routes to it.
         let new_copy = copies.iter().filter(|copy| self.all[**copy].is_new);
@@ -187,7 +204,7 @@ impl Survivors {
         let standing = |position: usize| {
             let survivor = &self.all[self.indexed[position]];
             let is_in_its_section =
-                survivor.passage.file == file.path && survivor.heading == *heading;
+                *survivor.file() == file.path && survivor.rule.headings[0] == *heading;
             match survivor.is_new {
                 _ if !self.reaches(readers, &[self.indexed[position]]) => Standing::OutOfReach,
                 true => Standing::New,
@@ -200,9 +217,9 @@ impl Survivors {
             true => Standing::Old,
             false => Standing::OutOfReach,
         };
-        let nearby = self.index.compare(&rule.text, &standing);
+        let nearby = self.index.compare(&rule.words, &standing);
         let stranded =
-            || self.index.compare(&rule.text, &if_stranded).filter(|it| it.fate == Fate::Reworded);
+            || self.index.compare(&rule.words, &if_stranded).filter(|it| it.fate == Fate::Reworded);
         let likeness = match nearby {
             Some(likeness) if likeness.fate != Fate::Deleted => Some(likeness),
             nearby => stranded().or(nearby),
@@ -215,48 +232,46 @@ impl Survivors {
     }
 
     /// Whether a rule's words all stand in a row in another file, though joined to others or split up.
-    fn has_word_for_word(&self, nearest: usize, rule: &Rule, file: &str) -> bool {
+    fn has_word_for_word(&self, nearest: usize, rule: &Occurrence, file: &str) -> bool {
         let around = &self.all[nearest.saturating_sub(2)..self.all.len().min(nearest + 3)];
-        let texts: Vec<&str> = around.iter().map(|survivor| &*survivor.passage.text).collect();
-        self.all[nearest].passage.file != file && super::holds(&texts.join(" "), &rule.text)
+        let texts: Vec<&str> = around.iter().map(|survivor| &*survivor.words).collect();
+        self.all[nearest].file() != file && super::holds(&texts.join(" "), &rule.words)
     }
 
     fn describe(
         &self,
         base: &Instructions,
         file: &Loaded,
-        rule: &Rule,
+        rule: &Occurrence,
         readers: &Hosts,
         fate: Fate,
         nearest: Option<usize>,
-    ) -> Removed {
-        let pointed_at = files_named(base, file, rule.mentions.iter().copied());
-        let to = nearest.filter(|_| fate != Fate::Deleted).map(|survivor| {
-            let Passage { file, line, text } = &self.all[survivor].passage;
-            let copies = self.by_key.get(&super::key(text)).map_or(&[][..], Vec::as_slice);
-            let routed = self.reaches(readers, &[survivor]) || self.reaches(readers, copies);
-            Destination { file: file.clone(), line: *line, routed }
-        });
-        Removed {
-            file: file.path.clone(),
-            line: rule.line,
-            headings: file.document.headings(rule.block.section).map(Into::into).collect(),
-            intro: rule.intro.clone(),
-            text: text::excerpt(&rule.text, LONGEST_RULE),
-            fate,
-            to,
-            nearest: nearest.map(|survivor| self.all[survivor].passage.clone()),
-            targets: pointed_at.into_iter().collect(),
+    ) -> Rule {
+        let mut removed = Rule { fate, ..Rule::at(&file.path, &file.document, rule) };
+        removed.targets.extend(files_named(base, file, rule.mentions.iter().copied()));
+        let Some(position) = nearest else { return removed };
+        let survivor = &self.all[position];
+        let (file, line) = (survivor.file().clone(), survivor.rule.place.line);
+        if fate != Fate::Deleted {
+            let routed = self.reaches(readers, self.copies_of(&survivor.words));
+            removed.to = Some(Destination { file: file.clone(), line, routed });
         }
+        removed.nearest = Some(Passage { file, line, text: survivor.rule.text.clone() });
+        removed
     }
 
-    fn added(&self, removed: &[Removed]) -> Vec<Passage> {
+    fn added(&self, removed: &[Rule]) -> Vec<Rule> {
         let survived = removed.iter().filter(|rule| rule.fate != Fate::Deleted);
         let heirs: HashSet<&str> =
             survived.filter_map(|it| Some(&*it.nearest.as_ref()?.text)).collect();
-        let new = self.all.iter().filter(|rule| rule.is_new).map(|rule| &rule.passage);
-        new.filter(|it| self.reach.reached.contains_key(&it.file) && !heirs.contains(&*it.text))
-            .cloned()
-            .collect()
+        let mut added = Vec::new();
+        for survivor in self.all.iter().filter(|survivor| survivor.is_new) {
+            if self.reach.reached.contains_key(survivor.file())
+                && !heirs.contains(&*survivor.rule.text)
+            {
+                added.push(Rule { fate: Fate::Added, ..survivor.rule.clone() });
+            }
+        }
+        added
     }
 }

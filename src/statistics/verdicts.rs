@@ -7,7 +7,7 @@ use super::{
     Basis, Change, Design, Evidence, Gap, Outage, PerTask, Plan, Policy, Role, Rounds, Ruling,
 };
 use super::{
-    Status, Stop, TaskId, TaskTrials, TaskVerdict, Trials, Verdict, errors, exact, margin,
+    Status, Stop, TaskId, TaskPlan, TaskTrials, TaskVerdict, Trials, Verdict, errors, exact, margin,
 };
 use crate::model::outcome::Checks;
 
@@ -41,6 +41,7 @@ pub fn rule_after_edit(
     status: &Status,
     mut kept: Evidence,
 ) -> Ruling {
+    kept.cleared_checks.clear();
     for direction in Direction::BOTH {
         let first = exact::changes(plan, trials, direction, Rounds::First);
         let all = exact::changes(plan, trials, direction, Rounds::of(plan.design));
@@ -68,10 +69,18 @@ fn weigh(
     plan: &Plan,
     trials: &Trials,
     status: &Status,
-    evidence: Evidence,
+    mut evidence: Evidence,
     basis: Basis,
 ) -> Ruling {
-    let standings = standings(plan, trials, status);
+    for task in trials.ids().filter(|task| margin::may_still_regress(plan, trials, *task)) {
+        evidence.cleared_checks.remove(&task);
+    }
+    let has_done_nothing = evidence.missing == 0 && agent_did_nothing(plan, trials);
+    let mut standings = standings(plan, trials, status, &evidence);
+    if has_done_nothing {
+        // An agent that does nothing misses every threshold, whatever its instructions.
+        standings = standings.map(|(standing, _)| (Standing::Short.min(*standing), Checks::NONE));
+    }
     let tasks: PerTask<TaskRuling> =
         trials.ids().map(|id| task_ruling(plan, trials, &evidence, id, standings[id])).collect();
     let pack = pack_verdict(plan, trials, &evidence);
@@ -94,7 +103,7 @@ fn weigh(
         gaps.push(Gap::StoppedWorking);
     }
     gaps.extend(gaps_in_the_samples(plan, trials, &tasks));
-    if plan.compares && evidence.missing == 0 && gaps.is_empty() && agent_did_nothing(trials) {
+    if has_done_nothing && gaps.is_empty() {
         gaps.push(Gap::NothingDone);
     }
 
@@ -104,17 +113,27 @@ fn weigh(
         let is_met = evidence.outage == Outage::None && margin::is_met(trials, margin);
         verdict = if is_met { Verdict::WithinMargin } else { Verdict::Inconclusive };
     }
-    Ruling { verdict, basis, pack, tasks, gaps, evidence }
+    Ruling { verdict, basis, pack, tasks, gaps, evidence, rules: Vec::new() }
 }
 
-/// Earlier policies followed a shortfall up, and then went by the rate that they saw.
-fn standings(plan: &Plan, trials: &Trials, status: &Status) -> PerTask<Standing> {
+/// Where each task stands against its threshold, with the checks that each miss it.
+fn standings(
+    plan: &Plan,
+    trials: &Trials,
+    status: &Status,
+    evidence: &Evidence,
+) -> PerTask<(Standing, Checks)> {
     let test = threshold::Test::of(plan);
-    let goes_by_the_rate = plan.is_of_another_policy() && *status == Status::Finished;
-    trials.map(|task| match test.standing(task) {
-        Standing::Short if goes_by_the_rate => Standing::Below,
-        standing => standing,
-    })
+    let goes_by_the_rate = plan.goes_by_the_rate && *status == Status::Finished;
+    let standing = |(id, task): (TaskId, &TaskTrials)| {
+        let start = evidence.fresh_starts.get(&id).copied().unwrap_or(0);
+        match test.standing(task, start) {
+            Standing::Below => (Standing::Below, test.checks_below(task, start)),
+            Standing::Short if goes_by_the_rate => (Standing::Below, Checks::NONE),
+            standing => (standing, Checks::NONE),
+        }
+    };
+    trials.with_ids().map(standing).collect()
 }
 
 /// `verdicts` are those of every task, and the pack's.
@@ -143,18 +162,20 @@ fn pack_verdict(plan: &Plan, trials: &Trials, evidence: &Evidence) -> TaskVerdic
     if !plan.compares {
         return TaskVerdict::MeetsThreshold;
     }
-    change_verdict(plan, trials.as_slice(), evidence.drops.pack, evidence.gains.pack)
+    let has_gained =
+        evidence.gains.pack.is_confirmed() && errors::gain_survives(plan, trials.as_slice());
+    change_verdict(evidence.drops.pack, margin::pack_may_still_regress(plan, trials), has_gained)
 }
 
-/// What a drop and a gain come to, for one task or for all.
-fn change_verdict(plan: &Plan, tasks: &[TaskTrials], drop: Change, gain: Change) -> TaskVerdict {
+/// What a drop and a gain come to, for one task or for all. `may_still_regress` says that an earlier
+/// run confirmed a drop which this one has not ruled out.
+fn change_verdict(drop: Change, may_still_regress: bool, has_gained: bool) -> TaskVerdict {
     match drop {
         Change::Confirmed(_) => TaskVerdict::Regression,
         Change::Suspect => TaskVerdict::Suspect,
         Change::Pending => TaskVerdict::Unfinished,
-        Change::Cleared if gain.is_confirmed() && errors::gain_survives(plan, tasks) => {
-            TaskVerdict::Improvement
-        }
+        Change::Cleared if may_still_regress => TaskVerdict::Suspect,
+        Change::Cleared if has_gained => TaskVerdict::Improvement,
         Change::Cleared => TaskVerdict::NoChangeDetected,
     }
 }
@@ -164,24 +185,40 @@ fn task_ruling(
     trials: &Trials,
     evidence: &Evidence,
     id: TaskId,
-    standing: Standing,
+    (standing, below): (Standing, Checks),
 ) -> TaskRuling {
     let task = &trials[id];
     let drop = evidence.drops.tasks[id];
-    if let (Change::Confirmed(regressed), None) = (drop, plan.shard) {
-        return TaskRuling { verdict: TaskVerdict::Regression, regressed };
+    if plan.shard.is_some() {
+        return TaskRuling {
+            verdict: TaskVerdict::Unfinished,
+            regressed: Checks::NONE,
+            below: Checks::NONE,
+        };
+    }
+    if let Change::Confirmed(regressed) = drop {
+        return TaskRuling { verdict: TaskVerdict::Regression, regressed, below };
     }
     let verdict = match standing {
-        _ if plan.shard.is_some() => TaskVerdict::Unfinished,
         Standing::Below => TaskVerdict::BelowThreshold,
         _ if !task.has_first_rounds() => TaskVerdict::Unfinished,
         _ if lacks_a_score(task) => TaskVerdict::Unscored,
         Standing::Short => TaskVerdict::Suspect,
         _ if errors::could_hide_failures(plan, task) => TaskVerdict::Suspect,
         _ if !plan.compares => TaskVerdict::MeetsThreshold,
-        _ => change_verdict(plan, std::slice::from_ref(task), drop, evidence.gains.tasks[id]),
+        _ => change_verdict(
+            drop,
+            margin::may_still_regress(plan, trials, id),
+            has_gained(plan, task, evidence.gains.tasks[id]),
+        ),
     };
-    TaskRuling { verdict, regressed: Checks::NONE }
+    TaskRuling { verdict, regressed: Checks::NONE, below }
+}
+
+fn has_gained(plan: &Plan, task: &TaskTrials, gain: Change) -> bool {
+    let Change::Confirmed(checks) = gain else { return false };
+    errors::gain_survives(plan, std::slice::from_ref(task))
+        || checks.each().any(|check| errors::gain_survives_in(plan, task, check))
 }
 
 /// Whether an arm that was sampled has only errors on some check, or on all of them together.
@@ -215,27 +252,41 @@ fn gaps_in_the_samples(plan: &Plan, trials: &Trials, rulings: &PerTask<TaskRulin
     gaps
 }
 
-/// Whether some check needs the agent to do something, and no such check passed in either arm. An
-/// agent that only says "Not logged in" does the same in both arms, and tests nothing.
-fn agent_did_nothing(trials: &Trials) -> bool {
-    let mut some_check_needs_action = false;
-    let mut some_check_may = false;
+/// Whether the run tested nothing, as with an agent that only says "Not logged in". Such an agent
+/// keeps every ban, and fails everything else in both arms alike.
+fn agent_did_nothing(plan: &Plan, trials: &Trials) -> bool {
+    let samples = || {
+        trials.values().flat_map(|task| {
+            let arms = Role::COMPARED.into_iter();
+            arms.flat_map(move |role| {
+                task.outcomes(role, Rounds::All).map(move |it| (task, role, it))
+            })
+        })
+    };
     let mut one_that_may_passed = false;
-    for task in trials.values() {
-        some_check_may |= !task.plan.may_need_action.is_empty();
-        for role in Role::COMPARED {
-            some_check_needs_action |= !task.plan.needs_action[role].is_empty();
-            for outcome in task.outcomes(role, Rounds::All) {
-                let passed = outcome.passed(task.plan.all());
-                let passed_one_that_may = passed.overlaps(task.plan.may_need_action);
-                if passed.overlaps(task.plan.needs_action[role])
-                    || passed_one_that_may && outcome.acted
-                {
-                    return false;
-                }
-                one_that_may_passed |= passed_one_that_may;
-            }
+    for (task, role, outcome) in samples() {
+        let passed = outcome.passed(task.plan.all());
+        let passed_one_that_may = passed.overlaps(task.plan.may_need_action);
+        if passed.overlaps(task.plan.needs_action[role]) || passed_one_that_may && outcome.acted {
+            return false;
         }
+        one_that_may_passed |= passed_one_that_may;
     }
-    some_check_needs_action || some_check_may && !one_that_may_passed
+
+    let count = |checks: fn(&TaskPlan) -> Checks| -> usize {
+        plan.tasks.values().map(|task| checks(task).count()).sum()
+    };
+    let need_action = count(|task| task.needs_action.base | task.needs_action.head);
+    let may_need_action = count(|task| task.may_need_action);
+    let is_about_actions = count(|task| task.about_actions) > 0;
+    let has_acted = samples().any(|(_, _, outcome)| outcome.acted);
+    if need_action == 0 && one_that_may_passed {
+        false
+    } else if need_action + may_need_action == 0 {
+        is_about_actions && !has_acted
+    } else {
+        // With one arm, failures say what they seem to if the agent was seen at work, or if one
+        // answer is all that was asked of it.
+        plan.compares || !has_acted && (is_about_actions || need_action + may_need_action > 1)
+    }
 }

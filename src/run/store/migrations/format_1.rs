@@ -1,33 +1,26 @@
-//! Reads a format 1 `run.json` as today's. Its samples and instructions need no change.
+//! Turns a format 1 `run.json` into one of format 2. Its samples and instructions need no change.
 
-use super::manifest::tasks_named;
-use super::{FORMAT, Manifest, RunKind, Split, StoredTask};
-use crate::model::config::ProviderRecord;
-use crate::model::instructions::{Arm, Revision, rules::Removed};
+use crate::model::instructions::Arm;
 use crate::model::pack::Task;
+use crate::run::store::manifest::tasks_named;
+use crate::run::store::{RunKind, Split, StoredTask};
 use crate::score;
-use crate::statistics::{Design, Plan, Role, Shard, Status, Stop};
+use crate::statistics::{ALPHA, Design, Plan, Role, Shard, Status, Stop};
 use anyhow::{Context, Result};
 use indexmap::IndexMap;
 use serde::Deserialize;
+use serde_json::{Map, Value, json};
 use std::collections::BTreeMap;
 
+/// The keys that format 2 changed or builds on.
 #[derive(Deserialize)]
 struct OldManifest {
-    prunecheck: String,
-    started: jiff::Timestamp,
     kind: OldKind,
     design: Design,
     policy: u32,
     seed: u64,
     shard: Option<Shard>,
-    provider: ProviderRecord,
-    judge: Option<ProviderRecord>,
     arms: IndexMap<Role, Arm>,
-    code: Revision,
-    code_digest: String,
-    held_fixed: Vec<String>,
-    removed: Vec<Removed>,
     packs: BTreeMap<String, String>,
     tasks: Vec<OldTask>,
     follow_up_cap: usize,
@@ -50,7 +43,7 @@ struct OldTask {
     samples: u32,
 }
 
-pub fn migrate(text: &[u8]) -> Result<Manifest> {
+pub fn migrate(text: &[u8]) -> Result<Map<String, Value>> {
     let old: OldManifest = serde_json::from_slice(text)?;
     let tasks = old.tasks()?;
     let base = old.arms.get(&Role::Base).map(|arm| &arm.facts);
@@ -62,31 +55,22 @@ pub fn migrate(text: &[u8]) -> Result<Manifest> {
         shard: old.shard,
         cap: old.follow_up_cap,
         coins: old.seed,
+        // Format 1 gave each direction the whole of alpha, half of it for the pack and half for the tasks.
+        exact_level: Some(ALPHA / 2.0),
+        goes_by_the_rate: true,
         ..Plan::new(old.design, base.is_some(), task_plans)
     };
-    Ok(Manifest {
-        format: FORMAT,
-        kind: old.kind(),
-        status: old.status(),
-        plan,
-        stops_early: false,
-        no_sandbox: false,
-        tasks: tasks.iter().map(StoredTask::of).collect(),
-        left_out: Vec::new(),
-        set_aside: Default::default(),
-        conclusion: None,
-        prunecheck: old.prunecheck,
-        started: old.started,
-        seed: old.seed,
-        provider: old.provider,
-        judge: old.judge,
-        arms: old.arms,
-        code: old.code,
-        code_digest: old.code_digest,
-        held_fixed: old.held_fixed,
-        removed: old.removed,
-        packs: old.packs,
-    })
+    let mut manifest: Map<String, Value> = serde_json::from_slice(text)?;
+    let changed = [
+        ("kind", json!(old.kind())),
+        ("status", json!(old.status())),
+        ("plan", json!(plan)),
+        ("tasks", json!(tasks.iter().map(StoredTask::of).collect::<Vec<_>>())),
+        ("left_out", json!([])),
+        ("set_aside", json!([])),
+    ];
+    manifest.extend(changed.map(|(key, value)| (key.into(), value)));
+    Ok(manifest)
 }
 
 impl OldManifest {

@@ -1,0 +1,117 @@
+//! One version of a file as a row of pieces, with what is needed to write some of them out again.
+
+use super::split::{Piece, PieceKind};
+use crate::model::instructions::document::Document;
+use crate::support::text::{self, static_regex};
+use std::collections::HashMap;
+
+pub struct Outline {
+    /// The file's text, with no byte-order mark and with plain line feeds.
+    pub text: String,
+    pub pieces: Vec<Piece>,
+    /// For each piece that is an item of a numbered list, how it is numbered.
+    numberings: Vec<Option<Numbering>>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Numbering {
+    /// The item starts a count at this number.
+    Starts(u64),
+    /// The item's number is one more than that of the item before it.
+    Follows,
+}
+
+/// The number that a list item starts with, and the rest of the item.
+pub fn split_number(item: &str) -> Option<(u64, &str)> {
+    static_regex!(NUMBER, r"^(\d{1,9})[.)]\s");
+    let digits = NUMBER.captures(item)?.get(1)?;
+    Some((digits.as_str().parse().ok()?, &item[digits.end()..]))
+}
+
+impl Outline {
+    pub fn of(bytes: &[u8]) -> Self {
+        let document = Document::parse(text::lossy(bytes), 0);
+        let mut outline =
+            Self { pieces: document.pieces(), text: document.text, numberings: Vec::new() };
+        outline.numberings = outline.find_numberings();
+        outline
+    }
+
+    /// A piece as it is written.
+    pub fn source(&self, piece: usize) -> &str {
+        &self.text[self.pieces[piece].range.clone()]
+    }
+
+    /// A piece's text without what rewrapping or renumbering would change.
+    pub fn essence(&self, piece: usize) -> String {
+        let source = self.source(piece);
+        let source = split_number(source).map_or(source, |(_, rest)| rest);
+        source.split_whitespace().filter(|word| *word != ">").collect::<Vec<_>>().join(" ")
+    }
+
+    /// The white space before a piece. The position after the last piece gives that at the file's end.
+    pub fn gap_before(&self, piece: usize) -> &str {
+        let start = piece.checked_sub(1).map_or(0, |above| self.pieces[above].range.end);
+        let end = self.pieces.get(piece).map_or(self.text.len(), |it| it.range.start);
+        &self.text[start..end]
+    }
+
+    /// How many line breaks keep a piece apart from what comes before it: none within a line, and two
+    /// for a blank line.
+    pub fn breaks_before(&self, piece: usize) -> usize {
+        match self.pieces.get(piece) {
+            Some(own) if piece > 0 && !own.starts_a_block => {
+                self.gap_before(piece).matches('\n').count().min(2)
+            }
+            _ => 2,
+        }
+    }
+
+    /// The indentation, or the marks of a quotation, on the line that a piece starts in.
+    pub fn margin(&self, piece: usize) -> &str {
+        let before = &self.text[..self.pieces[piece].range.start];
+        let line = before.rsplit('\n').next().unwrap_or_default();
+        &line[..line.len() - line.trim_start_matches([' ', '\t', '>']).len()]
+    }
+
+    pub fn numbering(&self, piece: usize) -> Option<Numbering> {
+        self.numberings[piece]
+    }
+
+    /// A list that gives every item the same number is left as it is.
+    fn find_numberings(&self) -> Vec<Option<Numbering>> {
+        let mut numberings = vec![None; self.pieces.len()];
+        // For each depth of list: the last numbered item, and its number.
+        let mut last_items: HashMap<usize, (usize, u64)> = HashMap::new();
+        for piece in 0..self.pieces.len() {
+            let starts_a_line = piece == 0 || self.gap_before(piece).contains('\n');
+            let number = split_number(self.source(piece)).filter(|_| starts_a_line);
+            let Some((number, _)) = number else { continue };
+            numberings[piece] = match last_items.insert(self.margin(piece).len(), (piece, number)) {
+                Some((_, last)) if number == last + 1 => Some(Numbering::Follows),
+                Some((above, last)) if number == last && above + 1 == piece => {
+                    numberings[above] = None;
+                    None
+                }
+                _ => Some(Numbering::Starts(number)),
+            };
+        }
+        numberings
+    }
+
+    /// For each piece, whether it is a frame that holds something, and only pieces of this kind.
+    pub fn frames_only(&self, is_of_the_kind: impl Fn(usize) -> bool) -> Vec<bool> {
+        let mut holds_one = vec![false; self.pieces.len()];
+        let mut holds_another = vec![false; self.pieces.len()];
+        for (position, piece) in self.pieces.iter().enumerate().rev() {
+            let Some(frame) = piece.frame.filter(|_| piece.kind != PieceKind::Divider) else {
+                continue;
+            };
+            holds_one[frame] = true;
+            holds_another[frame] |= !is_of_the_kind(position) || holds_another[position];
+        }
+        (0..self.pieces.len())
+            .map(|piece| is_of_the_kind(piece) && holds_one[piece] && !holds_another[piece])
+            .collect()
+    }
+}

@@ -1,0 +1,97 @@
+//! Splits a paragraph into sentences, in the same way wherever its lines are wrapped.
+
+use super::labels;
+use crate::model::instructions::document::{Block, Seam};
+use crate::support::text::static_regex;
+use std::ops::Range;
+
+/// One or more sentences of a paragraph.
+#[derive(Debug, Clone)]
+pub struct Stretch {
+    /// Where its words lie in the paragraph's cell.
+    pub words: Range<usize>,
+    /// Where it is written in the document.
+    pub range: Range<usize>,
+}
+
+/// Where each sentence of a text lies. A full stop inside code ends no sentence.
+pub fn sentences(text: &str) -> impl Iterator<Item = Range<usize>> {
+    let mut ends = Vec::new();
+    let mut in_code = false;
+    for (at, character) in text.char_indices() {
+        in_code ^= character == '`';
+        if !in_code && ".!?".contains(character) && ends_a_sentence(&text[..at], &text[at + 1..]) {
+            ends.push(at + 1);
+        }
+    }
+    let mut start = 0;
+    ends.into_iter().chain([text.len()]).map(move |end| std::mem::replace(&mut start, end)..end)
+}
+
+/// Whether the full stop between these two texts ends a sentence.
+fn ends_a_sentence(before: &str, after: &str) -> bool {
+    after.starts_with(' ')
+        && !after.trim_start().starts_with(char::is_lowercase)
+        && !["e.g", "i.e", "vs"].iter().any(|short| before.ends_with(short))
+}
+
+/// The sentences of a paragraph in `text`. A label in bold, such as `**Build:**`, starts one too.
+pub fn of_paragraph(block: &Block, text: &str) -> Vec<Stretch> {
+    let cell = &block.cells[0];
+    let mut ends: Vec<usize> = sentences(cell).map(|sentence| sentence.end).collect();
+    let labels = block.bold.iter().filter(|bold| labels::opens_an_entry(cell, bold));
+    ends.extend(labels.filter_map(|bold| bold.start.checked_sub(1)));
+    ends.sort();
+
+    let mut stretches = Vec::new();
+    let mut rest = Stretch { words: 0..cell.len(), range: block.range.clone() };
+    for seam in block.seams.iter().filter(|seam| ends.binary_search(&seam.offset).is_ok()) {
+        let words = rest.words.start..seam.offset;
+        if cell[words.clone()].trim().is_empty() {
+            continue;
+        }
+        stretches.push(Stretch { words, range: rest.range.start..seam.range.start });
+        rest.words.start = seam.offset;
+        rest.range.start = start_after(seam, text);
+    }
+    if !cell[rest.words.clone()].trim().is_empty() {
+        stretches.push(rest);
+    }
+    stretches
+}
+
+/// Where the words after a seam start. A new line of a quotation starts with `>`.
+fn start_after(seam: &Seam, text: &str) -> usize {
+    let rest = &text[seam.range.end..];
+    let is_a_line_break = text[seam.range.clone()].contains('\n');
+    let is_margin = |c: char| c == ' ' || c == '\t' || c == '>' && is_a_line_break;
+    text.len() - rest.trim_start_matches(is_margin).len()
+}
+
+/// Joins each sentence that only explains or qualifies to the one before it, and a title to the
+/// sentence after it. What is left is one stretch for each instruction.
+pub fn instructions(block: &Block, sentences: Vec<Stretch>) -> Vec<Stretch> {
+    let mut joined: Vec<Stretch> = Vec::new();
+    for sentence in sentences {
+        let is_an_instruction = stands_alone(block.cells[0][sentence.words.clone()].trim());
+        match joined.last_mut() {
+            Some(last) if !is_an_instruction || labels::is_a_title(block, &last.words) => {
+                last.words.end = sentence.words.end;
+                last.range.end = sentence.range.end;
+            }
+            _ => joined.push(sentence),
+        }
+    }
+    joined
+}
+
+fn stands_alone(sentence: &str) -> bool {
+    static_regex!(
+        LEANS_BACK,
+        r"(?i)^\W*(this|that|these|those|it|its|they|them|both|such|otherwise|then|so|but|and|or|instead|because|see|note|for example|for instance|e\.g|if so|if not|in that case)\b"
+    );
+    static_regex!(DESCRIBES, r"(?i)^\W*(the|an?|our|we|there|most|many|some)\b");
+    sentence.contains(' ')
+        && !LEANS_BACK.is_match(sentence)
+        && (!DESCRIBES.is_match(sentence) || labels::DEMANDS.is_match(sentence))
+}
