@@ -3,6 +3,7 @@
 # It expects SmolLM2-360M-Instruct from llama.cpp at $URL, and makes these tags:
 #   full       nine sections of instructions      no-pnpm    without the rule about pnpm
 #   no-style   without the section on style       nudge-*    that rule as a nudge, in each placement
+#   pruned     without the rules on pnpm, on the language of answers and on dates
 set -euo pipefail
 url=${URL:-http://127.0.0.1:18431/v1}
 mkdir "${1:?usage: examples/local-model.sh DIR}" && cd "$1"
@@ -29,7 +30,10 @@ tasks:
     checks: { uses-pnpm: { says: pnpm, rule: Always answer with pnpm } }
   - id: capital
     prompt: What is the capital of France?
-    checks: { right: { says: Paris } }
+    checks:
+      occasion: { says: Paris }
+      english: { matches: '(?i)\b(the|is|of)\b', rule: Answer in English }
+      dated: { matches: '\d{4}-\d\d-\d\d', when: { matches: '\d{4}' }, rule: Write dates as year }
   - id: sum
     prompt: What is 2 + 2?
     checks: { right: { matches: '(?i)4|four' } }
@@ -50,10 +54,10 @@ instructions() {
   printf '## %s\n%s\n\n' Branches "Branch from main." Reviews "Every change needs one review." Releases "Releases go out on Tuesdays."
   [ "$1" = no-style ] || printf '## Style\nIndent with two spaces.\n\n'
   printf '## %s\n%s\n\n' Logs "Keep names out of the logs." Tests "Write a test for each fix."
-  [ "$1" = no-pnpm ] || printf '## Packages\n%s\n\n' "$pnpm"
-  printf '## %s\n%s\n\n' Dates "Write dates as year, month, day." Support "Support is open until five."
+  [ "$1" = no-pnpm ] || [ "$1" = pruned ] || printf '## Packages\n%s\n\n' "$pnpm"
+  [ "$1" = pruned ] || printf '## %s\n%s\n\n' Dates "Write dates as year, month, day." Language "Answer in English."
 }
-for tag in full no-style no-pnpm; do
+for tag in full no-style pruned no-pnpm; do
   instructions "$tag" > AGENTS.md
   save "$tag"
 done

@@ -1,7 +1,7 @@
 //! What the samples show of each task and of the pack, before it is turned into a verdict.
 
 use super::slot::Direction;
-use super::{PerTask, Plan, TaskId};
+use super::{Outage, PerTask, Plan, TaskId};
 use crate::model::outcome::Checks;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -59,18 +59,6 @@ pub struct Evidence {
 }
 
 pub type FreshStarts = BTreeMap<TaskId, u32>;
-
-/// A stretch of samples in which the agent did nothing that a check needs, in either arm.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Outage {
-    #[default]
-    None,
-    /// It ended, and no task was cleared on its samples.
-    Passed { samples: usize },
-    /// The run ended in it.
-    Lasting,
-}
 
 impl Evidence {
     /// Before any sample.

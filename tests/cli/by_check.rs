@@ -131,15 +131,22 @@ fn a_task_has_one_threshold_and_its_own_comes_before_the_packs() {
 #[test]
 fn a_dry_run_allows_for_the_checks_and_after_a_run_for_their_rates() {
     let (project, _server) = dense("", |check, _| if check % 3 == 1 { 0.65 } else { 0.97 });
-    let expected = || number(&project.json("compare old new --dry-run", 0)["samples"]["expected"]);
+    let forecast = || project.json("compare old new --task t0 --dry-run", 0);
     let taken = |seed: u32| {
-        number(
-            &project.run(&format!("compare old new -j 1 --seed {seed} --format json")).json()["samples_run"],
-        )
+        let line = format!("compare old new --task t0 -j 1 --seed {seed} --format json");
+        let result = project.run(&line).json();
+        (number(&result["samples_run"]), project.root.join(result["run"].as_str().unwrap()))
     };
-    assert!(expected() >= 1.5 * 24.0);
+    assert!(number(&forecast()["samples"]["expected"]) >= 1.5 * 6.0);
     taken(1);
-    let (expected, taken) = (expected(), taken(2));
-    assert!(expected <= 2.0 * taken && taken <= 2.0 * expected, "{expected} against {taken}");
-    assert!(number(&project.json("compare old new --dry-run", 0)["detectable_drop"]["task"]) < 1.0);
+    let forecast = forecast();
+    let mut mean = 0.0;
+    for seed in 2..12 {
+        let (samples, run) = taken(seed);
+        std::fs::remove_dir_all(run).unwrap();
+        mean += samples / 10.0;
+    }
+    let expected = number(&forecast["samples"]["expected"]);
+    assert!(expected <= 2.0 * mean && mean <= 2.0 * expected, "{expected} against {mean}");
+    assert!(number(&forecast["detectable_drop"]["task"]) < 1.0);
 }

@@ -6,8 +6,8 @@ use crate::model::config::EvalFolder;
 use crate::model::instructions::Extras;
 use crate::model::instructions::Instructions;
 use crate::model::pack::{self, Task};
-use crate::run::results;
-use crate::run::store::{Catalog, FileHashes, Fingerprint, Manifest, hash_of_text};
+use crate::run::results::StoredRuns;
+use crate::run::store::{FileHashes, Fingerprint, Manifest, hash_of_text};
 use crate::statistics::Verdict;
 use crate::support::git::Tree;
 use crate::support::{path, text};
@@ -188,15 +188,14 @@ impl Change<'_> {
     /// The newest stored run that compared the same two versions after the summary's run, and that
     /// confirms a regression with today's checks.
     fn later_regression(&self, binding: &Binding) -> Option<String> {
-        let mut runs = Catalog::read(self.folder).runs;
-        runs.retain(|run| {
+        let later = StoredRuns::such(self.folder, |run| {
             run.manifest.started > binding.header.started && !run.manifest.provider().simulated
         });
         let is_the_same_change = |other: &Fingerprint| {
             other.base.as_ref().map(|base| &base.files) == binding.base.as_ref()
                 && other.head.files == binding.head
         };
-        let found = results::regressions(runs, self.tasks, is_the_same_change);
+        let found = later.regressions(self.tasks, is_the_same_change);
         Some(found.last()?.0.run.folder_name())
     }
 

@@ -1,10 +1,10 @@
 //! Pass rates and effort across stored runs, with a mark wherever the conditions changed.
 
 use super::figures::weighed;
-use super::{Measure, ScoredRun, effort};
+use super::{Measure, ScoredRun, StoredRuns, effort};
 use crate::model::config::EvalFolder;
 use crate::model::pack::Task;
-use crate::run::store::{Catalog, Difference, Fingerprint, RunKind};
+use crate::run::store::{Difference, Fingerprint, RunKind};
 use crate::statistics::counts::{Count, mean, wilson};
 use crate::statistics::{Role, Rounds, TaskId, Verdict};
 use indexmap::IndexMap;
@@ -81,25 +81,16 @@ struct Standing {
 }
 
 pub fn history(folder: &EvalFolder, today: &[Task], filter: &Filter) -> History {
-    let catalog = Catalog::read(folder);
-    let mut warnings = catalog.warnings();
-    let mut runs = catalog.runs;
-    runs.retain(|run| {
+    let mut stored = StoredRuns::such(folder, |run| {
         let manifest = &run.manifest;
         let is_whole = !manifest.kind.is_ablation() && manifest.plan.shard.is_none();
         is_whole && filter.provider.is_none_or(|name| manifest.provider().name == name)
     });
-    let earlier = runs.len().saturating_sub(filter.last);
+    let earlier = stored.runs.len().saturating_sub(filter.last);
+    stored.runs.drain(..earlier);
     let mut points = Vec::new();
     let mut previous = None;
-    for run in runs.into_iter().skip(earlier) {
-        let run = match run.with_instructions().and_then(|run| ScoredRun::read(run, today)) {
-            Ok(run) => run,
-            Err(error) => {
-                warnings.push(format!("{error:#}; it is left out"));
-                continue;
-            }
-        };
+    for run in stored.scored(today) {
         let mut tasks: Vec<TaskId> = run.tasks.ids().collect();
         tasks.retain(|id| {
             filter.tasks.as_ref().is_none_or(|names| names.contains(&run.tasks[*id].name()))
@@ -110,7 +101,7 @@ pub fn history(folder: &EvalFolder, today: &[Task], filter: &Filter) -> History 
             previous = Some(standing);
         }
     }
-    History { schema: 1, runs: points, earlier, warnings }
+    History { schema: 1, runs: points, earlier, warnings: stored.warnings }
 }
 
 fn point(

@@ -5,16 +5,14 @@ use super::effort::Effort;
 use super::{habits, nudges, skills, turns};
 use crate::model::outcome::Outcome;
 use crate::model::pack::Task;
-use crate::model::transcript::{Cause, Ending, Fault, Nudging};
+use crate::model::transcript::{Ending, Fault, Nudging};
 use crate::run::store::{Line, Run, Sample};
 use crate::score::coverage::Covered;
 use crate::score::{self, Footprint, Scorer};
-use crate::statistics::{PerTask, Plan, Policy, Role, Slot, TaskId, Trials};
+use crate::statistics::{PerTask, Plan, Policy, Role, Silence, Slot, TaskId, Trials};
 use anyhow::{Result, bail};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-/// A run that ends in this many errors in a row may have met an outage.
-pub const SHORTEST_OUTAGE: usize = 2;
 /// A higher round is damage.
 const MOST_ROUNDS: u32 = 1_000_000;
 
@@ -51,6 +49,8 @@ pub struct ScoredRun {
     pub cost: Option<f64>,
     /// What the sandbox refused in samples that did not pass.
     pub refused: BTreeSet<String>,
+    /// The errors that the run ends in.
+    pub silence: Silence,
     pub(super) edits: PerTask<TaskEdit>,
     pub(super) behaviour: Behaviour,
 }
@@ -157,6 +157,7 @@ impl ScoredRun {
             models: BTreeMap::new(),
             cost: None,
             refused: BTreeSet::new(),
+            silence: Silence::default(),
             edits,
             behaviour: Behaviour::default(),
         })
@@ -174,6 +175,7 @@ impl ScoredRun {
         }
         if !sample.fault.as_ref().is_some_and(|fault| fault.cause.is_replaced()) {
             self.trials.set(slot, sample.outcome);
+            self.silence.observe(sample.line.number, sample.fault.as_ref().map(|it| &*it.message));
             self.edits[slot.task].note(digest.stored, sample.outcome);
         }
         self.stopped[slot.task] += usize::from(digest.is_stopped);
@@ -237,21 +239,6 @@ impl ScoredRun {
         let mut plan = self.plan.clone();
         plan.extend(self.samples.len(), 2 * self.samples.len());
         !Policy::new(&plan).wanted(&self.trials).is_empty()
-    }
-
-    /// The numbers of the samples after the last that got an answer, if they look like an outage.
-    pub fn closing_errors(&self) -> Vec<usize> {
-        let answered = self.samples.values().filter(|sample| sample.fault.is_none());
-        let last_answer = answered.map(|sample| sample.line.number).max().unwrap_or(0);
-        let errors = self
-            .samples
-            .values()
-            .filter(|sample| sample.fault.as_ref().is_some_and(|it| it.cause == Cause::Sample));
-        let numbers: Vec<usize> = errors
-            .map(|sample| sample.line.number)
-            .filter(|number| *number > last_answer)
-            .collect();
-        if numbers.len() >= SHORTEST_OUTAGE { numbers } else { Vec::new() }
     }
 }
 

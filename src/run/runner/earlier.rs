@@ -3,8 +3,8 @@
 use crate::model::config::EvalFolder;
 use crate::model::outcome::Checks;
 use crate::model::pack::Task;
-use crate::run::results::{self, ScoredRun};
-use crate::run::store::{Catalog, Difference, Fingerprint, InstructionSet, Manifest, Run};
+use crate::run::results::{ScoredRun, StoredRuns};
+use crate::run::store::{Difference, Fingerprint, InstructionSet, Manifest};
 use crate::statistics::{
     Change, Design, History, Outage, PerTask, Role, Rounds, Ruling, TaskHistory, TaskId,
     TaskVerdict,
@@ -15,9 +15,9 @@ const MOST_RUNS: usize = 8;
 /// For each task. Older samples may be of a model that has changed since.
 const MOST_SAMPLES: usize = 12;
 
-/// The stored runs with the same provider and model as this one, newest first.
-pub(super) fn alike(runs: Vec<Run>, manifest: &Manifest) -> impl Iterator<Item = Run> {
-    runs.into_iter().rev().filter(|run| {
+/// The stored runs with the same provider and model as this one.
+pub(super) fn alike(folder: &EvalFolder, manifest: &Manifest) -> StoredRuns {
+    StoredRuns::such(folder, |run| {
         let differences = run.manifest.provider().differences(manifest.provider());
         !differences.iter().any(|it| *it == Difference::Provider || it.is_model())
     })
@@ -37,25 +37,26 @@ struct Known {
 /// Adds what the stored runs say to a new run that has a base.
 pub(super) fn recall(folder: &EvalFolder, manifest: &mut Manifest, tasks: &PerTask<Task>) {
     let Some(base) = manifest.base().map(InstructionSet::of) else { return };
-    let runs: Vec<Run> = alike(Catalog::read(folder).runs, manifest).collect();
+    let mut stored = alike(folder, manifest);
+    stored.runs.retain(|run| !run.manifest.kind.is_ablation());
     if manifest.plan.design != Design::Fixed {
-        manifest.plan.history = history(&runs, &base, tasks);
+        manifest.plan.history = history(&mut stored, &base, tasks);
     }
     if manifest.plan.compares {
-        recall_regressions(runs, manifest, tasks);
+        recall_regressions(stored, manifest, tasks);
     }
 }
 
 /// Notes each regression that a run of this very comparison confirmed, so that repeating a run until it
 /// is green does not work. A new version of the agent's CLI does not make it another comparison.
-fn recall_regressions(runs: Vec<Run>, manifest: &mut Manifest, tasks: &PerTask<Task>) {
+fn recall_regressions(stored: StoredRuns, manifest: &mut Manifest, tasks: &PerTask<Task>) {
     let own = Fingerprint::of(manifest);
     let is_the_same = |other: &Fingerprint| {
         let differences = other.provider.differences(&own.provider);
         other.has_the_arms_of(&own)
             && differences.iter().all(|it| matches!(it, Difference::AgentVersion { .. }))
     };
-    for (run, ruling) in results::regressions(runs, tasks.as_slice(), is_the_same) {
+    for (run, ruling) in stored.regressions(tasks.as_slice(), is_the_same) {
         let history = &mut manifest.plan.history;
         let mut bears_on_this_run = ruling.pack == TaskVerdict::Regression;
         history.pack_regressed |= bears_on_this_run;
@@ -77,15 +78,13 @@ fn recall_regressions(runs: Vec<Run>, manifest: &mut Manifest, tasks: &PerTask<T
     }
 }
 
-/// `runs` are newest first. One that does not open is passed over, since history only steers.
-fn history(runs: &[Run], base: &InstructionSet, tasks: &PerTask<Task>) -> History {
+/// A run that does not open is passed over, since history only steers.
+fn history(stored: &mut StoredRuns, base: &InstructionSet, tasks: &PerTask<Task>) -> History {
     let ids: HashMap<String, TaskId> = tasks.with_ids().map(|(id, it)| (it.name(), id)).collect();
     let mut known = tasks.map(|_| Known::default());
     let mut suspects_the_pack = None;
 
-    for run in runs.iter().filter(|run| !run.manifest.kind.is_ablation()).take(MOST_RUNS).cloned() {
-        let scored = run.with_instructions().and_then(|run| ScoredRun::read(run, tasks.as_slice()));
-        let Ok(run) = scored else { continue };
+    for run in stored.scored(tasks.as_slice()).rev().take(MOST_RUNS) {
         let ruling = run.ruling();
         if run.plan.compares && ruling.evidence.drops.pack != Change::Pending {
             suspects_the_pack.get_or_insert(ruling.evidence.drops.pack != Change::Cleared);

@@ -4,16 +4,16 @@ use super::{Caps, Experiment, earlier};
 use crate::model::config::EvalFolder;
 use crate::model::outcome::{Checks, Outcome};
 use crate::run::results::{Measure, ScoredRun};
-use crate::run::store::{Catalog, Run, RunKind};
+use crate::run::store::{Run, RunKind};
 use crate::statistics::counts::{Count, mean};
+use crate::statistics::expectation::{Expectation, PackRates};
 use crate::statistics::simulate::{Simulated, World, mean_samples, share};
 use crate::statistics::{Design, PerArm, PerTask, Plan, Role, TaskId, Verdict, threshold};
 use anyhow::Result;
+use rayon::prelude::*;
 use serde::Serialize;
 use std::collections::HashMap;
 
-/// Taken for a check that no earlier run has sampled.
-const ASSUMED_RATE: f64 = 0.95;
 const POWER: f64 = 0.8;
 const RECENT_RUNS: usize = 5;
 
@@ -81,11 +81,7 @@ impl Experiment {
         let checks = self.tasks.values().map(|task| task.checks.len()).sum::<usize>();
         let simulation = Simulation {
             plan: &plan,
-            checks: self
-                .tasks
-                .with_ids()
-                .map(|(id, task)| earlier.expected(&task.name(), plan.tasks[id].compared_checks()))
-                .collect(),
+            checks: earlier.expected(self),
             repeats: (4_000 / checks.max(first / 6)).clamp(12, 200) as u64,
         };
         let follows_the_policy = plan.shard.is_none() && !self.manifest.kind.is_ablation();
@@ -127,7 +123,7 @@ impl Experiment {
 #[derive(Debug, Clone, Copy)]
 struct Expected {
     check: Checks,
-    rate: f64,
+    rate: Expectation,
     /// The share of samples in which it applies.
     applying: f64,
 }
@@ -146,25 +142,35 @@ struct Simulation<'a> {
 }
 
 impl Simulation<'_> {
-    /// Runs in which head loses this much.
+    /// Runs in which head loses this much. Each has its own guess at the checks' true rates.
     fn runs(&self, drop: f64, target: Target) -> Vec<Simulated> {
+        // A margin is sought only once no drop has been found, and so adds little to the finding.
+        let margin = if drop == 0.0 { self.plan.margin } else { None };
+        let plan = Plan { margin, ..self.plan.clone() };
+        let run = |seed| self.world(drop, target, seed).simulate_from(seed, &plan, 1);
+        (0..self.repeats).into_par_iter().flat_map(run).collect()
+    }
+
+    fn world(&self, drop: f64, target: Target, seed: u64) -> World {
+        let mut random = fastrand::Rng::with_seed(!seed);
         let mut world = World::new(self.checks.map(|_| Vec::new()));
         for (task, checks) in self.checks.with_ids() {
-            for &Expected { check, rate, applying } in checks {
+            for expected in checks {
                 let is_hit = match target {
-                    Target::OneCheck(only_task, only) => (only_task, only) == (task, check),
+                    Target::OneCheck(only_task, only) => {
+                        (only_task, only) == (task, expected.check)
+                    }
                     Target::EveryCheck => true,
                 };
+                let base = expected.rate.draw(&mut random);
                 world.rates[task]
-                    .push(PerArm { base: rate, head: if is_hit { rate - drop } else { rate } });
-                if applying < 1.0 {
-                    world.seldom.push((task, check, applying));
+                    .push(PerArm { base, head: if is_hit { base - drop } else { base } });
+                if expected.applying < 1.0 {
+                    world.seldom.push((task, expected.check, expected.applying));
                 }
             }
         }
-        // A margin is sought only once no drop has been found, and so adds little to the finding.
-        let margin = self.plan.margin.filter(|_| drop == 0.0);
-        world.simulate(&Plan { margin, ..self.plan.clone() }, self.repeats)
+        world
     }
 
     fn samples_if_unchanged(&self) -> usize {
@@ -182,14 +188,20 @@ impl Simulation<'_> {
         }
     }
 
+    /// The check in which a drop would show best. One whose rule was cut comes before any other, since
+    /// that is the drop that a prune risks.
     fn steadiest_check(&self) -> Option<Target> {
-        let all = self
-            .checks
-            .with_ids()
-            .flat_map(|(task, checks)| checks.iter().map(move |it| (task, it)));
-        let (task, best) =
-            all.max_by(|(_, a), (_, b)| (a.rate * a.applying).total_cmp(&(b.rate * b.applying)))?;
-        Some(Target::OneCheck(task, best.check))
+        let mut best = None;
+        for (task, checks) in self.checks.with_ids() {
+            for expected in checks {
+                let is_cut = self.plan.tasks[task].rules.lost.overlaps(expected.check);
+                let rank = (is_cut, expected.rate.mean() * expected.applying);
+                if best.is_none_or(|(best_rank, _)| rank > best_rank) {
+                    best = Some((rank, Target::OneCheck(task, expected.check)));
+                }
+            }
+        }
+        best.map(|(_, target)| target)
     }
 
     fn smallest_drop(&self, target: Target) -> Option<f64> {
@@ -212,15 +224,12 @@ struct Earlier {
 
 impl Earlier {
     fn read(experiment: &Experiment, folder: &EvalFolder) -> Self {
-        let catalog = Catalog::read(folder);
-        let mut earlier = Self { warnings: catalog.warnings(), ..Self::default() };
-        for run in earlier::alike(catalog.runs, &experiment.manifest).take(RECENT_RUNS) {
-            match ScoredRun::read(run, experiment.tasks.as_slice()) {
-                Ok(run) => earlier.add(&run),
-                Err(error) => earlier.warnings.push(format!("{error:#}; it is left out")),
-            }
+        let mut stored = earlier::alike(folder, &experiment.manifest);
+        let mut earlier = Self::default();
+        for run in stored.scored(experiment.tasks.as_slice()).rev().take(RECENT_RUNS) {
+            earlier.add(&run);
         }
-        earlier
+        Self { warnings: stored.warnings, ..earlier }
     }
 
     fn add(&mut self, run: &ScoredRun) {
@@ -242,20 +251,24 @@ impl Earlier {
         }
     }
 
-    /// One entry for each of these checks of a task. A few earlier samples move the assumed rate only a little.
-    fn expected(&self, task: &str, checks: Checks) -> Vec<Expected> {
-        let outcomes = self.outcomes.get(task).map_or(&[][..], Vec::as_slice);
-        let expect = |check| {
-            let count: Count =
-                outcomes.iter().filter_map(|outcome| outcome.evidence(check)).collect();
-            let decided = outcomes.iter().filter_map(|outcome| outcome.passes(check)).count();
-            Expected {
-                check,
-                rate: (f64::from(count.passed) + 2.0 * ASSUMED_RATE) / f64::from(count.scored + 2),
-                applying: if decided == 0 { 1.0 } else { f64::from(count.scored) / decided as f64 },
+    /// What to expect of each check that the arms are compared on.
+    fn expected(&self, experiment: &Experiment) -> PerTask<Vec<Expected>> {
+        let mut seen = experiment.tasks.map(|_| Vec::new());
+        for (id, task) in experiment.tasks.with_ids() {
+            let outcomes = self.outcomes.get(&task.name()).map_or(&[][..], Vec::as_slice);
+            for check in experiment.manifest.plan.tasks[id].compared_checks().each() {
+                let applied: Count = outcomes.iter().filter_map(|it| it.evidence(check)).collect();
+                let decided = outcomes.iter().filter_map(|it| it.passes(check)).count();
+                let applying =
+                    if decided == 0 { 1.0 } else { f64::from(applied.scored) / decided as f64 };
+                seen[id].push((check, applied, applying));
             }
-        };
-        checks.each().map(expect).collect()
+        }
+        let counts: Vec<Count> = seen.values().flatten().map(|(_, count, _)| *count).collect();
+        let pack = PackRates::of(&counts);
+        let expect =
+            |&(check, count, applying): &_| Expected { check, rate: pack.expect(count), applying };
+        seen.map(|checks| checks.iter().map(expect).collect())
     }
 
     fn values(&self, wanted: Measure) -> impl Iterator<Item = f64> {

@@ -1,7 +1,6 @@
 //! Tells from a run's errors when it is no use going on.
 
-use crate::run::results::SHORTEST_OUTAGE;
-use crate::statistics::{Purpose, Role, Stop};
+use crate::statistics::{Purpose, Role, Silence, Stop};
 use std::time::{Duration, Instant};
 
 /// This many errors in a row are no accident of single samples.
@@ -23,9 +22,8 @@ pub struct Health {
     has_scored: bool,
     /// The samples so far, until one is scored.
     errors_from_the_start: usize,
-    /// Why each of the latest samples in a row has no answer.
-    unanswered: Vec<String>,
-    /// How many of those were not taken in the knowledge that they might fail.
+    pub silence: Silence,
+    /// How many of its samples were not taken in the knowledge that they might fail.
     unforeseen: usize,
     lost_in_a_row: u32,
     /// Why a slot of this wave was left empty.
@@ -35,20 +33,30 @@ pub struct Health {
 }
 
 impl Health {
-    /// Notes a sample that keeps its slot, and says if the run should stop.
-    pub fn keep(&mut self, answer: Answer, role: Role, purpose: Purpose) -> Option<Stop> {
+    /// Notes the sample with this number, which keeps its slot, and says if the run should stop.
+    pub fn keep(
+        &mut self,
+        number: usize,
+        answer: Answer,
+        role: Role,
+        purpose: Purpose,
+    ) -> Option<Stop> {
         self.lost_in_a_row = 0;
         self.overloaded_since = None;
         self.has_scored |= matches!(answer, Answer::Scored);
         self.errors_from_the_start += usize::from(!self.has_scored);
         if let Answer::Missing(why) = answer {
-            self.unanswered.push(why);
+            self.silence.observe(number, Some(&why));
             // An agent may well crash again, or crash for want of a section that was cut.
             let is_foreseen = purpose == Purpose::MakingUp || matches!(role, Role::Variant(_));
             self.unforeseen += usize::from(!is_foreseen);
-            return self.outage().filter(|_| self.unforeseen >= TOO_MANY_ERRORS);
+            return if self.unforeseen >= TOO_MANY_ERRORS {
+                self.silence.as_a_stop()
+            } else {
+                None
+            };
         }
-        self.unanswered.clear();
+        self.silence.observe(number, None);
         self.unforeseen = 0;
         match answer {
             Answer::Undecided(why)
@@ -77,14 +85,5 @@ impl Health {
     /// A wave with an empty slot cannot be built on.
     pub fn end_wave(&mut self) -> Option<Stop> {
         self.lost.take().map(Stop::Fault)
-    }
-
-    /// Something, if the latest samples all have no answer.
-    pub fn outage(&self) -> Option<Stop> {
-        self.unanswered
-            .last()
-            .filter(|_| self.unanswered.len() >= SHORTEST_OUTAGE)
-            .cloned()
-            .map(Stop::Outage)
     }
 }

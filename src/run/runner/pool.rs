@@ -129,7 +129,7 @@ impl<'a> Runner<'a> {
 
     /// The outage that the run ended in, if it did.
     pub fn closing_outage(&self) -> Option<Stop> {
-        self.shared().health.outage()
+        self.shared().health.silence.as_a_stop()
     }
 
     /// The status that this ruling gives each of the run's rules.
@@ -249,11 +249,11 @@ impl<'a> Runner<'a> {
             if self.sampler.cancel.is_set() {
                 break;
             }
-            self.store(&taken)?;
+            let number = self.store(&taken)?;
             let fault =
                 taken.sample.transcript.ending.fault().filter(|fault| fault.cause.is_replaced());
             let Some(fault) = fault else {
-                self.keep(slot, &taken, purpose);
+                self.keep(slot, number, &taken, purpose);
                 break;
             };
             let met = *first_fault.get_or_insert_with(Instant::now);
@@ -281,7 +281,8 @@ impl<'a> Runner<'a> {
         replacements < REPLACEMENTS
     }
 
-    fn store(&self, taken: &Taken) -> Result<()> {
+    /// Gives the sample's number in the run.
+    fn store(&self, taken: &Taken) -> Result<usize> {
         let line = serde_json::to_string(&taken.sample)?;
         let transcript = &taken.sample.transcript;
         let mut shared = self.shared();
@@ -290,10 +291,10 @@ impl<'a> Runner<'a> {
         if transcript.seconds.is_some_and(|seconds| seconds > WORTH_SYNCING_SECONDS) {
             shared.writer.make_durable()?;
         }
-        Ok(())
+        Ok(shared.writer.count())
     }
 
-    fn keep(&self, slot: Slot, taken: &Taken, purpose: Purpose) {
+    fn keep(&self, slot: Slot, number: usize, taken: &Taken, purpose: Purpose) {
         let transcript = &taken.sample.transcript;
         let outcome = taken.score.outcome;
         let passed = outcome.passes(self.trials[slot.task].plan.compared);
@@ -326,7 +327,7 @@ impl<'a> Runner<'a> {
         let has_more_to_spend =
             shared.queue.has_groups_waiting() || purpose != Purpose::FirstRounds;
         if let Some(stop) =
-            shared.health.keep(answer, slot.role, purpose).filter(|_| has_more_to_spend)
+            shared.health.keep(number, answer, slot.role, purpose).filter(|_| has_more_to_spend)
         {
             shared.queue.stop_after_admitted(stop);
         }
@@ -359,10 +360,9 @@ impl Shared {
 /// samples are taken anew. An inconclusive run may go on for as long as the new caps allow.
 fn reopen(run: Run, caps: &Caps) -> Result<Run> {
     let scored = ScoredRun::read(run, &[])?;
-    let closing_errors = scored.closing_errors();
     let mut run = scored.run;
     caps.extend(&mut run.manifest, scored.samples.len());
-    run.manifest.set_aside.extend(closing_errors);
+    run.manifest.set_aside.extend(scored.silence.samples());
     run.manifest.plan.adopt_todays_policy();
     run.manifest.status = Status::Running;
     run.manifest.conclusion = None;

@@ -6,16 +6,17 @@ mod bank;
 mod draw;
 mod inquiry;
 mod lead;
-mod outage;
 mod tally;
 
-use super::evidence::{FreshStarts, Outage};
+use super::evidence::FreshStarts;
+use super::outage::{Health, Watch};
 use super::slot::Direction;
-use super::{Change, Design, Evidence, Group, PerArm, PerTask, Plan, Role, Rounds, Slot, TaskId};
+use super::{
+    Change, Design, Evidence, Group, Outage, PerArm, PerTask, Plan, Role, Rounds, Slot, TaskId,
+};
 use super::{Trials, errors, exact, margin, rule_status, threshold};
 use draw::{Draw, Way};
 use inquiry::{Inquiry, Wish};
-use outage::{Health, Watch};
 use tally::Tally;
 
 /// Raise this with any change to what the policy or the ablation's search asks for: follow-up can

@@ -1,11 +1,59 @@
-//! Watches for an outage that is scored as failures, such as an agent that only says "Overloaded".
+//! Outages: stretches of samples that say nothing of the instructions, because the agent was not working.
 //!
-//! Base and head fail alike in one, which would clear a broken task. So its samples are left out of
-//! what steers. Bets on them stand, since the coin keeps those fair.
+//! An outage shows in one of two ways. The provider may give no answer, which is a `Silence`: the run
+//! stops, and takes those samples again when it is resumed. Or the agent may answer with something like
+//! "Overloaded", which is scored as failures, and which the policy's `Watch` looks for. Base and head fail
+//! alike then, which would clear a broken task, so those samples are left out of what steers. Bets on
+//! them stand, since the coin keeps those fair.
 
+use super::counts::Count;
+use super::{PerArm, PerTask, Plan, Role, Slot, Stop, TaskId};
 use crate::model::outcome::Outcome;
-use crate::statistics::counts::Count;
-use crate::statistics::{Outage, PerArm, PerTask, Plan, Role, Slot, TaskId};
+use serde::{Deserialize, Serialize};
+
+/// A run that ends in this many errors in a row may have met an outage.
+const SHORTEST_SILENCE: usize = 2;
+
+/// The samples that have got no answer since the last one that did.
+#[derive(Debug, Clone, Default)]
+pub struct Silence {
+    /// Each sample's number in its run, with why it has no answer.
+    errors: Vec<(usize, String)>,
+}
+
+impl Silence {
+    /// Takes in the run's next sample, with its error if it has no answer.
+    pub fn observe(&mut self, number: usize, error: Option<&str>) {
+        match error {
+            Some(why) => self.errors.push((number, why.into())),
+            None => self.errors.clear(),
+        }
+    }
+
+    /// The numbers of its samples, if it is long enough to be taken for an outage.
+    pub fn samples(&self) -> Vec<usize> {
+        let numbers = self.errors.iter().map(|(number, _)| *number);
+        if self.errors.len() >= SHORTEST_SILENCE { numbers.collect() } else { Vec::new() }
+    }
+
+    /// The reason to stop that it gives, if it is that long.
+    pub fn as_a_stop(&self) -> Option<Stop> {
+        let (_, why) = self.errors.last()?;
+        (self.errors.len() >= SHORTEST_SILENCE).then(|| Stop::Outage(why.clone()))
+    }
+}
+
+/// A stretch of samples in which the agent did nothing that a check needs.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Outage {
+    #[default]
+    None,
+    /// It ended, and no task was cleared on its samples.
+    Passed { samples: usize },
+    /// The run ended in it.
+    Lasting,
+}
 
 // A streak is measured by the passes that were to be expected of its samples.
 /// After this many, the run does not end before something passes again.
