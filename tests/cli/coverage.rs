@@ -27,7 +27,10 @@ fn a_rule_is_a_bullet_with_its_children_a_row_or_a_block_and_never_a_label() {
     let texts = each(&changed(before, "# Rules\n").json("audit --base old", 0), "text");
     let texts: Vec<&str> = texts.as_array().unwrap().iter().flat_map(Value::as_str).collect();
     assert_eq!(texts.len(), 3, "{texts:?}");
-    assert!(texts[0].starts_with("Before a release") && texts[0].ends_with("tag it"), "{texts:?}");
+    assert!(
+        texts[0].starts_with("Testing: Before a release") && texts[0].ends_with("tag it"),
+        "{texts:?}"
+    );
     assert!(texts[1].contains("payments") && texts[2].contains("make test"), "{texts:?}");
 }
 

@@ -58,6 +58,8 @@ pub struct Block {
     /// Its words without emphasis or links, with code spans in backticks; one text for each cell.
     pub cells: Vec<String>,
     pub mentions: Vec<Mention>,
+    /// Whether it is one line of raw HTML, which has the shape of code.
+    pub is_html: bool,
     /// The stretches of its first cell that are set in bold.
     pub bold: Vec<Range<usize>>,
     /// The places at which a paragraph could be cut in two without breaking its markup.

@@ -79,6 +79,7 @@ impl Reader<'_> {
             section,
             cells,
             mentions: Vec::new(),
+            is_html: false,
             bold: Vec::new(),
             seams: Vec::new(),
         });
@@ -157,31 +158,15 @@ impl Reader<'_> {
             // `skills/<name>/SKILL.md` parses as a tag between two texts.
             Event::InlineHtml(tag) if !tag.starts_with("<!--") => self.write(&tag),
             Event::Html(html) if !self.is_in_a_note(range.start) && self.open.is_empty() => {
-                self.start_line_of_html(range);
+                self.start(Shape::Code, range);
+                if let Some(block) = self.block() {
+                    block.is_html = true;
+                }
                 self.words(&html, line);
                 self.open.pop();
             }
             Event::SoftBreak | Event::HardBreak => self.write(" "),
             _ => {}
-        }
-    }
-
-    /// Each line of raw HTML is a block, unless it goes on with a sentence of the line before it.
-    fn start_line_of_html(&mut self, range: Range<usize>) {
-        static_regex!(OPENS, r"^\s*(<|[-*+] |\d+[.)] )");
-        let text = self.text;
-        let goes_on = self.blocks.last().is_some_and(|above| {
-            above.shape == Shape::Code
-                && above.range.end == range.start
-                && !text[above.range.clone()].trim_end().ends_with(['.', '!', '?', '>'])
-                && !OPENS.is_match(&text[range.clone()])
-        });
-        if goes_on {
-            let above = self.blocks.len() - 1;
-            self.blocks[above].range.end = range.end;
-            self.open.push(above);
-        } else {
-            self.start(Shape::Code, range);
         }
     }
 

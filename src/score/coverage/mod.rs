@@ -7,7 +7,7 @@ mod listing;
 
 pub use listing::{ListedRule, RuleList, RuleLists};
 
-use crate::model::instructions::rules::{Fate, Found, Rule, Rulebook, key, names_section};
+use crate::model::instructions::rules::{Fate, Found, Rule, Rulebook, identity, names_section};
 use crate::model::pack::{Check, Packs, SkipReason, SkipTarget, Task, Test};
 use crate::statistics::RuleChanges;
 use crate::support::text;
@@ -120,7 +120,7 @@ impl<'a> Coverage<'a> {
         let mut by_heir: HashMap<String, Vec<usize>> = HashMap::new();
         for (position, Covered { rule, .. }) in rules.values().enumerate() {
             if let (Fate::Reworded | Fate::Moved, Some(heir)) = (rule.fate, &rule.nearest) {
-                by_heir.entry(key(&heir.text)).or_default().push(position);
+                by_heir.entry(identity(&heir.text)).or_default().push(position);
             }
         }
         let listed = rules.keys().cloned().collect();

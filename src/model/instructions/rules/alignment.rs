@@ -4,8 +4,8 @@
 //! with an empty one, and everything else is put back.
 
 use super::outline::Outline;
-use super::split::{Piece, PieceKind};
-use super::writer;
+use super::piece::{Piece, PieceKind};
+use super::{labels, writer};
 use serde::{Deserialize, Serialize};
 use similar::{Algorithm, DiffTag, TextDiff, capture_diff_slices};
 use std::collections::HashMap;
@@ -147,8 +147,36 @@ impl<'a> Alignment<'a> {
         if edits.is_empty() {
             return self.bytes[NEW].into();
         }
+        edits.extend(self.frames_needed_by(&edits));
         let undone = Ranges::of_edits(&edits);
         self.write(|side, piece| undone[side].overlaps(&piece.range) == (side == OLD))
+    }
+
+    /// The edits of the frames without which the pieces that these edits put back would mean something
+    /// else: a frame that is gone though some of its pieces stay, or one that has turned a ban around.
+    fn frames_needed_by(&self, edits: &[Edit]) -> Vec<Edit> {
+        let [put_back, _] = Ranges::of_edits(edits);
+        let [old, new] = &self.outlines;
+        let mut is_needed: Vec<bool> =
+            old.pieces.iter().map(|it| put_back.overlaps(&it.range)).collect();
+        for (position, piece) in old.pieces.iter().enumerate().rev() {
+            if let (true, Some(frame)) = (is_needed[position], piece.frame) {
+                is_needed[frame] = true;
+            }
+        }
+        let mut needed = Vec::new();
+        for entry in &self.entries {
+            let [Some(frame), None] = *entry else { continue };
+            let heir = self.heirs.get(&frame);
+            let forbids = labels::forbids(old.source(frame));
+            let means_the_same =
+                heir.is_some_and(|heir| labels::forbids(new.source(*heir)) == forbids);
+            if is_needed[frame] && self.is_a_lasting_frame(OLD, frame) && !means_the_same {
+                let new = heir.map(|heir| self.range(NEW, *heir));
+                needed.push(Edit { old: Some(self.range(OLD, frame)), new });
+            }
+        }
+        needed
     }
 
     fn range(&self, side: usize, piece: usize) -> Range<usize> {

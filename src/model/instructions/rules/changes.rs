@@ -2,7 +2,7 @@
 
 use super::likeness::{Index, Standing};
 use super::reach::{Hosts, Reach, Side};
-use super::{Destination, Fate, Occurrence, Passage, Rule, counted_once, key};
+use super::{Destination, Fate, Occurrence, Passage, Rule, counted_once, identity, labels};
 use crate::model::instructions::document::Mention;
 use crate::model::instructions::{Instructions, Loaded, is_prose, targets};
 use crate::support::text;
@@ -30,11 +30,10 @@ impl Survivor {
     /// What became of a rule whose own words this one has in the same file. It is `None` unless the
     /// words that introduce it have changed what it says.
     fn fate_in_place(&self, old: &Occurrence) -> Option<Fate> {
-        let forbids =
-            |lead_in: &Option<String>| lead_in.as_deref().is_some_and(text::is_prohibition);
+        let forbids = |lead_in: &Option<String>| lead_in.as_deref().is_some_and(labels::forbids);
         if forbids(&old.lead_in) && !forbids(&self.lead_in) && !text::is_prohibition(&old.words) {
             Some(Fate::Weakened)
-        } else if self.rule.key() != key(&text::excerpt(&old.text(), super::LONGEST_RULE)) {
+        } else if self.rule.key() != identity(&text::excerpt(&old.text(), super::LONGEST_RULE)) {
             Some(Fate::Reworded)
         } else {
             None
@@ -135,14 +134,15 @@ impl Survivors {
         for name in &places {
             let old_keys: Option<HashSet<String>> = (!is_same(name)).then(|| {
                 let old = base.document(name).unwrap_or_default();
-                old.rules().iter().map(|rule| key(&rule.words)).collect()
+                old.rules().iter().map(|rule| identity(&rule.words)).collect()
             });
             let is_near = old_keys.is_some()
                 || survivors.reach.loaded.contains_key(name)
                 || pointed_at.contains(name);
             let document = head.document(name)?;
             for rule in document.rules() {
-                let is_new = old_keys.as_ref().is_some_and(|old| !old.contains(&key(&rule.words)));
+                let is_new =
+                    old_keys.as_ref().is_some_and(|old| !old.contains(&identity(&rule.words)));
                 let survivor = Survivor {
                     rule: Rule::at(name, &document, &rule),
                     words: rule.words,
@@ -156,7 +156,7 @@ impl Survivors {
     }
 
     fn add(&mut self, survivor: Survivor, is_near: bool) {
-        self.by_key.entry(key(&survivor.words)).or_default().push(self.all.len());
+        self.by_key.entry(identity(&survivor.words)).or_default().push(self.all.len());
         if is_near {
             self.index.add(&survivor.words);
             self.indexed.push(self.all.len());
@@ -166,7 +166,7 @@ impl Survivors {
 
     /// The positions of the rules that have just these words.
     fn copies_of(&self, words: &str) -> &[usize] {
-        self.by_key.get(&key(words)).map_or(&[], Vec::as_slice)
+        self.by_key.get(&identity(words)).map_or(&[], Vec::as_slice)
     }
 
     /// Whether each of these hosts reaches one of these rules.

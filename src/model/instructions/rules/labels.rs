@@ -12,36 +12,63 @@ use std::ops::Range;
 const LONGEST_LABEL: usize = 5;
 /// A title that ends in a full stop, such as `**Common mistakes.**`, has at most this many.
 const LONGEST_TITLE: usize = 3;
-/// A list item with fewer words is not understood without the words above its list.
-const SHORTEST_SENTENCE: usize = 4;
 
 static_regex!(pub DEMANDS, r"(?i)\b(must|should|never|always|requires?|needs?)\b");
 
+/// A script that has no spaces has about a word for every two characters.
 fn word_count(words: &str) -> usize {
-    words.split_whitespace().count()
+    let ideographs = words.chars().filter(|c| *c >= '\u{2e80}' && c.is_alphabetic()).count();
+    words.split_whitespace().filter(|word| word.contains(char::is_alphanumeric)).count()
+        + ideographs / 2
 }
 
-/// Whether this part of a block's words is all in bold, but for the punctuation that ends it.
+pub fn ends_in_a_colon(words: &str) -> bool {
+    words.trim_end().ends_with([':', '：'])
+}
+
+/// Whether the letters of this part of a block's words are all in bold.
 fn is_bold(block: &Block, part: &Range<usize>) -> bool {
     let words = &block.cells[0][part.clone()];
-    let start = part.end - words.trim_start().len();
-    let end = part.start + words.trim_end_matches([' ', '.', ':']).len();
+    let is_no_letter = |c: char| !c.is_alphanumeric();
+    let start = part.end - words.trim_start_matches(is_no_letter).len();
+    let end = part.start + words.trim_end_matches(is_no_letter).len();
     block.bold.iter().any(|bold| bold.start <= start && end <= bold.end)
 }
 
+/// Whether these words tell the agent to do something, or not to, without any that follow them.
 fn gives_an_order(words: &str) -> bool {
     static_regex!(
         ORDER,
-        r"(?i)^\W*(add|ask|be|check|commit|do|follow|keep|make|no|prefer|read|run|stay|stop|use|write)[\s:]"
+        r"(?i)(^\W*|: )(add|ask|be|check|commit|do|follow|keep|make|no|prefer|read|run|stay|stop|use|write) |\w (before|after) \w"
     );
-    ORDER.is_match(words) || DEMANDS.is_match(words) || text::is_prohibition(words)
+    let is_an_order =
+        ORDER.is_match(words) || DEMANDS.is_match(words) || text::is_prohibition(words);
+    is_an_order && !is_unfinished(words)
+}
+
+/// Whether these words need a list to finish them, as "Never" and "Do all of the following." do.
+pub fn is_unfinished(words: &str) -> bool {
+    static_regex!(
+        UNFINISHED,
+        r"(?i)\b(never|always|must|not|don.?ts?|dos?|avoid|(the|as) follow(ing|s)( \w+)?|these( \w+)?|below)\W*$"
+    );
+    UNFINISHED.is_match(words)
+}
+
+/// Whether a heading, a lead-in or a table's head turns what stands under it into things not to do.
+pub fn forbids(words: &str) -> bool {
+    static_regex!(
+        FORBIDS,
+        r"(?i)\b(never|not|don.?ts?|avoid|anti-?patterns?|bad|wrong|mistakes|pitfalls|forbidden|prohibited|banned|deprecated|ignore)\b|[❌🚫⛔]"
+    );
+    FORBIDS.is_match(words)
 }
 
 /// Whether this sentence of a block only names what follows, as "Anti-patterns." does.
 pub fn is_a_title(block: &Block, sentence: &Range<usize>) -> bool {
     let words = block.cells[0][sentence.clone()].trim();
     match word_count(words) {
-        1 => true,
+        1 => !words.contains(['`', '/', '@', '<']),
         count => count <= LONGEST_TITLE && is_bold(block, sentence) && !gives_an_order(words),
     }
 }
@@ -50,45 +77,44 @@ pub fn is_a_title(block: &Block, sentence: &Range<usize>) -> bool {
 pub fn is_a_label(block: &Block) -> bool {
     let whole = 0..block.cells[0].len();
     let words = block.cells[0].trim();
-    if word_count(words) > LONGEST_LABEL {
-        false
-    } else if words.ends_with(':') {
-        true
-    } else if let Some(name) = words.strip_suffix('.') {
-        !name.contains(['`', '/', '@']) && is_a_title(block, &whole)
-    } else {
-        is_bold(block, &whole) && !words.contains(['.', '!']) && !text::is_prohibition(words)
-    }
+    let is_a_heading =
+        is_bold(block, &whole) && !words.contains(['.', '!']) && !gives_an_order(words);
+    word_count(words) <= LONGEST_LABEL
+        && (ends_in_a_colon(words) || is_a_heading || is_a_title(block, &whole))
 }
 
 /// Whether a list item that has a list of its own only names that list. An item that names a command
 /// or an occasion says more than that.
 pub fn names_its_list(item: &Block) -> bool {
     static_regex!(SAYS_MORE, r"(?i)`|^(when|before|after|if|while|once|to)\b");
-    is_a_label(item) && !SAYS_MORE.is_match(item.cells[0].trim())
+    let is_set_apart =
+        ends_in_a_colon(&item.cells[0]) || !item.bold.is_empty() || forbids(&item.cells[0]);
+    is_set_apart && is_a_label(item) && !SAYS_MORE.is_match(item.cells[0].trim())
 }
 
-/// Whether this bold part of a paragraph starts an entry, as in `**Build:** run make`.
-pub fn opens_an_entry(cell: &str, bold: &Range<usize>) -> bool {
-    let words = &cell[bold.clone()];
-    let is_followed_by = |mark: &&str| cell[bold.end..].starts_with(*mark);
-    !words.starts_with(char::is_lowercase)
-        && (words.ends_with(':') || [":", " - ", " – ", " — "].iter().any(is_followed_by))
+/// Whether a list item with no list of its own is only a label among its neighbours.
+pub fn labels_its_neighbours(item: &Block) -> bool {
+    !item.bold.is_empty() && item.cells[0].trim_end().ends_with(['.', ':']) && names_its_list(item)
 }
 
-/// Whether a rule would lose some of its meaning without the words that introduce it. Only a whole
-/// sentence under the bare name of a topic would not.
-pub fn needs_its_lead_in(words: &str, lead_in: &str) -> bool {
-    static_regex!(
-        QUALIFIES,
-        r"(?i)\b(not?|don.?ts?|anti|bad|wrong|mistakes?|forbidden|prohibited|banned|except|before|after|when|while|if|unless|only|for|in|on|to)\b"
-    );
-    let is_a_topic = word_count(lead_in) <= LONGEST_TITLE
-        && !gives_an_order(lead_in)
-        && !QUALIFIES.is_match(lead_in);
-    let is_a_sentence =
-        words.starts_with(char::is_uppercase) && word_count(words) >= SHORTEST_SENTENCE;
-    !(is_a_topic && is_a_sentence)
+/// Where each entry starts in a paragraph of entries, such as `**Build:** run make. **Test:** ...`. There
+/// are none unless the paragraph opens with one.
+pub fn entries(block: &Block) -> Vec<usize> {
+    let cell = &block.cells[0];
+    let mark_of = |bold: &Range<usize>| {
+        let after = &cell[cell.floor_char_boundary(bold.end.saturating_sub(1))..];
+        let is_marked =
+            |mark: &&str| after.starts_with(*mark) || cell[bold.end..].starts_with(*mark);
+        [":", " - ", " – ", " — "].into_iter().find(is_marked)
+    };
+    let Some(mark) = block.bold.first().filter(|bold| bold.start == 0).and_then(mark_of) else {
+        return Vec::new();
+    };
+    let labels = block.bold.iter().filter(|bold| mark_of(bold) == Some(mark));
+    labels
+        .map(|bold| bold.start)
+        .filter(|at| !cell[*at..].starts_with(char::is_lowercase))
+        .collect()
 }
 
 /// Whether a paragraph draws a tree of folders with lines such as `├── src/`.
@@ -104,14 +130,14 @@ pub fn lists_folders(list: &[Block]) -> bool {
         let Shape::Item { .. } = item.shape else { return false };
         let words = item.cells[0].trim();
         let (first_word, rest) = words.split_once(' ').unwrap_or((words, ""));
-        let first_word = first_word.trim_matches(['`', ':']);
-        let is_a_path = first_word.trim_end_matches('.').contains(['/', '.']);
-        let mut mentions = item.mentions.iter();
-        let routes = mentions.any(|it| is_prose(&it.text) && !first_word.contains(&it.text));
+        let name = first_word.trim_matches(['`', ':']);
+        let is_a_path =
+            first_word.starts_with('`') || name.trim_end_matches('.').contains(['/', '.']);
+        let routes = item.mentions.iter().any(|it| is_prose(&it.text) && !name.contains(&it.text));
         if !is_a_path || routes || gives_an_order(rest) {
             return false;
         }
-        folders += usize::from(first_word.ends_with('/'));
+        folders += usize::from(name.ends_with('/'));
     }
     folders >= 2
 }

@@ -5,8 +5,11 @@ mod alignment;
 mod changes;
 mod labels;
 mod likeness;
+mod occurrence;
 mod outline;
+mod piece;
 mod reach;
+mod routes;
 mod rulebook;
 mod sentences;
 mod split;
@@ -15,11 +18,12 @@ mod writer;
 
 pub use alignment::{Alignment, Edit, without};
 pub use changes::changes;
+pub use occurrence::Occurrence;
 pub use reach::Side;
-pub use rulebook::{Found, Rulebook, Wanted};
+pub use routes::Wanted;
+pub use rulebook::{Found, Rulebook};
 pub use sentences::sentences;
-pub use split::Occurrence;
-pub use words::{heading_key, holds, key, names_section};
+pub use words::{heading_key, holds, identity, key, names_section};
 
 use super::document::Document;
 use crate::support::text;
@@ -41,7 +45,7 @@ pub struct Rule {
     pub copies: Vec<Place>,
     /// Its section's heading, then those of the sections around that.
     pub headings: Vec<String>,
-    /// Its words, after its lead-in where it needs one.
+    /// Its words, after its lead-in if it has one.
     pub text: String,
     pub fate: Fate,
     pub to: Option<Destination>,
@@ -125,7 +129,7 @@ impl Rule {
 
     /// What tells this rule from any other, however it is wrapped or marked up.
     pub fn key(&self) -> String {
-        key(&self.text)
+        identity(&self.text)
     }
 
     pub fn places(&self) -> impl Iterator<Item = &Place> {

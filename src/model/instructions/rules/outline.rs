@@ -1,6 +1,6 @@
 //! One version of a file as a row of pieces, with what is needed to write some of them out again.
 
-use super::split::{Piece, PieceKind};
+use super::piece::{Piece, PieceKind};
 use crate::model::instructions::document::Document;
 use crate::support::text::{self, static_regex};
 use std::collections::HashMap;
@@ -46,7 +46,13 @@ impl Outline {
     pub fn essence(&self, piece: usize) -> String {
         let source = self.source(piece);
         let source = split_number(source).map_or(source, |(_, rest)| rest);
-        source.split_whitespace().filter(|word| *word != ">").collect::<Vec<_>>().join(" ")
+        let lines = source.lines().map(|line| line.trim_start_matches([' ', '>']));
+        if source.starts_with('|') {
+            // A formatter pads a table's cells and its line of dashes to the widest row.
+            static_regex!(PADDING, r"[\s:-]*\|(\s|-{2,}|:-+:?|-+:)*");
+            return PADDING.replace_all(&lines.collect::<String>(), "|").into_owned();
+        }
+        lines.flat_map(str::split_whitespace).collect::<Vec<_>>().join(" ")
     }
 
     /// The white space before a piece. The position after the last piece gives that at the file's end.

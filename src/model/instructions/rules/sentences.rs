@@ -30,18 +30,27 @@ pub fn sentences(text: &str) -> impl Iterator<Item = Range<usize>> {
 
 /// Whether the full stop between these two texts ends a sentence.
 fn ends_a_sentence(before: &str, after: &str) -> bool {
+    const SHORT_FORMS: [&str; 9] = ["vs", "etc", "cf", "approx", "incl", "Dr", "Mr", "Mrs", "Ms"];
+    let word = before.rsplit([' ', '(']).next().unwrap_or_default();
+    // Such as "e.g" and "U.S".
+    let is_initials = word.contains('.')
+        && word.split('.').all(|part| part.len() == 1 && part.contains(char::is_alphabetic));
     after.starts_with(' ')
         && !after.trim_start().starts_with(char::is_lowercase)
-        && !["e.g", "i.e", "vs"].iter().any(|short| before.ends_with(short))
+        && !is_initials
+        && !SHORT_FORMS.contains(&word)
 }
 
-/// The sentences of a paragraph in `text`. A label in bold, such as `**Build:**`, starts one too.
+/// The sentences of a paragraph in `text`. What a label such as `**In tests only:**` or `[!WARNING]`
+/// opens stays together, since the label bears on all of it.
 pub fn of_paragraph(block: &Block, text: &str) -> Vec<Stretch> {
     let cell = &block.cells[0];
-    let mut ends: Vec<usize> = sentences(cell).map(|sentence| sentence.end).collect();
-    let labels = block.bold.iter().filter(|bold| labels::opens_an_entry(cell, bold));
-    ends.extend(labels.filter_map(|bold| bold.start.checked_sub(1)));
-    ends.sort();
+    let entries = labels::entries(block);
+    let ends: Vec<usize> = if entries.is_empty() && !cell.starts_with("[!") {
+        sentences(cell).map(|sentence| sentence.end).collect()
+    } else {
+        entries.into_iter().filter_map(|start| start.checked_sub(1)).collect()
+    };
 
     let mut stretches = Vec::new();
     let mut rest = Stretch { words: 0..cell.len(), range: block.range.clone() };

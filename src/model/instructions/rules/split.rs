@@ -2,81 +2,14 @@
 //!
 //! This is the only splitter. `audit`, `compare`, `draft` and `ablate` all count its rules.
 
+use super::labels;
+use super::occurrence::{Occurrence, joined, own_words};
+use super::outline::split_number;
+use super::piece::{Piece, PieceKind, trimmed, without_a_closing_tag};
 use super::sentences::{self, Stretch};
-use super::{key, labels};
-use crate::model::instructions::document::{Block, Document, Mention, Shape, Style};
-use crate::support::text::{self, static_regex};
+use crate::model::instructions::document::{Block, Document, Shape};
+use crate::support::text::static_regex;
 use std::ops::Range;
-
-/// A rule as it stands in one document: a list item with its children, one instruction of a
-/// paragraph, a table's row, a block of code, or a tree of folders.
-#[derive(Debug, Clone)]
-pub struct Occurrence<'a> {
-    /// The rule's own words, without emphasis or links, and with code in backticks.
-    pub words: String,
-    /// The words that introduce it, such as "Never do any of these:".
-    pub lead_in: Option<String>,
-    pub line: usize,
-    /// Where it is written in the document's text.
-    pub range: Range<usize>,
-    /// The block that it starts in.
-    pub block: &'a Block,
-    pub mentions: Vec<&'a Mention>,
-}
-
-/// A stretch of a document that is cut out or put back as a whole.
-#[derive(Debug, Clone)]
-pub struct Piece {
-    pub range: Range<usize>,
-    pub kind: PieceKind,
-    /// The position of the innermost frame around it.
-    pub frame: Option<usize>,
-    /// Whether it starts a paragraph or a table, and so must not directly follow another block's line.
-    pub starts_a_block: bool,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum PieceKind {
-    Rule,
-    /// A heading, a lead-in or a table's head. It is there for the pieces that it frames.
-    Frame,
-    /// A horizontal line. It stays for as long as its section does.
-    Divider,
-    /// Text that instructs no one: front matter, a comment, an import or a table of contents.
-    Other,
-}
-
-impl<'a> Occurrence<'a> {
-    /// The rule's words, after its lead-in where it needs one.
-    pub fn text(&self) -> String {
-        match &self.lead_in {
-            Some(lead_in) if labels::needs_its_lead_in(&self.words, lead_in) => {
-                format!("{}: {}", lead_in.trim_end_matches(['.', ':']), self.words)
-            }
-            _ => self.words.clone(),
-        }
-    }
-
-    /// What tells this rule from any other, however it is wrapped or marked up.
-    pub fn key(&self) -> String {
-        key(&self.text())
-    }
-
-    fn take_in(&mut self, block: &'a Block) {
-        self.words += " ";
-        self.words += &own_words(block);
-        self.mentions.extend(&block.mentions);
-        self.range.end = self.range.end.max(block.range.end);
-    }
-
-    /// An import, a link within the page or a bare HTML tag tells an agent nothing.
-    fn says_something(&self) -> bool {
-        static_regex!(MARKUP, r"^(</?\w[^>]*>\s*)*$|^(@\S+\s*)+$");
-        let is_contents = matches!(&self.mentions[..], [link] if link.style == Style::Link
-            && link.text.strip_prefix('#').is_some_and(|anchor| key(anchor) == key(&self.words)));
-        self.words.contains(char::is_alphanumeric) && !MARKUP.is_match(&self.words) && !is_contents
-    }
-}
 
 impl Document {
     pub fn rules(&self) -> Vec<Occurrence<'_>> {
@@ -128,15 +61,26 @@ impl<'a> Splitter<'a> {
     /// `outer` introduces all of these blocks, which then lie inside a list item.
     fn split(&mut self, mut blocks: &'a [Block], outer: Option<&LeadIn>) {
         let mut lead_in: Option<LeadIn> = None;
+        let mut of_the_last_list: Option<LeadIn> = None;
         while let [block, rest @ ..] = blocks {
-            let own = lead_in.take().or(outer.cloned());
+            let own = lead_in.take().or(outer.cloned()).or(self.forbidding_heading(block));
             let mut taken = 1;
             match block.shape {
-                Shape::Heading => self.heading(block),
+                Shape::Heading => {
+                    self.heading(block);
+                    of_the_last_list = None;
+                }
+                Shape::Code if block.is_html => {
+                    taken = blocks.iter().take_while(|line| line.is_html).count();
+                    self.html(&blocks[..taken], own.as_ref());
+                }
                 Shape::Code => self.add_rule(self.whole(block, own.as_ref()), own.as_ref()),
                 Shape::Item { .. } => {
+                    if !self.goes_on_counting(block) {
+                        of_the_last_list = own;
+                    }
                     taken = length_of_list(blocks);
-                    self.list(&blocks[..taken], own.as_ref());
+                    self.list(&blocks[..taken], of_the_last_list.as_ref());
                 }
                 Shape::Row { table, .. } => {
                     taken = blocks.iter().take_while(|row| is_in_table(row, table)).count();
@@ -149,6 +93,53 @@ impl<'a> Splitter<'a> {
                 Shape::Paragraph => lead_in = self.paragraph(block, rest.first(), own.as_ref()),
             }
             blocks = &blocks[taken..];
+        }
+    }
+
+    /// The heading over a list's item, if that makes a ban of it, as "Don't" does.
+    fn forbidding_heading(&self, block: &Block) -> Option<LeadIn> {
+        let heading = &self.document.sections[block.section].heading;
+        let is_an_item = matches!(block.shape, Shape::Item { .. });
+        let piece = self.last_heading()?;
+        (is_an_item && labels::forbids(heading)).then(|| LeadIn { words: heading.clone(), piece })
+    }
+
+    /// Whether an item takes up a numbered list that some other block broke off.
+    fn goes_on_counting(&self, item: &Block) -> bool {
+        let source = self.document.text[item.range.clone()].trim_start();
+        split_number(source).is_some_and(|(number, _)| number > 1)
+    }
+
+    /// Lines of raw HTML, as between `<rules>` and `</rules>`. Each is a rule, with the lines that it is
+    /// wrapped onto, unless it introduces the list after it.
+    fn html(&mut self, lines: &'a [Block], outer: Option<&LeadIn>) {
+        static_regex!(ITEM, r"^([-*+]|\d+[.)]) ");
+        let words = |line: &'a Block| line.cells[0].trim();
+        let goes_on = |above: &'a Block, line: &'a Block| {
+            let has_ended =
+                words(above).ends_with(['.', '!', '?', '>']) || words(above).starts_with('#');
+            let opens = words(line).starts_with(['<', '#']) || ITEM.is_match(words(line));
+            above.range.end == line.range.start && !has_ended && !opens
+        };
+        let mut lead_in = outer.cloned();
+        let mut start = 0;
+        for end in 1..=lines.len() {
+            if lines.get(end).is_some_and(|next| goes_on(&lines[end - 1], next)) {
+                continue;
+            }
+            let (first, last) = (&lines[start], &lines[end - 1]);
+            if !ITEM.is_match(words(first)) {
+                lead_in = outer.cloned();
+            }
+            let has_a_list = lines.get(end).is_some_and(|next| ITEM.is_match(words(next)));
+            if has_a_list && labels::ends_in_a_colon(words(last)) && !ITEM.is_match(words(first)) {
+                let all: Vec<&str> = lines[start..end].iter().map(words).collect();
+                lead_in =
+                    Some(self.add_lead_in(all.join(" "), first.range.start..last.range.end, outer));
+            } else {
+                self.add_as_one(first, &lines[start + 1..end], lead_in.as_ref());
+            }
+            start = end;
         }
     }
 
@@ -169,7 +160,7 @@ impl<'a> Splitter<'a> {
     }
 
     fn list(&mut self, list: &'a [Block], lead_in: Option<&LeadIn>) {
-        let is_a_ban = lead_in.is_some_and(|it| text::is_prohibition(&it.words));
+        let is_a_ban = lead_in.is_some_and(|it| labels::forbids(&it.words));
         if !is_a_ban && labels::lists_folders(list) {
             return self.add_as_one(&list[0], &list[1..], lead_in);
         }
@@ -184,6 +175,10 @@ impl<'a> Splitter<'a> {
     /// The children of an item that only names its own list are each a rule.
     fn item(&mut self, item: &'a Block, children: &'a [Block], lead_in: Option<&LeadIn>) {
         let has_a_list = children.iter().any(|child| matches!(child.shape, Shape::Item { .. }));
+        if children.is_empty() && labels::labels_its_neighbours(item) {
+            self.add_piece(item.range.clone(), PieceKind::Divider, lead_in.map(|it| it.piece));
+            return;
+        }
         if !(has_a_list && labels::names_its_list(item)) {
             return self.add_as_one(item, children, lead_in);
         }
@@ -196,8 +191,15 @@ impl<'a> Splitter<'a> {
         let range = self.document.table_starts[table - 1]..rows[0].range.start;
         let head = self.add_piece(range, PieceKind::Frame, lead_in.map(|it| it.piece));
         self.pieces[head].starts_a_block = true;
+        let mut lead_in = lead_in.map(|it| it.words.clone());
+        if let Shape::Row { header, .. } = &rows[0].shape
+            && header.iter().any(|cell| labels::forbids(cell))
+        {
+            lead_in = Some(joined(lead_in.as_deref(), &header.join(" | ")));
+        }
         for row in rows {
-            self.add_rule_in(self.whole(row, lead_in), Some(head));
+            let rule = Occurrence { lead_in: lead_in.clone(), ..self.whole(row, None) };
+            self.add_rule_in(rule, Some(head));
         }
     }
 
@@ -213,8 +215,10 @@ impl<'a> Splitter<'a> {
             self.add_as_one(block, &[], lead_in);
             return None;
         }
-        let is_a_label = labels::is_a_label(block);
-        if is_a_label && !cell.trim_end().ends_with(':') && lead_in.is_none() {
+        // A label that has nothing to label may be an instruction after all.
+        let is_a_label =
+            labels::is_a_label(block) && next.is_some_and(|next| next.shape != Shape::Heading);
+        if is_a_label && !labels::ends_in_a_colon(cell) && lead_in.is_none() {
             let piece = self.open_section(LEVEL_OF_A_LABEL, block.range.clone());
             self.pieces[piece].starts_a_block = true;
             return Some(LeadIn { words: own_words(block), piece });
@@ -251,6 +255,7 @@ impl<'a> Splitter<'a> {
             line: block.line,
             range: block.range.clone(),
             block,
+            other_blocks: Vec::new(),
             mentions: block.mentions.iter().collect(),
         }
     }
@@ -265,6 +270,7 @@ impl<'a> Splitter<'a> {
             line: block.line,
             range: part.range,
             block,
+            other_blocks: Vec::new(),
             mentions: mentions.collect(),
         }
     }
@@ -294,7 +300,7 @@ impl<'a> Splitter<'a> {
         }
     }
 
-    /// A lead-in inside another keeps the outer one's words where it needs them.
+    /// A lead-in inside another keeps the outer one's words.
     fn add_lead_in(
         &mut self,
         words: String,
@@ -302,15 +308,14 @@ impl<'a> Splitter<'a> {
         outer: Option<&LeadIn>,
     ) -> LeadIn {
         let piece = self.add_piece(range, PieceKind::Frame, outer.map(|it| it.piece));
-        match outer.filter(|outer| text::is_prohibition(&outer.words)) {
-            Some(ban) => LeadIn { words: format!("{} {words}", ban.words), piece },
-            None => LeadIn { words, piece },
-        }
+        LeadIn { words: joined(outer.map(|it| &*it.words), &words), piece }
     }
 
     /// Gives the piece's position. With no frame of its own, it lies under the last heading.
     fn add_piece(&mut self, range: Range<usize>, kind: PieceKind, frame: Option<usize>) -> usize {
-        let range = trimmed(&self.document.text, range.start.max(self.covered)..range.end);
+        let text = &self.document.text;
+        let range =
+            without_a_closing_tag(text, trimmed(text, range.start.max(self.covered)..range.end));
         self.cover_up_to(range.start);
         self.push(range, kind, frame.or(self.last_heading()));
         self.pieces.len() - 1
@@ -358,42 +363,20 @@ fn is_in_table(block: &Block, wanted: usize) -> bool {
 }
 
 fn leads_to_code(paragraph: &Block, rest: &[Block]) -> bool {
-    let leads_on = paragraph.cells[0].trim_end().ends_with(':') || labels::is_a_label(paragraph);
+    let leads_on = labels::ends_in_a_colon(&paragraph.cells[0]) || labels::is_a_label(paragraph);
     leads_on && rest.first().is_some_and(|next| next.shape == Shape::Code)
 }
 
 /// Whether a paragraph's last sentence is there to introduce the next block.
 fn introduces(paragraph: &Block, last: &Stretch, next: Option<&Block>) -> bool {
-    let ends_in_a_colon = paragraph.cells[0].trim_end().ends_with(':');
+    let ends_in_a_colon = labels::ends_in_a_colon(&paragraph.cells[0]);
     match next.map(|next| &next.shape) {
         None | Some(Shape::Heading) => false,
         Some(Shape::Item { .. } | Shape::Row { .. }) => {
-            ends_in_a_colon || last.words.start > 0 && labels::is_a_title(paragraph, &last.words)
+            ends_in_a_colon
+                || labels::is_unfinished(&paragraph.cells[0][last.words.clone()])
+                || last.words.start > 0 && labels::is_a_title(paragraph, &last.words)
         }
         Some(Shape::Paragraph | Shape::Code) => ends_in_a_colon,
     }
-}
-
-/// A range without the white space, and the marks of a quotation, around its words.
-fn trimmed(text: &str, range: Range<usize>) -> Range<usize> {
-    let is_margin = |c: char| c.is_ascii_whitespace() || c == '>';
-    let end = range.end.max(range.start);
-    let mut words = text[range.start..end].trim_start_matches(is_margin);
-    let start = end - words.len();
-    while let Some((above, last_line)) = words.rsplit_once('\n')
-        && last_line.chars().all(is_margin)
-    {
-        words = above;
-    }
-    start..start + words.trim_ascii_end().len()
-}
-
-/// Each line of a block of code stands in backticks, as a command in a sentence would.
-fn own_words(block: &Block) -> String {
-    let text = block.text();
-    if block.shape != Shape::Code || text.starts_with('<') {
-        return text.trim().to_owned();
-    }
-    let lines = text.lines().map(str::trim).filter(|line| !line.is_empty());
-    lines.map(|line| format!("`{}`", line.replace('`', "'"))).collect::<Vec<_>>().join(" ")
 }

@@ -27,14 +27,88 @@ fn restoring(old: &str, new: &str, quote: &str) -> String {
 }
 
 #[test]
-fn an_item_keeps_its_lead_in_unless_that_only_names_a_topic() {
-    assert_eq!(texts("Do not touch these:\n\n- the parser\n"), ["Do not touch these: the parser"]);
-    assert_eq!(
-        texts("Be kind. Before you push:\n- Run all of the tests.\n"),
-        ["Be kind.", "Before you push: Run all of the tests."]
-    );
-    assert_eq!(texts("**Testing:**\n\n- Run all of the tests.\n"), ["Run all of the tests."]);
-    assert_eq!(texts("Never:\n\n- Git:\n  - push to main\n"), ["Never: Git: push to main"]);
+fn an_item_keeps_the_words_that_introduce_it() {
+    for (markdown, last_rule) in [
+        ("Do not touch these:\n\n- the parser\n", "Do not touch these: the parser"),
+        ("Be kind. Before you push:\n- Run the tests.\n", "Before you push: Run the tests."),
+        ("**Python:**\n\n- Indent with four spaces.\n", "Python: Indent with four spaces."),
+        ("Never:\n\n- Git:\n  - push to main\n", "Never: Git: push to main"),
+        ("**Always**\n\n- Sign.\n\n**Do NOT**\n\n- Push.\n", "Do NOT: Push."),
+        ("Never do any of the following.\n\n- Push.\n", "Never do any of the following: Push."),
+        ("### Don't\n\n- Commit build output\n", "Don't: Commit build output"),
+        ("| Prohibited | Instead |\n|-|-|\n| npm | pnpm |\n", "Prohibited | Instead: npm | pnpm"),
+        ("Never:\n\n1. Push\n\nIt breaks things.\n\n2. Drop tables\n", "Never: Drop tables"),
+        ("<rules>\nNever:\n- drop tables\n</rules>\n", "Never: `- drop tables`"),
+        ("禁止以下操作：\n\n- 推送\n", "禁止以下操作: 推送"),
+    ] {
+        assert_eq!(texts(markdown).last().unwrap(), last_rule);
+    }
+}
+
+#[test]
+fn a_short_order_in_bold_is_a_rule_and_no_label() {
+    for order in [
+        "ALWAYS run the tests",
+        "IMPORTANT: run the tests",
+        "Squash before merging.",
+        "只使用 pnpm，提交前必须运行全部测试",
+    ] {
+        assert_eq!(
+            texts(&format!("**{order}**\n\nStamp the crate.\n")),
+            [order, "Stamp the crate."]
+        );
+    }
+}
+
+#[test]
+fn a_sentence_stays_whole_and_keeps_its_label() {
+    for whole in [
+        "Style everything with **Tailwind** — never with inline CSS.",
+        "Write comments in U.S. English only.",
+        "**In tests only:** Stamp the crate. Mock the database.",
+        "> [!WARNING]\n> Stamp the crate. Mock the database.",
+    ] {
+        assert_eq!(texts(whole).len(), 1, "{whole}");
+    }
+    assert_eq!(texts("**Build:** run make\n**Test:** run it again\n").len(), 2);
+}
+
+#[test]
+fn rules_that_differ_only_in_a_sign_are_not_copies() {
+    let document = Document::parse("- Use C++ here.\n- Use C# here.\n- Use *C#* here\n".into(), 0);
+    assert_eq!(counted_once(Rule::all_in("a.md", &document)).len(), 2);
+}
+
+#[test]
+fn only_a_rule_that_sends_the_agent_to_a_document_routes_there() {
+    let routes = |markdown: &str| {
+        let document = std::sync::Arc::new(Document::parse(markdown.into(), 0));
+        let book = Rulebook::new(vec![("AGENTS.md", document)], |_| true);
+        matches!(book.routing_to(Wanted::Document("docs/db.md")), Found::One(_))
+    };
+    for route in [
+        "Don't invent columns. See `docs/db.md`.",
+        "Never guess the schema: read `docs/db.md`.",
+        "Never migrate without reading `docs/db.md`.",
+        "Avoid raw SQL (see `docs/db.md`).",
+        "Required reading:\n\n- `docs/db.md`",
+        "Migrations: `docs/db.md`",
+        "The conventions are in [the notes](docs/db.md).",
+        "| Task | Read |\n|-|-|\n| Tables | `docs/db.md` |\n\nSee also docs/db.md.",
+    ] {
+        assert!(routes(route), "{route}");
+    }
+    for other in [
+        "You must never read `docs/db.md`.",
+        "`docs/db.md` is obsolete, so do not use it.",
+        "Never edit `docs/db.md` without approval.",
+        "Use tabs in `docs/db.md`.",
+        "Files to ignore:\n\n- `docs/db.md` - stale",
+        "| Do not read | Why |\n|-|-|\n| `docs/db.md` | stale |",
+        "For tables, read docs/db.md.\n\nFor indexes, read docs/db.md.",
+    ] {
+        assert!(!routes(other), "{other}");
+    }
 }
 
 #[test]
@@ -42,6 +116,14 @@ fn a_label_is_part_of_its_block() {
     for label in ["Anti-patterns.", "**Anti-patterns.**", "**Anti-patterns**"] {
         let rules = texts(&format!("{label}\n\n- Catching every error at once.\n"));
         assert_eq!(rules, ["Anti-patterns: Catching every error at once."]);
+    }
+    for framed in [
+        "Examples\n\nSign it.",
+        "- **Mistakes.**\n- Sign it.",
+        "❌ **Bad**\n```\nrm\n```",
+        "<summary>Tests</summary>\n\nSign it.",
+    ] {
+        assert_eq!(texts(framed).len(), 1, "{framed}");
     }
     assert_eq!(texts("**Test layout.** Put tests beside code.\n").len(), 1);
     assert_eq!(
@@ -56,6 +138,7 @@ fn a_tree_of_folders_is_one_rule_however_it_is_drawn() {
     for tree in [
         "app/\n├── api/ # Routes. Public.\n└── db/ # Tables. Private ones too.\n",
         "- `api/` - the routes\n  - `v1/` - old ones\n- `db/` - the tables\n- `main.rs` - the start\n",
+        "- `src/` - code\n- `tests/` - tests\n- `Makefile` - targets\n",
         "<pre>\napp/\n  api/\n  db/\n</pre>\n",
     ] {
         assert_eq!(texts(tree).len(), 1, "{tree}");
@@ -83,6 +166,27 @@ fn a_cut_leaves_no_empty_frame_and_no_gap_in_a_count() {
         cutting("1. Sign it.\n1. Lock it.\n1. Wave.\n", &["sign"]),
         "1. Lock it.\n1. Wave.\n"
     );
+}
+
+#[test]
+fn a_cut_leaves_the_tag_and_the_quotation_around_it_whole() {
+    assert_eq!(
+        cutting("<rules>\n\n- Stamp it.\n- Sign it.\n</rules>\n", &["sign"]),
+        "<rules>\n\n- Stamp it.\n</rules>\n"
+    );
+    assert_eq!(
+        cutting("> Be kind.\n>\n> Sign it.\n>\n> Lock up.\n", &["sign"]),
+        "> Be kind.\n>\n> Lock up.\n"
+    );
+}
+
+#[test]
+fn a_rule_does_not_come_back_under_a_frame_that_inverts_it_or_outside_its_table() {
+    let old = "Always:\n\n- sign it\n\nNever:\n\n- pet the zebra\n- use tabs\n";
+    assert_eq!(restoring(old, "Always:\n\n- sign it\n- use tabs\n", "zebra"), old);
+    let old = "| Task | Read |\n|---|---|\n| a long zebra | x |\n| sign | y |\n";
+    let new = "| Task | Read |\n| --- | --- |\n| sign | y |\n";
+    assert_eq!(restoring(old, new, "zebra"), new.replace("| sign", "| a long zebra | x |\n| sign"));
 }
 
 #[test]
@@ -158,7 +262,7 @@ proptest! {
         let expected: Vec<String> = kept.iter().map(|(_, rule)| words(rule)).collect();
         prop_assert_eq!(left.rules().iter().map(words).collect::<Vec<_>>(), expected, "{}", left.text);
         let pieces = left.pieces();
-        for (position, _) in pieces.iter().enumerate().filter(|(_, it)| it.kind == split::PieceKind::Frame) {
+        for (position, _) in pieces.iter().enumerate().filter(|(_, it)| it.kind == piece::PieceKind::Frame) {
             prop_assert!(pieces.iter().any(|it| it.frame == Some(position)), "{}", left.text);
         }
 

@@ -7,6 +7,12 @@ pub fn key(text: &str) -> String {
     text::fold(&text.replace(|c: char| !c.is_alphanumeric(), " "))
 }
 
+/// What tells a rule from any other: its words, and the signs that set "C++" apart from "C#", or
+/// "> 80%" from "< 80%".
+pub fn identity(text: &str) -> String {
+    text::fold(&text.replace(|c: char| !c.is_alphanumeric() && !"+#<>=≤≥≠".contains(c), " "))
+}
+
 /// Whether a text holds the words of a quote, whole and in their order.
 pub fn holds(text: &str, quote: &str) -> bool {
     format!(" {} ", key(text)).contains(&format!(" {} ", key(quote)))

@@ -111,7 +111,16 @@ impl Writer<'_> {
                 self.breaks[side].max(self.outlines[other].breaks_before(above + 1))
             }
         };
-        if breaks == 0 { " ".into() } else { "\n".repeat(breaks) + outline.margin(piece) }
+        let margin = outline.margin(piece);
+        let (other, above) = own_side(last);
+        // A blank line inside a quotation is marked as its other lines are.
+        let blank =
+            if self.outlines[other].margin(above) == margin { margin.trim_end() } else { "" };
+        match breaks {
+            0 => " ".into(),
+            1 => format!("\n{margin}"),
+            _ => format!("\n{blank}\n{margin}"),
+        }
     }
 
     /// A piece that ended its file keeps the white space that it had after it.

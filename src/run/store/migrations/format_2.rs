@@ -4,7 +4,7 @@
 use super::format_2_parts;
 use crate::model::instructions::Arm;
 use crate::model::instructions::document::Document;
-use crate::model::instructions::rules::{Rule, counted_once, key};
+use crate::model::instructions::rules::{Rule, counted_once, identity};
 use crate::model::outcome::Checks;
 use crate::model::pack::Packs;
 use crate::run::store::{Conclusion, FORMAT, Manifest};
@@ -80,7 +80,7 @@ fn find_in(base: &Arm, rules: &mut [Rule]) {
         let Some(file) = base.files.get(&name) else { continue };
         let document = Document::parse(text::lossy(&file.bytes), 0);
         let todays = document.rules().into_iter();
-        let todays: HashMap<_, _> = todays.map(|it| ((it.line, key(&it.words)), it)).collect();
+        let todays: HashMap<_, _> = todays.map(|it| ((it.line, identity(&it.words)), it)).collect();
         for rule in in_file {
             if let Some(found) = todays.get(&(rule.place.line, rule.key())) {
                 let Rule { place, text, .. } = Rule::at(&name, &document, found);
