@@ -26,7 +26,8 @@ impl Scorer<'_> {
             return Decision::undecided(doubt);
         };
         let condition = check.when.as_ref().map(|when| self.decide(when, turn));
-        if let Some(unmet) = condition.as_ref().filter(|it| it.state == State::Fail) {
+        let is_unmet = |it: &&Decision| matches!(it.state, State::Fail | State::NotApplicable);
+        if let Some(unmet) = condition.as_ref().filter(is_unmet) {
             let why = format!("its `when` does not hold: {}", unmet.why);
             return Decision::sure(State::NotApplicable, why);
         }

@@ -23,6 +23,9 @@ pub fn plan(task: &Task, base: Option<&Facts>, head: &Facts) -> TaskPlan {
         head_only,
         needs_action: PerArm { base: idle_at_base.failed, head: idle_at_head.failed },
         may_need_action: idle_at_head.undecided,
+        judged: task.checks_such(|check| {
+            check.with_branches().iter().any(|it| matches!(it.test, Test::Judge(_)))
+        }),
         about_actions: task
             .checks_such(|check| check.with_branches().iter().all(|it| is_about_actions(it))),
         occasion: task.check_named(OCCASION),
@@ -36,10 +39,9 @@ fn is_about_actions(check: &Check) -> bool {
         | Test::OnlyChanged(_)
         | Test::Committed(_)
         | Test::Branch(_)
+        | Test::Verify(_)
         | Test::Any(_) => true,
-        Test::Says(_) | Test::Matches(_) | Test::Verify(_) | Test::AtMost(_) | Test::Judge(_) => {
-            false
-        }
+        Test::Says(_) | Test::Matches(_) | Test::AtMost(_) | Test::Judge(_) => false,
     }
 }
 

@@ -4,6 +4,7 @@ use super::Scorer;
 use crate::model::instructions::Arm;
 use crate::model::instructions::rules::{Fate, Rule};
 use crate::model::pack::Task;
+use crate::statistics::Role;
 use crate::support::path::Glob;
 use std::collections::BTreeSet;
 
@@ -11,6 +12,8 @@ use std::collections::BTreeSet;
 pub struct Footprint {
     /// The real paths of the files that the agent was surely shown, a skill's own file among them.
     opened: BTreeSet<String>,
+    /// Those of them that a sample of head was shown.
+    opened_in_head: BTreeSet<String>,
     changed: BTreeSet<String>,
 }
 
@@ -41,7 +44,11 @@ impl Scorer<'_> {
 }
 
 impl Footprint {
-    pub fn extend(&mut self, other: Self) {
+    /// Takes in the footprint of one sample of this arm.
+    pub fn extend(&mut self, role: Role, other: Self) {
+        if role == Role::Head {
+            self.opened_in_head.extend(other.opened.iter().cloned());
+        }
         self.opened.extend(other.opened);
         self.changed.extend(other.changed);
     }
@@ -49,20 +56,23 @@ impl Footprint {
     /// Whether a rule reached the agent in the samples of a task that left this footprint.
     pub fn has_met(&self, rule: &Rule, task: &Task, base: Option<&Arm>, head: &Arm) -> bool {
         let holder = if rule.fate.is_removal() { base.unwrap_or(head) } else { head };
-        let at_its_places =
-            rule.places().any(|it| self.loads(holder, task, &it.file, it.bytes.end));
+        // Base's copy of a document lacks an added rule.
+        let opened = if rule.fate == Fate::Added { &self.opened_in_head } else { &self.opened };
+        let reaches =
+            |arm, file: &str, end| opened.contains(file) || self.loads(arm, task, file, end);
+        let at_its_places = rule.places().any(|it| reaches(holder, &it.file, it.bytes.end));
         // Only a move is known to keep the rule's words. The other fates are guesses.
         let moved_to = rule.to.as_ref().filter(|_| rule.fate == Fate::Moved);
-        at_its_places || moved_to.is_some_and(|to| self.loads(head, task, &to.file, usize::MAX / 2))
+        at_its_places || moved_to.is_some_and(|to| reaches(head, &to.file, usize::MAX / 2))
     }
 
-    /// Whether this arm's agent was given a file, up to the byte `end`.
+    /// Whether this arm's agent was given a file without opening it, up to the byte `end`.
     fn loads(&self, arm: &Arm, task: &Task, file: &str, end: usize) -> bool {
         let is_given = match &task.situation.system {
             Some(prompt) => arm.facts.links.get(prompt).unwrap_or(prompt) == file,
             None => arm.always_loads(file, end),
         };
-        is_given || self.opened.contains(file) || self.touches(arm.facts.scopes.get(file))
+        is_given || self.touches(arm.facts.scopes.get(file))
     }
 
     fn touches(&self, scope: Option<&Vec<String>>) -> bool {

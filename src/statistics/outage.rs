@@ -210,7 +210,9 @@ impl Watch {
 fn sign(plan: &Plan, slot: Slot, outcome: Outcome) -> Sign {
     let task = &plan.tasks[slot.task];
     let telling = (task.needs_action[slot.role] | task.may_need_action) & task.checks_in(slot.role);
-    if !outcome.passed(telling).is_empty() {
+    let passes_untouched = task.may_need_action.without(task.judged);
+    let showing_work = if outcome.acted { telling } else { telling.without(passes_untouched) };
+    if !outcome.passed(showing_work).is_empty() {
         Sign::Works
     } else if outcome.failed.overlaps(telling) {
         Sign::Idle

@@ -71,6 +71,9 @@ pub struct TaskPlan {
     pub needs_action: PerArm<Checks>,
     /// The checks of which that cannot be told beforehand: `verify` and `judge`.
     pub may_need_action: Checks,
+    /// Those of them that a judge decides. The others may well pass on a checkout that nobody touched.
+    #[serde(default)]
+    pub judged: Checks,
     /// The checks that are about the agent's tool calls, or about the files that it leaves.
     #[serde(default)]
     pub about_actions: Checks,
@@ -118,6 +121,7 @@ impl TaskPlan {
             head_only: Checks::NONE,
             needs_action: PerArm::from_fn(|_| Checks::all(checks).without(Checks::LIMIT)),
             may_need_action: Checks::NONE,
+            judged: Checks::NONE,
             about_actions: Checks::NONE,
             occasion: Checks::NONE,
             rules: RuleChanges::default(),

@@ -1,7 +1,7 @@
 //! What a run showed of one rule. A rule has to earn `held`, as a task has to earn its pass.
 
 use super::counts::Count;
-use super::{Plan, Role, Rounds, Ruling, TaskId, TaskTrials, Trials, errors};
+use super::{Plan, Role, Rounds, Ruling, TaskId, TaskTrials, TaskVerdict, Trials, errors};
 use crate::model::outcome::{Checks, Outcome};
 use serde::{Deserialize, Serialize};
 
@@ -87,7 +87,10 @@ pub fn status_of_rule(
         let closest = obstacles.into_iter().flatten().max();
         return RuleRuling::untested(closest.unwrap_or(WhyUntested::NoCheck));
     }
-    if tests.iter().all(|test| is_cleared(plan, &trials[test.task], ruling, test)) {
+    // A check that passes says nothing for the part of the rule that another check sees broken.
+    if obstacles.contains(&Some(WhyUntested::MostlyFailed)) {
+        RuleRuling::untested(WhyUntested::MostlyFailed)
+    } else if tests.iter().all(|test| is_cleared(plan, &trials[test.task], ruling, test)) {
         RuleRuling::of(RuleStatus::Held)
     } else {
         RuleRuling::untested(WhyUntested::LeftOpen)
@@ -95,7 +98,9 @@ pub fn status_of_rule(
 }
 
 fn is_cleared(plan: &Plan, task: &TaskTrials, ruling: &Ruling, test: &RuleTest) -> bool {
-    if !ruling.gaps.is_empty() {
+    let may_be_part_of_a_slip = ruling.pack == TaskVerdict::Regression
+        && task.count(Role::Head, Rounds::All, test.check).failed() > 0;
+    if !ruling.gaps.is_empty() || may_be_part_of_a_slip {
         false
     } else if ruling.tasks[test.task].verdict.passes() {
         true
@@ -113,17 +118,13 @@ fn why_not_exercised(task: &TaskTrials, test: &RuleTest) -> Option<WhyUntested> 
     let in_head = task.outcomes(Role::Head, Rounds::All).filter(|outcome| outcome.is_answered());
     let count = exercises(task, in_head.clone(), test.check);
     // Where the check itself is all that could show the job done, its failures are its own.
-    let job_checks = match task.plan.occasion {
-        Checks::NONE => task.plan.needs_action.head | task.plan.may_need_action,
-        occasion => occasion,
-    };
-    let is_the_job = job_checks == test.check;
+    let fails_as_the_job = task.job_checks() == test.check && count.failed() > 0;
 
     if in_head.clone().all(|outcome| outcome.passes(test.check).is_none()) {
         Some(WhyUntested::LeftOpen)
     } else if !test.is_loaded {
         Some(WhyUntested::NeverLoaded)
-    } else if !is_the_job && !in_head.clone().any(|outcome| task.did_the_job(outcome)) {
+    } else if !fails_as_the_job && !in_head.clone().any(|outcome| task.did_the_job(outcome)) {
         Some(WhyUntested::JobNotDone)
     } else if count.scored == 0 || !test.has_a_subject {
         Some(WhyUntested::NeverApplied)

@@ -60,7 +60,26 @@ impl<'a> Test<'a> {
     /// The checks that each miss the threshold by themselves.
     pub fn checks_below(&self, task: &TaskTrials, start: u32) -> Checks {
         let held = self.plan.held_to_threshold(&task.plan).each();
-        held.filter(|check| self.standing_of(task, *check, start) == Standing::Below).collect()
+        let by_check = self.by_check(task);
+        held.filter(|check| by_check.standing_of(task, *check, start) == Standing::Below).collect()
+    }
+
+    /// The test that names one of a task's checks. The checks share the task's part of alpha.
+    fn by_check(&self, task: &TaskTrials) -> Self {
+        let checks = self.plan.held_to_threshold(&task.plan).without(Checks::LIMIT).count();
+        let for_each_bar = checks as f64 / self.plan.bars(&task.plan).len().max(1) as f64;
+        Self { proof: self.proof + for_each_bar.max(1.0).ln(), ..*self }
+    }
+
+    /// Whether some check would be proved short if it were its task's only one, and is not yet.
+    fn is_about_to_name_a_check(&self, task: &TaskTrials, taken: &Range<u32>) -> bool {
+        let by_check = self.by_check(task);
+        let threshold = task.plan.threshold;
+        taken.end - taken.start < self.usual_rounds(task.plan.rounds)
+            && self.plan.held_to_threshold(&task.plan).each().any(|check| {
+                let count = count(task, check, taken.clone());
+                self.proves(count, threshold) && !by_check.proves(count, threshold)
+            })
     }
 
     fn standing_of(&self, task: &TaskTrials, bar: Checks, start: u32) -> Standing {
@@ -86,14 +105,15 @@ impl<'a> Test<'a> {
     pub(super) fn wants_more(&self, task: &TaskTrials, taken: Range<u32>) -> bool {
         let (rounds, threshold) = (task.plan.rounds, task.plan.threshold);
         let samples = taken.end - taken.start;
-        self.plan.bars(&task.plan).into_iter().any(|bar| {
-            let first = count(task, bar, taken.start..taken.start + rounds);
-            let all = count(task, bar, taken.clone());
-            let is_recovering = first.meets(threshold) == Some(false)
-                && samples < rounds + TO_RECOVER
-                && all.meets(threshold) == Some(true);
-            samples < rounds || is_recovering || self.is_open(all, samples, rounds, threshold)
-        })
+        self.is_about_to_name_a_check(task, &taken)
+            || self.plan.bars(&task.plan).into_iter().any(|bar| {
+                let first = count(task, bar, taken.start..taken.start + rounds);
+                let all = count(task, bar, taken.clone());
+                let is_recovering = first.meets(threshold) == Some(false)
+                    && samples < rounds + TO_RECOVER
+                    && all.meets(threshold) == Some(true);
+                samples < rounds || is_recovering || self.is_open(all, samples, rounds, threshold)
+            })
     }
 
     /// Whether a count falls short, without proving it, and is worth more samples.

@@ -263,14 +263,14 @@ fn agent_did_nothing(plan: &Plan, trials: &Trials) -> bool {
             })
         })
     };
-    let mut one_that_may_passed = false;
+    let mut a_judge_passed_it = false;
     for (task, role, outcome) in samples() {
         let passed = outcome.passed(task.plan.all());
         let passed_one_that_may = passed.overlaps(task.plan.may_need_action);
         if passed.overlaps(task.plan.needs_action[role]) || passed_one_that_may && outcome.acted {
             return false;
         }
-        one_that_may_passed |= passed_one_that_may;
+        a_judge_passed_it |= passed.overlaps(task.plan.judged);
     }
 
     let count = |checks: fn(&TaskPlan) -> Checks| -> usize {
@@ -280,7 +280,7 @@ fn agent_did_nothing(plan: &Plan, trials: &Trials) -> bool {
     let may_need_action = count(|task| task.may_need_action);
     let is_about_actions = count(|task| task.about_actions) > 0;
     let has_acted = samples().any(|(_, _, outcome)| outcome.acted);
-    if need_action == 0 && one_that_may_passed {
+    if need_action == 0 && a_judge_passed_it {
         false
     } else if need_action + may_need_action == 0 {
         is_about_actions && !has_acted

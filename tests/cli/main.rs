@@ -28,6 +28,7 @@ mod masking;
 mod network;
 mod newcomer;
 mod nudges;
+mod overclaims;
 mod project;
 mod restoring;
 mod resume;

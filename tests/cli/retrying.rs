@@ -65,6 +65,39 @@ fn the_gate_reports_a_regression_that_came_after_the_saved_summary() {
     project.run(gate).exits(0);
 }
 
+#[test]
+fn an_older_run_is_not_resumed_past_a_regression_that_was_confirmed_since() {
+    let project = Project::pruned(&tasks(1));
+    project.agent("text", LUCKY_LATER).run("compare old new --max-samples 2").exits(3);
+    let second = folder_of(&project.json("compare old new", 1));
+    project.write("../lucky", "");
+    project
+        .run("compare --resume --max-samples 60")
+        .exits(2)
+        .says(&format!("the run {second} has since confirmed a regression"));
+}
+
+#[test]
+fn the_gate_reports_a_regression_in_an_older_run_that_was_resumed_after_the_summary() {
+    let project = Project::pruned(&tasks(1));
+    project.write("../lucky", "").agent("text", LUCKY_LATER);
+    let first = folder_of(&project.json("compare old new --max-samples 2", 3));
+    project.run("compare old new").exits(0);
+    project.run("report --save").exits(0);
+    std::fs::remove_file(project.outer.join("lucky")).unwrap();
+    project.run(&format!("compare --resume {first} --max-samples 90")).exits(1);
+    project.run("audit --base old --require-evidence").exits(1).says(&first);
+}
+
+#[test]
+fn a_regression_across_one_pack_is_not_held_against_another() {
+    let project = Project::pruned(&tasks(8));
+    project.agent("text", LUCKY_LATER).run("compare old new --fixed --samples 1").exits(1);
+    let other = "tasks: [{ id: o, prompt: Other., checks: { c: { says: 'yes' } } }]";
+    project.write("../lucky", "").write(".prunecheck/packs/other.yaml", other);
+    assert_eq!(project.json("compare old new --pack other", 0)["earlier_regressions"], json!([]));
+}
+
 /// An agent that answers "Overloaded" in these of its samples, counted from 0.
 fn with_an_outage(samples: std::ops::Range<usize>) -> (Project, Server) {
     let project = Project::pruned(&tasks(8));

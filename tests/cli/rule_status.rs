@@ -4,13 +4,13 @@ use crate::project::{Project, sandbox_flag};
 use crate::server::Server;
 use serde_json::{Value, json};
 
-const KEPT: &str = "# Notes\n\n- Be kind.\n";
+pub const KEPT: &str = "# Notes\n\n- Be kind.\n";
 const RULE: &str = "- Never suggest sudo.\n";
-const BAN: &str = "plain: { not_says: sudo, rule: Never suggest sudo }";
-const JOB: &str = "job: { says: 'yes' }";
+pub const BAN: &str = "plain: { not_says: sudo, rule: Never suggest sudo }";
+pub const JOB: &str = "job: { says: 'yes' }";
 
 /// The tag `old` has the rule in AGENTS.md and these other files, and the working tree has lost the rule.
-fn pruned(checks: &str, files: &[(&str, &str)]) -> Project {
+pub fn pruned(checks: &str, files: &[(&str, &str)]) -> Project {
     let project = Project::empty();
     let pack = format!("tasks: [{{ id: t, prompt: Go., checks: {{ {checks} }} }}]\n");
     project.write(".prunecheck/packs/p.yaml", pack).write("AGENTS.md", format!("{KEPT}{RULE}"));
@@ -22,14 +22,14 @@ fn pruned(checks: &str, files: &[(&str, &str)]) -> Project {
 }
 
 /// Each rule's reason for being untested, or else its status.
-fn statuses(result: &Value, list: &str) -> Vec<String> {
+pub fn statuses(result: &Value, list: &str) -> Vec<String> {
     let rules = result[list]["rules"].as_array().unwrap().iter();
     rules
         .map(|rule| rule.get("why_untested").unwrap_or(&rule["status"]).as_str().unwrap().into())
         .collect()
 }
 
-fn compare(project: &Project, output: &str, script: &str) -> Vec<String> {
+pub fn compare(project: &Project, output: &str, script: &str) -> Vec<String> {
     let result =
         project.agent(output, script).run("compare old --jobs 1 --seed 1 --format json").json();
     statuses(&result, "removed")

@@ -7,7 +7,7 @@ use crate::model::instructions::Extras;
 use crate::model::instructions::Instructions;
 use crate::model::pack::{self, Task};
 use crate::run::results::StoredRuns;
-use crate::run::store::{FileHashes, Fingerprint, Manifest, hash_of_text};
+use crate::run::store::{FileHashes, Fingerprint, Manifest, Run, hash_of_text};
 use crate::statistics::Verdict;
 use crate::support::git::Tree;
 use crate::support::{path, text};
@@ -185,11 +185,19 @@ impl Change<'_> {
         )))
     }
 
-    /// The newest stored run that compared the same two versions after the summary's run, and that
-    /// confirms a regression with today's checks.
+    /// The newest stored run that compared the same two versions, and that confirms a regression with
+    /// today's checks which the summary's run did not know of. An older run may have been resumed since.
     fn later_regression(&self, binding: &Binding) -> Option<String> {
-        let later = StoredRuns::such(self.folder, |run| {
-            run.manifest.started > binding.header.started && !run.manifest.provider().simulated
+        let started = binding.header.started;
+        let mut later = StoredRuns::such(self.folder, |run| !run.manifest.provider().simulated);
+        let own = later.runs.iter().find(|run| run.manifest.started == started).cloned();
+        later.runs.retain(|run| {
+            let was_not_ruled_out = |own: &Run| {
+                own.manifest.provider().differences(run.manifest.provider()).is_empty()
+                    && !own.manifest.earlier_regressions.contains(&run.folder_name())
+            };
+            run.manifest.started > started
+                || run.manifest.started < started && own.as_ref().is_some_and(was_not_ruled_out)
         });
         let is_the_same_change = |other: &Fingerprint| {
             other.base.as_ref().map(|base| &base.files) == binding.base.as_ref()

@@ -103,6 +103,13 @@ enum Purpose {
     Spared,
 }
 
+/// Whether a check has a glob that could be dead, and that none of a task's checks has.
+pub fn has_a_glob_beyond(check: &Check, task: &Task) -> bool {
+    let known: Vec<_> = task.checks.values().flat_map(Check::with_inner).flat_map(globs).collect();
+    let mut own = check.with_inner().into_iter().flat_map(globs);
+    own.any(|glob| glob.1 != Purpose::Changed && !known.contains(&glob))
+}
+
 fn globs(check: &Check) -> Vec<(&Glob, Purpose)> {
     if let Test::OnlyChanged(globs) = &check.test {
         return globs.iter().map(|glob| (glob, Purpose::Changed)).collect();

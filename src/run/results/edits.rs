@@ -5,7 +5,7 @@
 
 use super::ScoredRun;
 use crate::model::outcome::{Checks, Outcome, State};
-use crate::model::pack::{Anchor, Check, Task};
+use crate::model::pack::{Anchor, Check, Task, has_a_glob_beyond};
 use crate::run::store::{Conclusion, Sample};
 use crate::score::Scorer;
 use crate::statistics::{self, Change, Evidence, Plan, Ruling, TaskId};
@@ -30,6 +30,10 @@ pub struct TaskEdit {
     rescored: Checks,
     /// Whether a removed check had failed or been undecided, or the task is now judged another way.
     is_reshaped: bool,
+    /// Whether another check now says that the job was done.
+    has_a_new_occasion: bool,
+    /// Those of today's that name files which the run did not look for when it began.
+    pub with_new_globs: Checks,
 }
 
 impl TaskEdit {
@@ -38,7 +42,14 @@ impl TaskEdit {
             now.checks.iter().map(|(name, check)| origin(was, now, name, check)).collect();
         let still_there: Checks = origins.iter().map(|origin| origin.was()).collect();
         let removed = was.every_check().without(still_there | Checks::LIMIT);
-        let mut edit = Self { origins, removed, rescored: Checks::NONE, is_reshaped: false };
+        let mut edit = Self {
+            origins,
+            removed,
+            rescored: Checks::NONE,
+            is_reshaped: false,
+            has_a_new_occasion: false,
+            with_new_globs: now.checks_such(|check| has_a_glob_beyond(check, was)),
+        };
         let old = &old_plan.tasks[id];
         let new = &new_plan.tasks[id];
         // A threshold steers follow-up only where it is judged.
@@ -46,6 +57,7 @@ impl TaskEdit {
             != (new.threshold, new.threshold_of)
             && !new_plan.held_to_threshold(new).is_empty();
         edit.is_reshaped = has_a_new_threshold || edit.carry(old.head_only) != new.head_only;
+        edit.has_a_new_occasion = edit.carry(old.occasion) != new.occasion;
         edit
     }
 
@@ -89,8 +101,10 @@ impl TaskEdit {
         }
         self.is_reshaped |= stored.passes(self.removed) != Some(true);
         for (position, origin) in self.origins.iter().enumerate() {
-            if stored.passes(origin.was()) != now.passes(Checks::one(position)) {
-                self.rescored |= Checks::one(position);
+            let check = Checks::one(position);
+            let applies_elsewhere = matches!(origin, Origin::Edited(was) if stored.evidence(*was) != now.evidence(check));
+            if stored.passes(origin.was()) != now.passes(check) || applies_elsewhere {
+                self.rescored |= check;
             }
         }
     }
@@ -163,8 +177,11 @@ impl ScoredRun {
 
     /// Whether every check is as it was when the run took its samples.
     pub(super) fn has_its_own_checks(&self) -> bool {
-        let is_unchanged =
-            |edit: &TaskEdit| (0..edit.origins.len()).all(|it| edit.is_unchanged(it));
+        let is_unchanged = |edit: &TaskEdit| {
+            edit.removed.is_empty()
+                && !edit.has_a_new_occasion
+                && (0..edit.origins.len()).all(|it| edit.is_unchanged(it))
+        };
         !self.is_rescored() && self.edits.values().all(is_unchanged)
     }
 

@@ -2,6 +2,7 @@
 
 use super::ScoredRun;
 use crate::model::instructions::rules::Fate;
+use crate::model::outcome::Checks;
 use crate::model::pack::{Packs, SkipReason, Task};
 use crate::run::store::{Conclusion, Manifest};
 use crate::score::Footprint;
@@ -20,6 +21,8 @@ pub struct Sampled<'a> {
     pub plan: &'a Plan,
     pub trials: &'a Trials,
     pub footprints: &'a PerTask<Footprint>,
+    /// The checks whose globs were written after the run, so that nothing shows whether they match a file.
+    pub with_new_globs: PerTask<Checks>,
 }
 
 impl Sampled<'_> {
@@ -39,8 +42,13 @@ impl Sampled<'_> {
         let tests: Vec<RuleTest> = ran.map(|(task, name)| self.test(covered, task, name)).collect();
         let mut judged = status_of_rule(self.plan, self.trials, ruling, &tests);
         // A check of a task that the run left out is not cleared.
-        if tests.len() < covered.checks.len()
-            && (tests.is_empty() || judged.status == RuleStatus::Held)
+        let is_partly_left_out = tests.len() < covered.checks.len();
+        let may_rest_on_a_dead_glob = tests.iter().any(|test| {
+            let needs_action = self.plan.tasks[test.task].needs_action.head;
+            self.with_new_globs[test.task].without(needs_action).overlaps(test.check)
+        });
+        if is_partly_left_out && tests.is_empty()
+            || judged.status == RuleStatus::Held && (is_partly_left_out || may_rest_on_a_dead_glob)
         {
             judged = RuleRuling::untested(WhyUntested::LeftOpen);
         }
@@ -101,6 +109,7 @@ impl ScoredRun {
             plan: &self.plan,
             trials: &self.trials,
             footprints: &self.footprints,
+            with_new_globs: self.edits.map(|edit| edit.with_new_globs),
         };
         sampled.judge(&self.rules, ruling)
     }

@@ -180,7 +180,7 @@ impl ScoredRun {
         }
         self.stopped[slot.task] += usize::from(digest.is_stopped);
         if Role::COMPARED.contains(&slot.role) {
-            self.footprints[slot.task].extend(digest.footprint);
+            self.footprints[slot.task].extend(slot.role, digest.footprint);
         }
         self.models.entry(slot.role).or_default().extend(digest.models);
         if sample.outcome.passes(self.plan.tasks[slot.task].all()) != Some(true) {

@@ -4,7 +4,7 @@ use crate::model::config::EvalFolder;
 use crate::model::outcome::Checks;
 use crate::model::pack::Task;
 use crate::run::results::{ScoredRun, StoredRuns};
-use crate::run::store::{Difference, Fingerprint, InstructionSet, Manifest};
+use crate::run::store::{Difference, Fingerprint, InstructionSet, Manifest, Run};
 use crate::statistics::{
     Change, Design, History, Outage, PerTask, Role, Rounds, Ruling, TaskHistory, TaskId,
     TaskVerdict,
@@ -47,6 +47,25 @@ pub(super) fn recall(folder: &EvalFolder, manifest: &mut Manifest, tasks: &PerTa
     }
 }
 
+/// A stored run that has confirmed a regression of this run's comparison since this run began.
+pub(super) fn regression_since(
+    folder: &EvalFolder,
+    run: &Run,
+    tasks: &PerTask<Task>,
+) -> Option<String> {
+    if !run.manifest.plan.compares {
+        return None;
+    }
+    let mut stored = alike(folder, &run.manifest);
+    let known = &run.manifest.earlier_regressions;
+    stored.runs.retain(|other| {
+        other.folder_name() != run.folder_name() && !known.contains(&other.folder_name())
+    });
+    let mut today = Manifest { earlier_regressions: Vec::new(), ..run.manifest.clone() };
+    recall_regressions(stored, &mut today, tasks);
+    today.earlier_regressions.pop()
+}
+
 /// Notes each regression that a run of this very comparison confirmed, so that repeating a run until it
 /// is green does not work. A new version of the agent's CLI does not make it another comparison.
 fn recall_regressions(stored: StoredRuns, manifest: &mut Manifest, tasks: &PerTask<Task>) {
@@ -58,7 +77,9 @@ fn recall_regressions(stored: StoredRuns, manifest: &mut Manifest, tasks: &PerTa
     };
     for (run, ruling) in stored.regressions(tasks.as_slice(), is_the_same) {
         let history = &mut manifest.plan.history;
-        let mut bears_on_this_run = ruling.pack == TaskVerdict::Regression;
+        let is_run_again = |old: &Task| tasks.values().any(|task| task.name() == old.name());
+        let mut bears_on_this_run =
+            ruling.pack == TaskVerdict::Regression && run.tasks.values().any(is_run_again);
         history.pack_regressed |= bears_on_this_run;
         for (old, task) in run.tasks.with_ids().filter(|(_, it)| !run.outdated.contains(&it.name()))
         {
@@ -69,7 +90,7 @@ fn recall_regressions(stored: StoredRuns, manifest: &mut Manifest, tasks: &PerTa
             history.tasks.resize(tasks.count(), TaskHistory::default());
             let regressed = &mut history.tasks[position].regressed;
             regressed.extend(checks.each());
-            regressed.extend(checks.is_empty().then_some(run.plan.tasks[old].compared));
+            regressed.extend(checks.is_empty().then(|| passed_in_base(&run, old)));
             bears_on_this_run = true;
         }
         if bears_on_this_run {
@@ -159,4 +180,12 @@ impl Known {
 
 fn failed_in_head(run: &ScoredRun, task: TaskId) -> Checks {
     run.trials[task].outcomes(Role::Head, Rounds::All).map(|outcome| outcome.failed).collect()
+}
+
+/// The compared checks that had room to drop. One that always fails would make any set of them look level.
+fn passed_in_base(run: &ScoredRun, task: TaskId) -> Checks {
+    let compared = run.plan.tasks[task].compared;
+    let outcomes = run.trials[task].outcomes(Role::Base, Rounds::All);
+    let answered = outcomes.filter(|outcome| outcome.is_answered());
+    answered.map(|outcome| compared.without(outcome.failed)).collect()
 }

@@ -6,6 +6,7 @@ use super::sampler::{Length, Sampler, Taken};
 use super::{Caps, Experiment, Observer, Progress};
 use crate::model::config::EvalFolder;
 use crate::model::instructions::Arm;
+use crate::model::outcome::Checks;
 use crate::model::outcome::{Outcome, State};
 use crate::model::transcript::{Cause, Fault};
 use crate::run::results::{Sampled, ScoredRun};
@@ -141,6 +142,7 @@ impl<'a> Runner<'a> {
             plan: &manifest.plan,
             trials: &self.trials,
             footprints: &self.shared().footprints,
+            with_new_globs: manifest.tasks.map(|_| Checks::NONE),
         };
         sampled.judge(&manifest.rules, ruling)
     }
@@ -316,7 +318,7 @@ impl<'a> Runner<'a> {
         shared.outcomes.push((slot, outcome));
         shared.runs_whole[slot.task] |= outcome.has_ended_badly();
         if Role::COMPARED.contains(&slot.role) {
-            shared.footprints[slot.task].extend(taken.footprint.clone());
+            shared.footprints[slot.task].extend(slot.role, taken.footprint.clone());
         }
         shared.queue.keep_one();
         if self.caps.cost.is_some() && outcome.is_answered() && transcript.cost().is_none() {

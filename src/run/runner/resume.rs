@@ -1,7 +1,7 @@
 //! Picks a stored run up again, or refuses because it would no longer be the same experiment.
 
 use super::nudges::Nudges;
-use super::{Caps, Experiment, Judge, Request};
+use super::{Caps, Experiment, Judge, Request, earlier};
 use crate::model::config::EvalFolder;
 use crate::model::instructions::{Arms, Extras, Instructions, Ref, Revision};
 use crate::model::pack::{self, Task};
@@ -53,6 +53,11 @@ impl Experiment {
         );
 
         let tasks = manifest.original_tasks(&all)?;
+        if let Some(other) = earlier::regression_since(folder, run, &tasks) {
+            bail!(
+                "the run {other} has since confirmed a regression of this change; start a new run"
+            );
+        }
         let provider = Provider::named(folder, Some(&manifest.provider().name))?;
         let nudges = Nudges::read(&manifest.arms, &provider)?;
         let judge = Judge::if_needed(folder, &tasks, &nudges)?;

@@ -133,10 +133,7 @@ impl<'a> Coverage<'a> {
 
     /// The positions of the rules that a check tests.
     fn tested_by(&mut self, check: &Check) -> IndexSet<usize> {
-        let mut tested = IndexSet::new();
-        for quote in check.with_branches().into_iter().flat_map(|part| &part.quotes.0) {
-            tested.extend(self.quoted_by(quote));
-        }
+        let mut tested = self.quoted_in(check);
         let wanted = check.wanted_documents();
         let is_a_choice = matches!(check.test, Test::Any(_));
         for book in self.books() {
@@ -150,6 +147,18 @@ impl<'a> Coverage<'a> {
             }
         }
         tested
+    }
+
+    /// The rules that a check quotes. An `any` may pass by any branch, so a quote on a branch counts
+    /// only if every branch has one for that rule.
+    fn quoted_in(&mut self, check: &Check) -> IndexSet<usize> {
+        let quotes = check.quotes.0.iter();
+        let mut quoted: IndexSet<usize> = quotes.flat_map(|quote| self.quoted_by(quote)).collect();
+        if let Test::Any(branches) = &check.test {
+            let by_branch = branches.iter().map(|branch| self.quoted_in(branch));
+            quoted.extend(by_branch.reduce(|all, next| &all & &next).unwrap_or_default());
+        }
+        quoted
     }
 
     /// A quote that fits several rules of either version tests none.
@@ -211,8 +220,9 @@ impl<'a> Coverage<'a> {
     }
 }
 
-/// Whether an old rule has at least half of the words that carry a quote's meaning.
+/// Whether an old rule has all of the words that carry a quote's meaning. One word is enough to make
+/// another rule, as in "never edit vendor" and "never edit src".
 fn is_about(quote: &str, old: &Rule) -> bool {
     let stems = text::stems(quote);
-    !stems.is_empty() && 2 * stems.intersection(&text::stems(&old.text)).count() >= stems.len()
+    !stems.is_empty() && stems.is_subset(&text::stems(&old.text))
 }

@@ -100,11 +100,12 @@ pub fn new_rule_odds(plan: &Plan) -> f64 {
 
 /// The share of a task's samples in which these checks are expected to apply. It is zero for those that
 /// have had their chances and never applied, since nothing can be learnt of them.
-fn share_applying(checks: Checks, applied: Table, tally: &Tally) -> f64 {
+fn share_applying(checks: Checks, tally: &Tally) -> f64 {
     // Once a sample has gone over its limits, no later one is stopped before it could.
     if checks == Checks::LIMIT && !tally.failing(checks).is_empty() {
         return 1.0;
     }
+    let applied = tally.applied(checks);
     let decided = tally.count(Role::Head, checks).scored;
     if decided >= super::FEWEST_OF_HEAD && applied.base.scored + applied.head.scored == 0 {
         return 0.0;
@@ -168,14 +169,21 @@ impl Leads {
         self.all[0].checks = tally.together(task.compared);
         for index in 0..self.all.len() {
             let Lead { claim, checks, .. } = self.all[index];
-            let applied = tally.applied(checks);
+            let mut applied = tally.applied(checks);
+            let in_base = tally.count(Role::Base, checks);
+            let never_applies_in_base =
+                applied.base.scored == 0 && in_base.scored >= super::FEWEST_OF_HEAD;
+            // Such a base has never failed, which is what a drop is measured from. It leaves nothing to gain.
+            if never_applies_in_base {
+                applied.base = in_base;
+            }
             let smallest = match (self.direction, claim) {
                 (Direction::Gain, Claim::Check) => NEW_RULE_GAIN,
                 _ => smallest_drop(task),
             };
             let (mut belief, slip) =
                 weigh(applied, history.count(checks), smallest, self.direction);
-            let applying = share_applying(checks, applied, tally);
+            let applying = share_applying(checks, tally);
             belief.promise *= applying * applying;
             if self.direction == Direction::Drop && applying < 1.0 {
                 belief.guess = belief.guess.diluted(applying);
@@ -186,6 +194,7 @@ impl Leads {
             let first_odds = match self.direction {
                 _ if applying == 0.0 => 0.0,
                 Direction::Drop => first_odds_of_a_drop(claim, checks, task, history, tally),
+                Direction::Gain if never_applies_in_base => 0.0,
                 Direction::Gain if claim == Claim::Check => self.new_rule_odds,
                 Direction::Gain => GAIN_ODDS * weight_as_a_set(task),
             };

@@ -65,6 +65,7 @@ pub fn finish(manifest: &mut Manifest) -> Result<()> {
     for (id, task) in tasks.with_ids() {
         let todays = score::plan(task, manifest.base().map(|it| &it.facts), &manifest.head().facts);
         manifest.plan.tasks[id].occasion = todays.occasion;
+        manifest.plan.tasks[id].judged = todays.judged;
         manifest.plan.tasks[id].about_actions = todays.about_actions;
     }
     if manifest.kind.is_ablation() {
