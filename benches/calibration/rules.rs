@@ -42,7 +42,8 @@ pub fn steering(missed: &mut Missed) {
     let any = f64::INFINITY;
     let rare = |most_samples: f64| (0.0..=ALPHA, most_samples);
     let found = |least: f64| (least..=1.0, any);
-    let rows: [(&str, Drafted, fn(&Watched) -> bool, [Target; 4]); 7] = [
+    type IsCounted = fn(&Watched) -> bool;
+    let rows: [(&str, Drafted, IsCounted, [Target; 4]); 7] = [
         (
             "every habit is cut: a false change",
             prune_with(one(Edit::Cut, 0.99, 0.99)),

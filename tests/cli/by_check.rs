@@ -53,7 +53,7 @@ fn the_headline_and_the_ceiling_count_checks() {
 
 #[test]
 fn a_margin_is_not_met_where_every_check_lost_more_though_no_task_could() {
-    let noisy = |check: usize| if check % 2 == 0 { 0.6 } else { 0.97 };
+    let noisy = |check: usize| if check.is_multiple_of(2) { 0.6 } else { 0.97 };
     let (project, _server) =
         dense("", move |check, has_the_rule| noisy(check) - if has_the_rule { 0.0 } else { 0.12 });
     let result = project.run("compare old new --margin 10 -j 1 --seed 1 --format json");

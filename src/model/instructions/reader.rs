@@ -250,9 +250,12 @@ impl Reader<'_> {
 /// written, with its escapes, and starts at `start` in the document.
 fn seams(words: &str, offset: usize, source: &str, start: usize) -> Vec<Seam> {
     let mut seams = Vec::new();
-    for ((at, _), (written_at, _)) in words.match_indices(' ').zip(source.match_indices(' ')) {
-        if at == 0 || at + 1 == words.len() || words[..at].ends_with(['.', '!', '?']) {
-            let range = start + written_at..start + written_at + 1;
+    let written = source.match_indices(char::is_whitespace);
+    for ((at, space), (written_at, written)) in
+        words.match_indices(char::is_whitespace).zip(written)
+    {
+        if at == 0 || at + space.len() == words.len() || words[..at].ends_with(['.', '!', '?']) {
+            let range = start + written_at..start + written_at + written.len();
             seams.push(Seam { offset: offset + at, range });
         }
     }

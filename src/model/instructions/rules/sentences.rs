@@ -31,11 +31,11 @@ pub fn sentences(text: &str) -> impl Iterator<Item = Range<usize>> {
 /// Whether the full stop between these two texts ends a sentence.
 fn ends_a_sentence(before: &str, after: &str) -> bool {
     const SHORT_FORMS: [&str; 9] = ["vs", "etc", "cf", "approx", "incl", "Dr", "Mr", "Mrs", "Ms"];
-    let word = before.rsplit([' ', '(']).next().unwrap_or_default();
+    let word = before.rsplit(|c: char| c.is_whitespace() || c == '(').next().unwrap_or_default();
     // Such as "e.g" and "U.S".
     let is_initials = word.contains('.')
         && word.split('.').all(|part| part.len() == 1 && part.contains(char::is_alphabetic));
-    after.starts_with(' ')
+    after.starts_with(char::is_whitespace)
         && !after.trim_start().starts_with(char::is_lowercase)
         && !is_initials
         && !SHORT_FORMS.contains(&word)

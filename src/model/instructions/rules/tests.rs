@@ -46,6 +46,15 @@ fn an_item_keeps_the_words_that_introduce_it() {
 }
 
 #[test]
+fn any_kind_of_space_may_follow_a_sentence() {
+    for space in ["\u{a0}", "\t"] {
+        let file = format!("Use good taste.{space}Write short dates.\n");
+        assert_eq!(texts(&file), ["Use good taste.", "Write short dates."]);
+        assert_eq!(cutting(&file, &["good taste"]), "Write short dates.\n");
+    }
+}
+
+#[test]
 fn a_short_order_in_bold_is_a_rule_and_no_label() {
     for order in [
         "ALWAYS run the tests",
