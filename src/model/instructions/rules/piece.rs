@@ -39,7 +39,7 @@ pub fn without_a_closing_tag(text: &str, range: Range<usize>) -> Range<usize> {
 
 /// A range without the white space, and the marks of a quotation, around its words.
 pub fn trimmed(text: &str, range: Range<usize>) -> Range<usize> {
-    let is_margin = |c: char| c.is_ascii_whitespace() || c == '>';
+    let is_margin = |c: char| c.is_whitespace() || c == '>';
     let end = range.end.max(range.start);
     let mut words = text[range.start..end].trim_start_matches(is_margin);
     let start = end - words.len();
@@ -48,5 +48,5 @@ pub fn trimmed(text: &str, range: Range<usize>) -> Range<usize> {
     {
         words = above;
     }
-    start..start + words.trim_ascii_end().len()
+    start..start + words.trim_end().len()
 }
