@@ -117,8 +117,16 @@ impl TaskTrials {
 
     /// Whether any sample crashed, or ran out of time or turns.
     pub fn has_ended_badly(&self) -> bool {
-        let mut outcomes = self.arms.iter().flat_map(|(_, outcomes)| outcomes).flatten();
-        outcomes.any(|outcome| outcome.has_ended_badly())
+        self.in_every_arm().any(|outcome| outcome.has_ended_badly())
+    }
+
+    /// Whether a check applied in any sample.
+    pub fn has_applied(&self, check: Checks) -> bool {
+        self.in_every_arm().any(|outcome| outcome.evidence(check).is_some())
+    }
+
+    fn in_every_arm(&self) -> impl Iterator<Item = &Outcome> {
+        self.arms.iter().flat_map(|(_, outcomes)| outcomes).flatten()
     }
 
     pub fn table(&self, rounds: Rounds, checks: Checks) -> Table {

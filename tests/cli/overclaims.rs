@@ -106,3 +106,13 @@ fn a_pass_that_an_edit_makes_not_applicable_no_longer_meets_a_threshold() {
     project.write(PACK, narrower);
     assert_ne!(project.run("report --format json").json()["verdict"], "pass");
 }
+
+#[test]
+fn ablate_does_not_cut_a_rule_whose_check_never_applied() {
+    let check = "c: { not_says: sudo, when: { says: install }, rule: suggest sudo }";
+    let project = pruned(&format!("{JOB}, {check}"), &[]);
+    for (answer, advice) in [("echo yes", "unknown"), ("echo yes install", "cut")] {
+        let result = project.agent("text", answer).json("ablate old --by bullet", 0);
+        assert_eq!(result["sections"][1]["advice"], advice);
+    }
+}

@@ -3,6 +3,7 @@
 use super::arms;
 use super::search::{Evidence, Search, Tried, findings};
 use crate::model::instructions::rules::{Place, names_section};
+use crate::model::outcome::Checks;
 use crate::run::results::ScoredRun;
 use crate::run::store::{Part, RunKind, Split};
 use crate::statistics::search::{Dependence, Kept};
@@ -109,7 +110,7 @@ impl SectionJudge<'_> {
         let Tried { run, found } = self.tried;
         let about = self.tasks_about(section);
         let needed_by = found.needed.get(&position);
-        let (verdict, advice, why_untested) = match (needed_by, self.obstacle(&about)) {
+        let (verdict, advice, why_untested) = match (needed_by, self.obstacle(section, &about)) {
             (Some(_), _) => (SectionVerdict::Needed, Advice::Keep, None),
             (None, Some(why)) => (SectionVerdict::Untested, Advice::Unknown, Some(why)),
             (None, None) if about.is_empty() => (
@@ -136,7 +137,7 @@ impl SectionJudge<'_> {
     }
 
     /// Why a section that these tasks are about cannot be cleared.
-    fn obstacle(&self, about: &[TaskId]) -> Option<String> {
+    fn obstacle(&self, part: &Part, about: &[TaskId]) -> Option<String> {
         let Tried { run, found } = self.tried;
         if !self.is_complete {
             return Some("the search is incomplete".into());
@@ -146,23 +147,38 @@ impl SectionJudge<'_> {
                 "a task needs something that was not pinned down, which may be this".into(),
             );
         }
+        let checks = self.checks_of(part);
+        let has_applied = |(task, check): &(TaskId, Checks)| run.trials[*task].has_applied(*check);
+        if !checks.is_empty() && !checks.iter().any(has_applied) {
+            return Some("the checks that test it never applied".into());
+        }
         let is_masked = !about.is_empty()
             && about.iter().all(|task| found.tasks[*task] == Dependence::FailsAnyway);
         let names = text::list(about.iter().map(|task| run.tasks[*task].name()), 10);
         is_masked.then(|| format!("the tasks about it fail with it too: {names}"))
     }
 
+    /// The checks that test one of the part's rules.
+    fn checks_of(&self, part: &Part) -> Vec<(TaskId, Checks)> {
+        let run = self.tried.run;
+        let tested = run.rules.iter().filter(|it| it.rule.places().any(|place| holds(part, place)));
+        let located = tested.flat_map(|it| &it.checks).filter_map(|name| {
+            let (id, task) = run.tasks.with_ids().find(|(_, task)| task.name() == name.task)?;
+            Some((id, task.check_named(&name.check)))
+        });
+        located.collect()
+    }
+
     /// The tasks with a check that tests one of the part's rules. `covers` ties a task to a section too.
     fn tasks_about(&self, part: &Part) -> Vec<TaskId> {
         let run = self.tried.run;
-        let tested = run.rules.iter().filter(|it| it.rule.places().any(|place| holds(part, place)));
-        let names: HashSet<&String> = tested.flat_map(|it| &it.checks).map(|it| &it.task).collect();
+        let testing: HashSet<TaskId> = self.checks_of(part).iter().map(|(task, _)| *task).collect();
         let is_a_section = run.run.manifest.kind == RunKind::Ablate(Split::Section);
         let mut about = Vec::new();
         for (id, task) in run.tasks.with_ids() {
             let covers_it =
                 task.covers.iter().any(|it| names_section(it, &part.file, &part.headings));
-            if names.contains(&task.name()) || is_a_section && covers_it {
+            if testing.contains(&id) || is_a_section && covers_it {
                 about.push(id);
             }
         }
