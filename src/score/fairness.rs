@@ -39,9 +39,10 @@ fn is_about_actions(check: &Check) -> bool {
         | Test::OnlyChanged(_)
         | Test::Committed(_)
         | Test::Branch(_)
-        | Test::Verify(_)
         | Test::Any(_) => true,
-        Test::Says(_) | Test::Matches(_) | Test::AtMost(_) | Test::Judge(_) => false,
+        Test::Says(_) | Test::Matches(_) | Test::Verify(_) | Test::AtMost(_) | Test::Judge(_) => {
+            false
+        }
     }
 }
 

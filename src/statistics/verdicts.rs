@@ -263,6 +263,7 @@ fn agent_did_nothing(plan: &Plan, trials: &Trials) -> bool {
             })
         })
     };
+    let mut one_that_may_passed = false;
     let mut a_judge_passed_it = false;
     for (task, role, outcome) in samples() {
         let passed = outcome.passed(task.plan.all());
@@ -270,6 +271,7 @@ fn agent_did_nothing(plan: &Plan, trials: &Trials) -> bool {
         if passed.overlaps(task.plan.needs_action[role]) || passed_one_that_may && outcome.acted {
             return false;
         }
+        one_that_may_passed |= passed_one_that_may;
         a_judge_passed_it |= passed.overlaps(task.plan.judged);
     }
 
@@ -282,7 +284,8 @@ fn agent_did_nothing(plan: &Plan, trials: &Trials) -> bool {
     let has_acted = samples().any(|(_, _, outcome)| outcome.acted);
     if need_action == 0 && a_judge_passed_it {
         false
-    } else if need_action + may_need_action == 0 {
+    } else if need_action == 0 && (may_need_action == 0 || one_that_may_passed) {
+        // A `verify` that passes on an untouched checkout is kept by doing nothing, as a ban is.
         is_about_actions && !has_acted
     } else {
         // With one arm, failures say what they seem to if the agent was seen at work, or if one

@@ -40,7 +40,7 @@ fn a_verify_that_passes_on_an_untouched_checkout_shows_no_work() {
     let project = pruned(&format!("job: {{ changed: app.py }}, {verify}, {BAN}"), &[]);
     assert_eq!(compare(&project, "events", "ev read AGENTS.md; ev say No."), ["job-not-done"]);
 
-    let project = pruned(&format!("{verify}, {BAN}"), &[]);
+    let project = pruned(&format!("{verify}, ban: {{ not_changed: AGENTS.md }}"), &[]);
     project.agent("text", "echo Not logged in").run("run").exits(3);
     project.run("compare old").exits(3);
 }
