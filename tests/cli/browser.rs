@@ -120,7 +120,7 @@ fn every_page_of_the_demo_fits_a_phone() {
     let commands: Vec<&str> =
         [&good, &bad].into_iter().chain(&others).map(String::as_str).collect();
     let seen = pages(&project, &commands);
-    let rules = demo["comparisons"][0]["removed"]["rules"].as_array().unwrap();
-    assert_eq!(seen[0]["marks"].as_array().unwrap().len(), rules.len());
+    let rules = |list: &str| demo["comparisons"][0][list]["rules"].as_array().unwrap().len();
+    assert_eq!(seen[0]["marks"].as_array().unwrap().len(), rules("removed") + rules("added"));
     assert_eq!(seen[1]["marks"], json!(["broke"]));
 }
