@@ -281,7 +281,8 @@ fn agent_did_nothing(plan: &Plan, trials: &Trials) -> bool {
     let need_action = count(|task| task.needs_action.base | task.needs_action.head);
     let may_need_action = count(|task| task.may_need_action);
     let is_about_actions = count(|task| task.about_actions) > 0;
-    let has_acted = samples().any(|(_, _, outcome)| outcome.acted);
+    // An agent that was still working at a limit may not have reported its tool call yet.
+    let has_acted = samples().any(|(_, _, it)| it.acted || it.failed.overlaps(Checks::LIMIT));
     if need_action == 0 && a_judge_passed_it {
         false
     } else if need_action == 0 && (may_need_action == 0 || one_that_may_passed) {

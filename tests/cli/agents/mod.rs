@@ -137,7 +137,8 @@ fn a_dropped_route_is_a_regression(agent: Agent) {
     );
     let page = crate::browser::pages(&project, &["report"]).remove(0);
     assert_eq!((&page["samples"], &page["open"]), (&result["samples_run"], &json!(2)));
-    assert_eq!(page["marks"], json!(["broke"]));
+    // The route was cut, and "Be brief." was added.
+    assert_eq!(page["marks"], json!(["broke", "untested"]));
 }
 
 fn one_scenario_gives_the_same_results(agent: Agent) {
@@ -213,7 +214,8 @@ fn a_settled_sample_is_stopped_and_still_counts_its_cost(agent: Agent) {
             assert_eq!(states(&sample), [state], "{sample}");
             assert_eq!(result["samples_stopped"], u64::from(option.is_empty()));
             // Only a call that was under way may be missing from the cost.
-            let counted = (number(&result["cost"]) / 0.00105).round() as usize - 16;
+            // Claude Code adds a small call of its own to each sample, which the division drops.
+            let counted = (number(&result["cost"]) / 0.00105 + 1e-6) as usize - 16;
             assert!(counted >= 1 && (taken - 1..=taken).contains(&counted), "{counted} of {taken}");
         }
     }
