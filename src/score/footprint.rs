@@ -44,8 +44,11 @@ impl Scorer<'_> {
 }
 
 impl Footprint {
-    /// Takes in the footprint of one sample of this arm.
+    /// Takes in the footprint of one sample of this arm. Only base and head count.
     pub fn extend(&mut self, role: Role, other: Self) {
+        if !Role::COMPARED.contains(&role) {
+            return;
+        }
         if role == Role::Head {
             self.opened_in_head.extend(other.opened.iter().cloned());
         }

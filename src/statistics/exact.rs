@@ -130,10 +130,7 @@ impl Tests {
     fn of(trials: &Trials, direction: Direction, rounds: Rounds) -> Self {
         let mut tests = Vec::new();
         for (id, task) in trials.with_ids() {
-            let alone = match direction {
-                Direction::Drop => task.plan.compared,
-                Direction::Gain => task.plan.compared & task.plan.rules.gained,
-            };
+            let alone = task.plan.tested_alone(direction);
             for (checks, stands_for) in sets_to_test(task, alone, rounds) {
                 let table = least_changed(task, direction, rounds, checks);
                 tests.push(Test { task: id, stands_for, table });

@@ -1,6 +1,7 @@
 //! Everything that the policy and the ruling are given, besides outcomes. A run stores it.
 
 use super::policy::POLICY_VERSION;
+use super::slot::Direction;
 use super::{Group, History, PerArm, PerTask, Role, Slot, threshold};
 use crate::model::outcome::Checks;
 use crate::model::pack::ThresholdOf;
@@ -140,6 +141,14 @@ impl TaskPlan {
     /// The task's own checks that both arms are compared on, without its limits.
     pub fn compared_checks(&self) -> Checks {
         self.compared.without(Checks::LIMIT)
+    }
+
+    /// The checks that are each tested for a change of their own. A gain is sought only where a rule is new.
+    pub(super) fn tested_alone(&self, direction: Direction) -> Checks {
+        match direction {
+            Direction::Drop => self.compared,
+            Direction::Gain => self.compared & self.rules.gained,
+        }
     }
 
     /// Whether any check is left to compare once the head-only ones are set aside.

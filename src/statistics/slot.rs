@@ -1,7 +1,9 @@
 //! The names of a run's parts: its tasks, its arms, and each sample's place among them.
 
+use crate::model::pack::Task;
 use crate::statistics::counts::{Count, Table};
 use serde::{Deserialize, Serialize};
+use std::collections::HashMap;
 use std::ops::{Index, IndexMut};
 
 /// A task's position in its run.
@@ -36,6 +38,13 @@ impl<T> PerTask<T> {
 
     pub fn count(&self) -> usize {
         self.0.len()
+    }
+}
+
+impl PerTask<Task> {
+    /// Each task's id, by its name as `pack/id`.
+    pub fn ids_by_name(&self) -> HashMap<String, TaskId> {
+        self.with_ids().map(|(id, task)| (task.name(), id)).collect()
     }
 }
 

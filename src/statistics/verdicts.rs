@@ -263,18 +263,18 @@ fn agent_did_nothing(plan: &Plan, trials: &Trials) -> bool {
             })
         })
     };
-    let mut one_that_may_passed = false;
-    let mut a_judge_passed_it = false;
-    for (task, role, outcome) in samples() {
+    let has_worked = samples().any(|(task, role, outcome)| {
         let passed = outcome.passed(task.plan.all());
-        let passed_one_that_may = passed.overlaps(task.plan.may_need_action);
-        if passed.overlaps(task.plan.needs_action[role]) || passed_one_that_may && outcome.acted {
-            return false;
-        }
-        one_that_may_passed |= passed_one_that_may;
-        a_judge_passed_it |= passed.overlaps(task.plan.judged);
+        passed.overlaps(task.plan.needs_action[role])
+            || outcome.acted && passed.overlaps(task.plan.may_need_action)
+    });
+    if has_worked {
+        return false;
     }
 
+    let has_passed = |checks: fn(&TaskPlan) -> Checks| {
+        samples().any(|(task, _, it)| it.passed(task.plan.all()).overlaps(checks(&task.plan)))
+    };
     let count = |checks: fn(&TaskPlan) -> Checks| -> usize {
         plan.tasks.values().map(|task| checks(task).count()).sum()
     };
@@ -283,9 +283,10 @@ fn agent_did_nothing(plan: &Plan, trials: &Trials) -> bool {
     let is_about_actions = count(|task| task.about_actions) > 0;
     // An agent that was still working at a limit may not have reported its tool call yet.
     let has_acted = samples().any(|(_, _, it)| it.acted || it.failed.overlaps(Checks::LIMIT));
-    if need_action == 0 && a_judge_passed_it {
+    if need_action == 0 && has_passed(|task| task.judged) {
         false
-    } else if need_action == 0 && (may_need_action == 0 || one_that_may_passed) {
+    } else if need_action == 0 && (may_need_action == 0 || has_passed(|task| task.may_need_action))
+    {
         // A `verify` that passes on an untouched checkout is kept by doing nothing, as a ban is.
         is_about_actions && !has_acted
     } else {

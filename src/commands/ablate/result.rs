@@ -12,7 +12,7 @@ use crate::support::git::Repo;
 use crate::support::text;
 use anyhow::Result;
 use serde::Serialize;
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 #[derive(Debug, Serialize)]
 pub struct Ablation {
@@ -75,6 +75,7 @@ pub fn conclude(run: &ScoredRun, name: String, repo: Option<&Repo>) -> Result<Ab
     let mut search = Search::new(run, name, &found);
     let judge = SectionJudge {
         tried: Tried { run, found: &found },
+        ids: run.tasks.ids_by_name(),
         is_complete: search.incomplete.is_none(),
     };
     let parts = manifest.parts.iter().enumerate();
@@ -102,15 +103,17 @@ pub fn conclude(run: &ScoredRun, name: String, repo: Option<&Repo>) -> Result<Ab
 
 struct SectionJudge<'a> {
     tried: Tried<'a>,
+    ids: HashMap<String, TaskId>,
     is_complete: bool,
 }
 
 impl SectionJudge<'_> {
     fn result(&self, position: usize, section: &Part) -> SectionResult {
         let Tried { run, found } = self.tried;
-        let about = self.tasks_about(section);
+        let checks = self.checks_of(section);
+        let about = self.tasks_about(section, &checks);
         let needed_by = found.needed.get(&position);
-        let (verdict, advice, why_untested) = match (needed_by, self.obstacle(section, &about)) {
+        let (verdict, advice, why_untested) = match (needed_by, self.obstacle(&checks, &about)) {
             (Some(_), _) => (SectionVerdict::Needed, Advice::Keep, None),
             (None, Some(why)) => (SectionVerdict::Untested, Advice::Unknown, Some(why)),
             (None, None) if about.is_empty() => (
@@ -137,7 +140,7 @@ impl SectionJudge<'_> {
     }
 
     /// Why a section that these tasks are about cannot be cleared.
-    fn obstacle(&self, part: &Part, about: &[TaskId]) -> Option<String> {
+    fn obstacle(&self, checks: &[(TaskId, Checks)], about: &[TaskId]) -> Option<String> {
         let Tried { run, found } = self.tried;
         if !self.is_complete {
             return Some("the search is incomplete".into());
@@ -147,7 +150,6 @@ impl SectionJudge<'_> {
                 "a task needs something that was not pinned down, which may be this".into(),
             );
         }
-        let checks = self.checks_of(part);
         let has_applied = |(task, check): &(TaskId, Checks)| run.trials[*task].has_applied(*check);
         if !checks.is_empty() && !checks.iter().any(has_applied) {
             return Some("the checks that test it never applied".into());
@@ -163,16 +165,16 @@ impl SectionJudge<'_> {
         let run = self.tried.run;
         let tested = run.rules.iter().filter(|it| it.rule.places().any(|place| holds(part, place)));
         let located = tested.flat_map(|it| &it.checks).filter_map(|name| {
-            let (id, task) = run.tasks.with_ids().find(|(_, task)| task.name() == name.task)?;
-            Some((id, task.check_named(&name.check)))
+            let id = *self.ids.get(&name.task)?;
+            Some((id, run.tasks[id].check_named(&name.check)))
         });
         located.collect()
     }
 
     /// The tasks with a check that tests one of the part's rules. `covers` ties a task to a section too.
-    fn tasks_about(&self, part: &Part) -> Vec<TaskId> {
+    fn tasks_about(&self, part: &Part, checks: &[(TaskId, Checks)]) -> Vec<TaskId> {
         let run = self.tried.run;
-        let testing: HashSet<TaskId> = self.checks_of(part).iter().map(|(task, _)| *task).collect();
+        let testing: HashSet<TaskId> = checks.iter().map(|(task, _)| *task).collect();
         let is_a_section = run.run.manifest.kind == RunKind::Ablate(Split::Section);
         let mut about = Vec::new();
         for (id, task) in run.tasks.with_ids() {

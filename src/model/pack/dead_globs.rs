@@ -1,6 +1,7 @@
 //! Finds the globs in a task's checks that match no file, and so are probably mistyped.
 
 use super::{Action, Check, Task, Test};
+use crate::model::outcome::Checks;
 use crate::support::git::{Ignores, Tree};
 use crate::support::path::{self, Glob};
 use serde::{Deserialize, Serialize};
@@ -103,11 +104,13 @@ enum Purpose {
     Spared,
 }
 
-/// Whether a check has a glob that could be dead, and that none of a task's checks has.
-pub fn has_a_glob_beyond(check: &Check, task: &Task) -> bool {
-    let known: Vec<_> = task.checks.values().flat_map(Check::with_inner).flat_map(globs).collect();
-    let mut own = check.with_inner().into_iter().flat_map(globs);
-    own.any(|glob| glob.1 != Purpose::Changed && !known.contains(&glob))
+/// The checks that have a glob which could be dead, and which the task did not have before.
+pub fn checks_with_new_globs(was: &Task, now: &Task) -> Checks {
+    let known: Vec<_> = was.checks.values().flat_map(Check::with_inner).flat_map(globs).collect();
+    now.checks_such(|check| {
+        let mut own = check.with_inner().into_iter().flat_map(globs);
+        own.any(|glob| glob.1 != Purpose::Changed && !known.contains(&glob))
+    })
 }
 
 fn globs(check: &Check) -> Vec<(&Glob, Purpose)> {

@@ -13,7 +13,7 @@ mod written_check;
 
 pub use branch::BranchGlob;
 pub use check::{Action, Anchor, Check, Command, Expression, Limits, Lines, Test, Turn};
-pub use dead_globs::{DeadGlob, GlobChecker, has_a_glob_beyond};
+pub use dead_globs::{DeadGlob, GlobChecker, checks_with_new_globs};
 pub use fixture::{Fixture, WrittenFixture};
 pub use nudge::{Nudge, Trigger, WrittenNudge};
 pub use skip::{Skip, SkipReason, SkipTarget};

@@ -5,7 +5,7 @@
 
 use super::ScoredRun;
 use crate::model::outcome::{Checks, Outcome, State};
-use crate::model::pack::{Anchor, Check, Task, has_a_glob_beyond};
+use crate::model::pack::{Anchor, Check, Task, checks_with_new_globs};
 use crate::run::store::{Conclusion, Sample};
 use crate::score::Scorer;
 use crate::statistics::{self, Change, Evidence, Plan, Ruling, TaskId};
@@ -48,7 +48,7 @@ impl TaskEdit {
             rescored: Checks::NONE,
             is_reshaped: false,
             has_a_new_occasion: false,
-            with_new_globs: now.checks_such(|check| has_a_glob_beyond(check, was)),
+            with_new_globs: checks_with_new_globs(was, now),
         };
         let old = &old_plan.tasks[id];
         let new = &new_plan.tasks[id];

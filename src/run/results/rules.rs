@@ -28,7 +28,7 @@ pub struct Sampled<'a> {
 impl Sampled<'_> {
     /// One ruling for each of these rules.
     pub fn judge(&self, rules: &[Covered], ruling: &Ruling) -> Vec<RuleRuling> {
-        let ids = self.tasks.with_ids().map(|(id, task)| (task.name(), id)).collect();
+        let ids = self.tasks.ids_by_name();
         rules.iter().map(|covered| self.judge_one(covered, ruling, &ids)).collect()
     }
 

@@ -179,9 +179,7 @@ impl ScoredRun {
             self.edits[slot.task].note(digest.stored, sample.outcome);
         }
         self.stopped[slot.task] += usize::from(digest.is_stopped);
-        if Role::COMPARED.contains(&slot.role) {
-            self.footprints[slot.task].extend(slot.role, digest.footprint);
-        }
+        self.footprints[slot.task].extend(slot.role, digest.footprint);
         self.models.entry(slot.role).or_default().extend(digest.models);
         if sample.outcome.passes(self.plan.tasks[slot.task].all()) != Some(true) {
             self.refused.extend(digest.refused);

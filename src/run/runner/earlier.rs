@@ -9,7 +9,6 @@ use crate::statistics::{
     Change, Design, History, Outage, PerTask, Role, Rounds, Ruling, TaskHistory, TaskId,
     TaskVerdict,
 };
-use std::collections::HashMap;
 
 const MOST_RUNS: usize = 8;
 /// For each task. Older samples may be of a model that has changed since.
@@ -75,20 +74,19 @@ fn recall_regressions(stored: StoredRuns, manifest: &mut Manifest, tasks: &PerTa
         other.has_the_arms_of(&own)
             && differences.iter().all(|it| matches!(it, Difference::AgentVersion { .. }))
     };
+    let ids = tasks.ids_by_name();
     for (run, ruling) in stored.regressions(tasks.as_slice(), is_the_same) {
         let history = &mut manifest.plan.history;
-        let is_run_again = |old: &Task| tasks.values().any(|task| task.name() == old.name());
+        let is_run_again = |old: &Task| ids.contains_key(&old.name());
         let mut bears_on_this_run =
             ruling.pack == TaskVerdict::Regression && run.tasks.values().any(is_run_again);
         history.pack_regressed |= bears_on_this_run;
         for (old, task) in run.tasks.with_ids().filter(|(_, it)| !run.outdated.contains(&it.name()))
         {
             let Change::Confirmed(checks) = ruling.evidence.drops.tasks[old] else { continue };
-            let Some(position) = tasks.values().position(|it| it.name() == task.name()) else {
-                continue;
-            };
+            let Some(id) = ids.get(&task.name()) else { continue };
             history.tasks.resize(tasks.count(), TaskHistory::default());
-            let regressed = &mut history.tasks[position].regressed;
+            let regressed = &mut history.tasks[id.0].regressed;
             regressed.extend(checks.each());
             regressed.extend(checks.is_empty().then(|| passed_in_base(&run, old)));
             bears_on_this_run = true;
@@ -101,7 +99,7 @@ fn recall_regressions(stored: StoredRuns, manifest: &mut Manifest, tasks: &PerTa
 
 /// A run that does not open is passed over, since history only steers.
 fn history(stored: &mut StoredRuns, base: &InstructionSet, tasks: &PerTask<Task>) -> History {
-    let ids: HashMap<String, TaskId> = tasks.with_ids().map(|(id, it)| (it.name(), id)).collect();
+    let ids = tasks.ids_by_name();
     let mut known = tasks.map(|_| Known::default());
     let mut suspects_the_pack = None;
 

@@ -317,9 +317,7 @@ impl<'a> Runner<'a> {
         let mut shared = self.shared();
         shared.outcomes.push((slot, outcome));
         shared.runs_whole[slot.task] |= outcome.has_ended_badly();
-        if Role::COMPARED.contains(&slot.role) {
-            shared.footprints[slot.task].extend(slot.role, taken.footprint.clone());
-        }
+        shared.footprints[slot.task].extend(slot.role, taken.footprint.clone());
         shared.queue.keep_one();
         if self.caps.cost.is_some() && outcome.is_answered() && transcript.cost().is_none() {
             let why = "the provider reported no cost, so --max-cost cannot be kept";

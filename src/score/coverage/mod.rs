@@ -40,7 +40,7 @@ pub struct Versions {
 }
 
 /// Whether the packs say anything of any rule.
-pub fn names_rules(packs: &Packs) -> bool {
+fn names_rules(packs: &Packs) -> bool {
     !packs.skips.is_empty() || packs.tasks.iter().any(Task::may_test_rules)
 }
 
@@ -57,6 +57,7 @@ pub fn cover(
     }
     let versions = versions()?;
     let mut coverage = Coverage::new(covered, &versions);
+    let given = coverage.rules.len();
     for task in &packs.tasks {
         for (name, check) in &task.checks {
             for position in coverage.tested_by(check) {
@@ -70,9 +71,10 @@ pub fn cover(
             coverage.rules[position].skip.get_or_insert(skip.why);
         }
     }
-    let mut rules = coverage.rules;
-    rules.retain(|_, it| coverage.listed.contains(&it.rule.key()) || !it.checks.is_empty());
-    Ok(rules.into_values().collect())
+    let mut rules: Vec<Covered> = coverage.rules.into_values().collect();
+    let others = rules.split_off(given);
+    rules.extend(others.into_iter().filter(|it| !it.checks.is_empty()));
+    Ok(rules)
 }
 
 /// For each of these tasks, its checks by what the change did to their rules.
@@ -103,8 +105,6 @@ struct Coverage<'a> {
     versions: &'a Versions,
     /// The rules so far, by their keys.
     rules: IndexMap<String, Covered>,
-    /// The keys of those that are listed whether or not a check tests them.
-    listed: IndexSet<String>,
     /// The positions of the reworded rules, by the key of the words that head has for each.
     by_heir: HashMap<String, Vec<usize>>,
     /// The rules that each quote has been found to mean.
@@ -123,8 +123,7 @@ impl<'a> Coverage<'a> {
                 by_heir.entry(identity(&heir.text)).or_default().push(position);
             }
         }
-        let listed = rules.keys().cloned().collect();
-        Self { versions, rules, listed, by_heir, quoted: HashMap::new() }
+        Self { versions, rules, by_heir, quoted: HashMap::new() }
     }
 
     fn books(&self) -> impl Iterator<Item = &'a Rulebook> + use<'a> {

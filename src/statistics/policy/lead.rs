@@ -100,12 +100,11 @@ pub fn new_rule_odds(plan: &Plan) -> f64 {
 
 /// The share of a task's samples in which these checks are expected to apply. It is zero for those that
 /// have had their chances and never applied, since nothing can be learnt of them.
-fn share_applying(checks: Checks, tally: &Tally) -> f64 {
+fn share_applying(checks: Checks, applied: Table, tally: &Tally) -> f64 {
     // Once a sample has gone over its limits, no later one is stopped before it could.
     if checks == Checks::LIMIT && !tally.failing(checks).is_empty() {
         return 1.0;
     }
-    let applied = tally.applied(checks);
     let decided = tally.count(Role::Head, checks).scored;
     if decided >= super::FEWEST_OF_HEAD && applied.base.scored + applied.head.scored == 0 {
         return 0.0;
@@ -155,10 +154,7 @@ impl Leads {
             account: Account::default(),
         };
         let mut all = vec![lead(Claim::Together, task.compared)];
-        let alone = match direction {
-            Direction::Drop => task.compared,
-            Direction::Gain => task.compared & task.rules.gained,
-        };
+        let alone = task.tested_alone(direction);
         all.extend(alone.each().map(|check| lead(Claim::Check, check)));
         let mut leads = Self { direction, new_rule_odds, all, slip, is_confirmed: false };
         leads.update(task, plan.history.of(id), &Tally::default());
@@ -170,6 +166,7 @@ impl Leads {
         for index in 0..self.all.len() {
             let Lead { claim, checks, .. } = self.all[index];
             let mut applied = tally.applied(checks);
+            let applying = share_applying(checks, applied, tally);
             let in_base = tally.count(Role::Base, checks);
             let never_applies_in_base =
                 applied.base.scored == 0 && in_base.scored >= super::FEWEST_OF_HEAD;
@@ -183,7 +180,6 @@ impl Leads {
             };
             let (mut belief, slip) =
                 weigh(applied, history.count(checks), smallest, self.direction);
-            let applying = share_applying(checks, tally);
             belief.promise *= applying * applying;
             if self.direction == Direction::Drop && applying < 1.0 {
                 belief.guess = belief.guess.diluted(applying);

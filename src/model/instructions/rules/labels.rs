@@ -1,7 +1,7 @@
 //! Tells the text that only introduces or describes from the text that instructs.
 //!
-//! These tests read English, and so can be wrong. They decide only where one rule ends and the next
-//! begins, and never what a check or a run makes of a rule.
+//! These tests read English, and so can be wrong. They decide where one rule ends and the next begins,
+//! and `forbids` also bears on a rule's fate and on whether it is a route. None decides a check.
 
 use crate::model::instructions::document::{Block, Shape};
 use crate::model::instructions::is_prose;

@@ -3,7 +3,8 @@
 //! `score`, `audit`, `draft` and every run look rules up here, so they agree on what a check tests.
 
 use super::routes::{Routes, Wanted};
-use super::{Occurrence, Rule, identity, key};
+use super::words::padded;
+use super::{Occurrence, Rule, identity};
 use crate::model::instructions::Loaded;
 use crate::model::instructions::document::{Document, Shape};
 use indexmap::IndexMap;
@@ -33,10 +34,6 @@ pub enum Found<'a> {
     One(&'a Rule),
     /// Several rules fit, so none of them is meant.
     Several(Vec<&'a Rule>),
-}
-
-fn padded(text: &str) -> String {
-    format!(" {} ", key(text))
 }
 
 impl Rulebook {

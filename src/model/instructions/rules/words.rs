@@ -15,7 +15,12 @@ pub fn identity(text: &str) -> String {
 
 /// Whether a text holds the words of a quote, whole and in their order.
 pub fn holds(text: &str, quote: &str) -> bool {
-    format!(" {} ", key(text)).contains(&format!(" {} ", key(quote)))
+    padded(text).contains(&padded(quote))
+}
+
+/// A text's key with a space at either end, so that one is found in another only by whole words.
+pub(super) fn padded(text: &str) -> String {
+    format!(" {} ", key(text))
 }
 
 /// The key of a heading as a pack names it: bare, with its `#` marks, or after its file.
