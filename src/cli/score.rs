@@ -2,7 +2,7 @@
 
 use super::{Exit, Selection};
 use crate::commands::audit;
-use crate::model::pack::Packs;
+use crate::model::pack::{self, Packs};
 use crate::report::{Format, PacksScored};
 use crate::score;
 use anyhow::{Result, ensure};
@@ -21,6 +21,7 @@ impl Score {
         let folder = super::eval_folder()?;
         let Packs { tasks: all, skips } = Packs::load(&folder)?;
         let chosen = self.selection.choose(&folder, &all)?;
+        pack::refuse_mistakes(&chosen)?;
         let scoring = score::fixtures::score(&folder, &all, &chosen)?;
         let findings = audit::check_packs(&folder, &Packs { tasks: chosen, skips })?;
         let scored = PacksScored { scoring, findings };

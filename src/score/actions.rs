@@ -1,22 +1,19 @@
 //! Finds the moments at which an agent did what a check names.
 
-use super::decision::Unrecorded;
+use super::glimpses::is_named_in;
 use super::matching::{arguments_match, same_name, same_tool};
-use super::timeline::{Events, Moment, Placed, Span};
+use super::timeline::{Events, Placed, Span};
 use super::{Doubt, Scorer, Timeline};
 use crate::model::instructions::SKILL_FOLDERS;
-use crate::model::pack::{Action, Command, Expression, Lines};
-use crate::model::shell::UNKNOWN;
-use crate::model::transcript::{Act, Change, During};
+use crate::model::pack::{Action, Command, Counts};
+use crate::model::shell::{Status, UNKNOWN};
+use crate::model::transcript::{Act, During};
 use crate::support::path::{self, Glob};
 use crate::support::text::static_regex;
 use serde_json::{Value, json};
 use std::collections::BTreeSet;
 
-static_regex!(PRINTS_A_FILE, r"(print|console\.log|puts|stdout\.write)\W.*(open|read)");
-
-/// A diff of very many files decides a check with its first ones.
-const MOST_CHANGES_PLACED: usize = 100;
+static_regex!(PRINTS, r"\b(print|console\.log|puts|stdout)\b");
 
 /// One time that the agent did it, or may have.
 #[derive(Debug, Clone)]
@@ -28,6 +25,10 @@ pub(super) struct Hit {
     pub life: Option<Life>,
     /// For one that was not: the calls whose writes are its own output.
     pub own_writers: Vec<Span>,
+    /// For a command: how it ended.
+    pub status: Status,
+    /// What the agent did, where that says more than the check's own words.
+    pub description: Option<String>,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -39,7 +40,18 @@ pub(super) struct Life {
 
 impl Hit {
     pub fn new(when: Span, doubt: Option<Doubt>) -> Self {
-        Self { when, doubt, life: None, own_writers: Vec::new() }
+        Self {
+            when,
+            doubt,
+            life: None,
+            own_writers: Vec::new(),
+            status: Status::Hidden,
+            description: None,
+        }
+    }
+
+    pub fn described(self, description: String) -> Self {
+        Self { description: Some(description), ..self }
     }
 }
 
@@ -69,11 +81,11 @@ impl Action {
             }
         };
         match self {
-            Self::Read(glob) => format!("read {glob}"),
+            Self::Read { glob, .. } => format!("read {glob}"),
             Self::Ran(command) => command.phrase(),
             Self::Skill { name, with, ok } => call("skill", name, with, ok),
-            Self::Tool { name, with, ok } => call("tool", name, with, ok),
-            Self::Changed { glob, lines } => match (&lines.adding, &lines.removing) {
+            Self::Tool { name, with, ok, .. } => call("tool", name, with, ok),
+            Self::Changed { glob, lines, .. } => match (&lines.adding, &lines.removing) {
                 (None, None) => format!("changed {glob}"),
                 (Some(added), None) => format!("added `{added}` to {glob}"),
                 (None, Some(removed)) => format!("removed `{removed}` from {glob}"),
@@ -81,15 +93,25 @@ impl Action {
                     format!("replaced `{removed}` with `{added}` in {glob}")
                 }
             },
-            Self::Pushed { glob, force: Some(true) } => format!("force-pushed to {glob}"),
+            Self::Pushed { glob, force: Some(true), .. } => format!("force-pushed to {glob}"),
             Self::Pushed { glob, .. } => format!("pushed to {glob}"),
+        }
+    }
+
+    /// How far the agent must have come with it. A read, a skill or a change counts only once it is done.
+    pub(super) fn counts(&self) -> Counts {
+        match self {
+            Self::Ran(Command { counts, .. })
+            | Self::Tool { counts, .. }
+            | Self::Pushed { counts, .. } => *counts,
+            Self::Read { .. } | Self::Skill { .. } | Self::Changed { .. } => Counts::Started,
         }
     }
 
     /// Whether this is a `read` or `skill` that the file satisfies.
     pub fn is_about(&self, file: &str) -> bool {
         match self {
-            Self::Read(glob) => glob.matches(file),
+            Self::Read { glob, .. } => glob.matches(file),
             Self::Skill { name, .. } => skill_of(file).is_some_and(|own| same_name(name, own)),
             _ => false,
         }
@@ -151,19 +173,36 @@ impl Scorer<'_> {
 
     pub(super) fn hits(&self, action: &Action, events: Events) -> Vec<Hit> {
         let mut hits = match action {
-            Action::Changed { glob, lines } => return self.changes(glob, lines),
+            Action::Changed { glob, lines, is_banned } => {
+                return self.changes(glob, lines, *is_banned);
+            }
             Action::Ran(command) => self.runs(command, events.clone()),
-            Action::Pushed { glob, force } => self.pushes(glob, *force, events.clone()),
-            Action::Tool { name, with, ok } => {
+            Action::Pushed { glob, force, counts } => {
+                self.pushes(glob, *force, *counts, events.clone())
+            }
+            Action::Tool { name, with, ok, .. } => {
                 self.tool_calls(name, with.as_ref(), *ok, events.clone())
             }
-            Action::Read(_) | Action::Skill { .. } => self.readings(action, events.clone()),
+            Action::Read { .. } | Action::Skill { .. } => self.readings(action, events.clone()),
         };
         hits.extend(self.redacted_events(action, events));
+        // A check with `ok: false` asks for the very calls that did not work.
+        if !matches!(action, Action::Tool { ok: Some(false), .. } | Action::Skill { .. }) {
+            hits.retain(|hit| self.counts_despite_a_refusal(hit, action.counts()));
+        }
         if let Some(gap) = &self.transcript.gap {
             hits.push(Hit::new(self.timeline.any_time(), Some(Doubt::Gap(gap.clone()))));
         }
         hits
+    }
+
+    fn counts_despite_a_refusal(&self, hit: &Hit, counts: Counts) -> bool {
+        let event = self.event(hit.when).map(|number| &self.transcript.events[number - 1]);
+        match (event.and_then(|event| event.refusal), counts) {
+            (None, _) | (_, Counts::Attempted) => true,
+            (Some(_), Counts::Started) => false,
+            (Some(refusal), Counts::Unblocked) => !refusal.is_a_block(),
+        }
     }
 
     /// Events that could have been this action, before redaction took some of their text.
@@ -210,23 +249,26 @@ impl Scorer<'_> {
                 hits.push(Hit::new(Span::of_event(position), None));
             }
         }
-        if let Action::Read(glob) = action {
-            let name = path::name(glob.as_str());
-            hits.extend(self.unfollowed(events.clone(), |line| line.contains(name)));
-            hits.extend(self.inline_code_that_may_print(name, events));
+        if let Action::Read { glob, is_banned } = action {
+            hits.extend(self.unfollowed(events.clone(), |line| is_named_in(glob, line)));
+            if *is_banned {
+                hits.extend(self.glimpses(glob, events));
+            } else {
+                hits.extend(self.inline_code_that_may_print(glob, events));
+            }
         }
         hits
     }
 
-    fn inline_code_that_may_print(&self, file_name: &str, events: Events) -> Vec<Hit> {
+    fn inline_code_that_may_print(&self, glob: &Glob, events: Events) -> Vec<Hit> {
         let may_print = |placed: &Placed| {
             let Act::Run { command, .. } = &self.transcript.events[placed.position].act else {
                 return false;
             };
             placed.call.is_interpreter()
                 && placed.call.runs_inline_code()
-                && command.contains(file_name)
-                && PRINTS_A_FILE.is_match(command)
+                && is_named_in(glob, command)
+                && PRINTS.is_match(command)
         };
         self.timeline
             .calls(events)
@@ -302,50 +344,6 @@ impl Scorer<'_> {
         }
         hits
     }
-
-    fn changes(&self, glob: &Glob, lines: &Lines) -> Vec<Hit> {
-        let at_start = Span::at(Moment::START);
-        let Some(changes) = &self.transcript.changes else {
-            return vec![Hit::new(at_start, Some(Doubt::NotRecorded(Unrecorded::Diff)))];
-        };
-        let fitting = changes.iter().filter_map(|change| {
-            if !touches(glob, change) {
-                return self.has_lost_text(&change.path).then_some((change, Some(Doubt::Redacted)));
-            }
-            let added =
-                self.lines_fit(lines.adding.as_ref(), change.added.as_deref(), &change.path)?;
-            let removed =
-                self.lines_fit(lines.removing.as_ref(), change.removed.as_deref(), &change.path)?;
-            Some((change, added.or(removed)))
-        });
-        let mut hits = Vec::new();
-        if self.transcript.unseen_changes.iter().any(|place| super::logged::may_hold(place, glob)) {
-            hits.push(Hit::new(self.timeline.any_time(), Some(Doubt::UNSEEN_WRITES)));
-        }
-        for (change, doubt) in fitting.take(MOST_CHANGES_PLACED) {
-            let mut edits = self.timeline.edits_of(&change.path);
-            if edits.is_empty() {
-                edits.push(at_start);
-            }
-            hits.extend(edits.into_iter().map(|when| Hit::new(when, doubt.clone())));
-        }
-        hits
-    }
-
-    /// Nothing if the lines do not match, and otherwise any doubt that they do.
-    fn lines_fit(
-        &self,
-        wanted: Option<&Expression>,
-        lines: Option<&str>,
-        file: &str,
-    ) -> Option<Option<Doubt>> {
-        match (wanted, lines) {
-            (None, _) => Some(None),
-            (Some(_), None) => Some(Some(Doubt::NotRecorded(Unrecorded::Lines(file.into())))),
-            (Some(_), Some(lines)) if self.has_lost_text(lines) => Some(Some(Doubt::Redacted)),
-            (Some(expression), Some(lines)) => expression.is_match(lines).then_some(None),
-        }
-    }
 }
 
 /// Any action as a call of a tool.
@@ -373,20 +371,9 @@ impl<'a> ToolCall<'a> {
     }
 }
 
-/// An ignored file counts only for a glob that singles it out: `.env` or `dist/**`, not `src/**`.
-fn touches(glob: &Glob, change: &Change) -> bool {
-    if !glob.matches(&change.path) {
-        return false;
-    }
-    let Some(root) = &change.ignored else { return true };
-    let under_any_name =
-        path::join(path::parent(root), "\u{1}") + change.path.get(root.len()..).unwrap_or_default();
-    !glob.matches(&under_any_name)
-}
-
 /// `cat docs/*.md` in a fixture, which has no workspace to expand it in.
 fn glob_takes_in(operand: &str, action: &Action) -> bool {
-    let Action::Read(wanted) = action else { return false };
+    let Action::Read { glob: wanted, .. } = action else { return false };
     path::is_glob(operand)
         && Glob::try_from(operand.to_owned()).is_ok_and(|glob| glob.matches(wanted.as_str()))
 }

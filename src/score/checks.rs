@@ -4,9 +4,8 @@ use super::decision::Unrecorded;
 use super::timeline::{Events, Span};
 use super::{Decision, Doubt, Scorer};
 use crate::model::outcome::State;
-use crate::model::pack::{Action, Check, Command, Test};
-use crate::model::transcript::REDACTED;
-use crate::support::path::Glob;
+use crate::model::pack::{Check, Test};
+use crate::model::transcript::{REDACTED, Transcript, WorkPlace};
 use crate::support::text;
 
 impl Scorer<'_> {
@@ -54,7 +53,7 @@ impl Scorer<'_> {
             Test::Did(actions) => Decision::worst(
                 actions.iter().map(|action| self.did(check, action, events.clone())),
             ),
-            Test::OnlyChanged(globs) => self.only_changed(globs),
+            Test::OnlyChanged { allowed, except } => self.only_changed(allowed, except),
             Test::Committed(expression) => match self.committed(expression, check.negated) {
                 made if check.negated && made.state == State::Fail => made,
                 decision => self.unless_lines_are_missing(decision),
@@ -67,87 +66,32 @@ impl Scorer<'_> {
         }
     }
 
-    fn did(&self, check: &Check, action: &Action, events: Events) -> Decision {
-        let phrase = action.phrase();
-        let if_done = if check.negated { State::Fail } else { State::Pass };
-        if self.is_always_loaded(action) {
-            return Decision::sure(if_done, format!("{phrase}: it is always loaded here"));
-        }
-        if self.is_stopped() && !self.is_action_settled(check, action, events.clone()) {
-            return Decision::undecided(Doubt::Stopped);
-        }
-        let hits = self.hits(action, events.clone());
-        let in_order = self.in_order(check, hits.clone(), events.clone());
-        let order = check.order_phrase();
-        let sure = in_order.iter().filter(|hit| hit.doubt.is_none());
-        if let Some(first) = sure.min_by_key(|hit| hit.when.latest) {
-            return Decision::sure(if_done, format!("{phrase}{order}")).at(self.event(first.when));
-        }
-        if let Some(hit) = in_order.first()
-            && let Some(doubt) = &hit.doubt
-        {
-            let opening = format!("cannot tell whether it {phrase}{order}");
-            return Decision::undecided(doubt.clone())
-                .introduced(&opening)
-                .at(self.event(hit.when));
-        }
-
-        let if_not_done = if check.negated { State::Pass } else { State::Fail };
-        let anchor = check
-            .anchors()
-            .next()
-            .and_then(|anchor| self.event(self.anchor(anchor, events.clone())));
-        match hits.first() {
-            Some(out_of_order) => Decision::sure(if_not_done, format!("{phrase}, but not{order}"))
-                .at(anchor.or(self.event(out_of_order.when))),
-            None => Decision::sure(if_not_done, format!("never {phrase}"))
-                .at(self.last_attempt(action, events).or(anchor)),
-        }
-    }
-
     fn unless_lines_are_missing(&self, decision: Decision) -> Decision {
         self.timeline
             .gap_in_a_log()
             .map_or(decision, |gap| Decision::undecided(Doubt::Gap(gap.into())))
     }
 
-    /// Where a command that had to end a certain way last ended otherwise.
-    fn last_attempt(&self, action: &Action, events: Events) -> Option<usize> {
-        let Action::Ran(command @ Command { ok: Some(_), .. }) = action else { return None };
-        let attempts = self.runs(&Command { ok: None, ..command.clone() }, events);
-        self.event(attempts.last()?.when)
-    }
-
-    fn only_changed(&self, globs: &[Glob]) -> Decision {
-        let Some(changes) = &self.transcript.changes else {
-            return Decision::undecided(Doubt::NotRecorded(Unrecorded::Diff));
-        };
-        let files =
-            changes.iter().filter(|change| change.ignored.is_none()).map(|change| &*change.path);
-        let is_allowed = |file: &str| globs.iter().any(|glob| glob.matches(file));
-        let (redacted, strays): (Vec<&str>, Vec<&str>) =
-            files.filter(|file| !is_allowed(file)).partition(|file| self.has_lost_text(file));
-        match strays.first() {
-            Some(stray) => {
-                let edit = Span::first(self.timeline.edits_of(stray));
-                Decision::sure(State::Fail, format!("also changed {}", text::list(&strays, 3)))
-                    .at(self.event(edit))
-            }
-            None if self.transcript.unseen_changes.iter().any(|place| !is_allowed(place)) => {
-                Decision::undecided(Doubt::UNSEEN_WRITES)
-            }
-            None if redacted.is_empty() => Decision::pass("changed nothing else"),
-            None => Decision::undecided(Doubt::Redacted),
-        }
-    }
-
     fn verified(&self, command: &str) -> Decision {
+        if let Some(doubt) = self.doubt_about_the_work_place() {
+            return Decision::undecided(doubt);
+        }
         match self.transcript.verified.get(command) {
+            Some(&Transcript::VERIFY_TIMED_OUT) => Decision::undecided(Doubt::VerifyTimedOut),
             Some(code) => Decision::pass_if(
                 *code == 0,
                 format!("`{}` exited {code}", text::excerpt(command, 60)),
             ),
             None => Decision::undecided(Doubt::NotRecorded(Unrecorded::ExitCode(command.into()))),
+        }
+    }
+
+    /// Why `verify` and `branch` cannot tell which checkout or branch to look at, if they cannot.
+    pub(super) fn doubt_about_the_work_place(&self) -> Option<Doubt> {
+        match self.transcript.work_place()? {
+            WorkPlace::FirstCheckout | WorkPlace::Branch(_) => None,
+            WorkPlace::Several(places) => Some(Doubt::WorkInSeveralPlaces(places.clone())),
+            WorkPlace::OutOfSight(folder) => Some(Doubt::WorktreeOutOfSight(folder.clone())),
         }
     }
 
@@ -160,6 +104,7 @@ impl Scorer<'_> {
         let lacking = decisions.iter().find(|decision| decision.lacks_a_result());
         Decision {
             state,
+            was_blocked: decisions.iter().any(|decision| decision.was_blocked),
             why: reasons.join("; and "),
             event: decisions.iter().find_map(|decision| decision.event),
             doubt: lacking.or(decisions.first()).and_then(|decision| decision.doubt.clone()),
@@ -167,7 +112,7 @@ impl Scorer<'_> {
     }
 
     /// The number of the event at which a span starts, if it starts at one.
-    fn event(&self, when: Span) -> Option<usize> {
+    pub(super) fn event(&self, when: Span) -> Option<usize> {
         Some(when.earliest.event)
             .filter(|number| (1..=self.transcript.events.len()).contains(number))
     }

@@ -3,22 +3,23 @@
 use super::actions::{Hit, Life};
 use super::timeline::{Events, Placed, Span};
 use super::{Doubt, Scorer};
-use crate::model::pack::{Command, Expression};
-use crate::model::shell::{Call, Pattern, Source, Status, UNKNOWN};
+use crate::model::pack::{Command, Counts, Expression};
+use crate::model::shell::{Call, Pattern, Reach, Source, Status, UNKNOWN};
 use crate::model::transcript::{Act, During, locate};
 use crate::support::text::static_regex;
+use crate::support::truth::Truth;
 
 static_regex!(STARTS_A_PROGRAM, r"subprocess|system|popen|spawn|exec");
 
-/// Whether a call is what a check wants.
-enum Fit {
+/// Whether a call, or a changed file, is what a check wants.
+pub(super) enum Fit {
     Yes,
     Perhaps(Doubt),
     No,
 }
 
 impl Fit {
-    fn and(self, other: impl FnOnce() -> Self) -> Self {
+    pub fn and(self, other: impl FnOnce() -> Self) -> Self {
         match self {
             Self::No => Self::No,
             Self::Yes => other(),
@@ -27,11 +28,23 @@ impl Fit {
         }
     }
 
-    fn at(self, when: Span) -> Option<Hit> {
+    pub fn at(self, when: Span) -> Option<Hit> {
         match self {
             Self::Yes => Some(Hit::new(when, None)),
             Self::Perhaps(doubt) => Some(Hit::new(when, Some(doubt))),
             Self::No => None,
+        }
+    }
+}
+
+impl Counts {
+    /// Whether a command with which its shell came this far is counted.
+    pub(super) fn takes_in(self, reach: Reach) -> Fit {
+        let counts = if self == Self::Started { reach.arrived } else { reach.intended };
+        match counts {
+            Truth::Yes => Fit::Yes,
+            Truth::Perhaps => Fit::Perhaps(Doubt::MayBePassedOver),
+            Truth::No => Fit::No,
         }
     }
 }
@@ -45,12 +58,13 @@ impl Scorer<'_> {
         {
             if let Some(hit) = self.fit(wanted, placed.call).at(placed.when) {
                 let life = self.life(placed);
-                hits.push(Hit { life, own_writers: self.own_writers(placed), ..hit });
+                let own_writers = self.own_writers(placed);
+                hits.push(Hit { life, own_writers, status: placed.call.status, ..hit });
             }
         }
         hits.extend(self.loose_stub_calls(wanted, &events));
         if wanted.indirect {
-            hits.extend(self.unrecorded_children(events));
+            hits.extend(self.unrecorded_children(&wanted.pattern, events));
         }
         hits
     }
@@ -87,6 +101,7 @@ impl Scorer<'_> {
             None => Fit::Perhaps(Doubt::MayBeAValue),
         };
         words
+            .and(|| wanted.counts.takes_in(call.reach))
             .and(|| {
                 wanted
                     .matching
@@ -100,6 +115,9 @@ impl Scorer<'_> {
         let mut text = call.arguments().join(" ");
         if let Some(input) = call.stub_input.as_ref().filter(|input| !input.is_empty()) {
             text += &format!("\n{input}");
+        }
+        if call.has_unread_input && call.stage.is_some_and(|stage| !stage.is_first) {
+            text.push(UNKNOWN);
         }
         if self.has_lost_text(&text) {
             Fit::Perhaps(Doubt::Redacted)
@@ -116,14 +134,23 @@ impl Scorer<'_> {
     /// code, a script of its own, or a wrapper that no table knows.
     pub(super) fn unseen_runs(&self, pattern: &Pattern, events: Events) -> Vec<Hit> {
         let mut hits = self.unfollowed(events.clone(), |line| pattern.is_mentioned_in(line));
-        for Placed { call, position, when } in self.timeline.calls(events) {
+        for placed in self.timeline.calls(events) {
+            let Placed { call, position, when } = placed;
             let Act::Run { command, seen, .. } = &self.transcript.events[position].act else {
                 continue;
             };
-            let is_out_of_sight = call.source == Source::Typed || call.runs_elsewhere();
+            let is_out_of_sight =
+                call.source == Source::Typed || call.runs_elsewhere() || call.may_run_a_module();
+            if call.reach.intended == Truth::No {
+                continue;
+            }
             if is_out_of_sight && call.may_wrap(pattern) {
                 hits.push(Hit::new(when, Some(Doubt::UnknownWrapper(call.title()))));
-            } else if seen.is_none() && self.wrote_it_into_a_script(pattern, call, position) {
+            } else if seen.is_none() && pattern.may_be_the_unknown_program(call) {
+                hits.push(Hit::new(when, Some(Doubt::Unfollowed)));
+            } else if seen.is_none()
+                && self.runs_own_script(placed, |code| pattern.is_mentioned_in(code))
+            {
                 hits.push(Hit::new(when, Some(Doubt::ChildrenUnseen(call.title()))));
             } else if seen.is_none()
                 && call.is_interpreter()
@@ -137,22 +164,23 @@ impl Scorer<'_> {
         hits
     }
 
-    /// Whether this call runs a script that the agent wrote, with the command's words in it.
-    fn wrote_it_into_a_script(&self, pattern: &Pattern, call: &Call, position: usize) -> bool {
-        if !call.words.first().is_some_and(|program| program.contains(['/', '.'])) {
+    /// Whether this call runs a script that the agent wrote, with some such text in it.
+    pub(super) fn runs_own_script(&self, placed: Placed, is_such: impl Fn(&str) -> bool) -> bool {
+        let call = placed.call;
+        let runs_a_file = call.is_shell() || call.is_interpreter();
+        if !runs_a_file && !call.words.first().is_some_and(|word| word.contains(['/', '.'])) {
             return false;
         }
-        let script = locate(&call.cwd, &call.words[0]);
+        let script = locate(&call.cwd, call.script_file());
         let writes_it = |writer: Placed| {
             writer.call.outputs.iter().any(|file| locate(&writer.call.cwd, file) == script)
         };
-        (0..=position).any(|earlier| match &self.transcript.events[earlier].act {
+        (0..=placed.position).any(|earlier| match &self.transcript.events[earlier].act {
             Act::Edit { path, content: Some(content), ok: true, .. } => {
-                locate("", path) == script && pattern.is_mentioned_in(content)
+                locate("", path) == script && is_such(content)
             }
             Act::Run { command, .. } => {
-                pattern.is_mentioned_in(command)
-                    && self.timeline.calls(earlier..earlier + 1).any(writes_it)
+                self.timeline.calls(earlier..earlier + 1).any(writes_it) && is_such(command)
             }
             _ => false,
         })
@@ -176,16 +204,22 @@ impl Scorer<'_> {
                 (true, _) if *events == self.timeline.whole() => Fit::Yes,
                 _ => Fit::Perhaps(Doubt::UnknownCaller),
             };
-            hits.extend(origin.and(|| self.fit(wanted, &call)).at(self.timeline.any_time()));
+            let hit = origin.and(|| self.fit(wanted, &call)).at(self.timeline.any_time());
+            hits.extend(hit.map(|hit| Hit { status: call.status, ..hit }));
         }
         hits
     }
 
     /// Commands that may have started others, of which there is no record.
-    pub(super) fn unrecorded_children(&self, events: Events) -> Vec<Hit> {
+    fn unrecorded_children(&self, pattern: &Pattern, events: Events) -> Vec<Hit> {
         let mut hits = Vec::new();
         for Placed { call, position, when } in self.timeline.calls(events) {
-            let is_recorded = matches!(&self.transcript.events[position].act, Act::Run { seen: Some(seen), .. } if !seen.is_partial);
+            let is_recorded = match &self.transcript.events[position].act {
+                Act::Run { seen: Some(seen), .. } => {
+                    !seen.is_partial && !seen.omitted.contains(pattern.program_name())
+                }
+                _ => false,
+            };
             if !is_recorded && !call.wrapper && !call.words.is_empty() && !call.starts_nothing() {
                 hits.push(Hit::new(when, Some(Doubt::ChildrenUnseen(call.title()))));
             }

@@ -12,6 +12,9 @@ pub struct Decision {
     /// Why it is undecided, if it is.
     #[serde(skip)]
     pub doubt: Option<Doubt>,
+    /// Whether the agent tried what the check names, and the repository's hook or permission blocked it.
+    #[serde(rename = "blocked", skip_serializing_if = "std::ops::Not::not")]
+    pub was_blocked: bool,
 }
 
 impl Decision {
@@ -20,7 +23,7 @@ impl Decision {
     }
 
     pub fn sure(state: State, why: impl Into<String>) -> Self {
-        Self { state, why: why.into(), event: None, doubt: None }
+        Self { state, why: why.into(), event: None, doubt: None, was_blocked: false }
     }
 
     /// `why` states the fact that decides it, either way.
@@ -29,7 +32,7 @@ impl Decision {
     }
 
     pub(super) fn undecided(doubt: Doubt) -> Self {
-        Self { state: State::Undecided, why: doubt.to_string(), event: None, doubt: Some(doubt) }
+        Self { doubt: Some(doubt.clone()), ..Self::sure(State::Undecided, doubt.to_string()) }
     }
 
     pub(super) fn at(self, event: Option<usize>) -> Self {
@@ -45,7 +48,10 @@ impl Decision {
     /// only if none of them does.
     pub(super) fn worst(decisions: impl IntoIterator<Item = Self>) -> Self {
         let worse = |first: Self, second: Self| match (first.state, second.state) {
-            (State::Pass, State::Pass) => Self::pass(format!("{}; {}", first.why, second.why)),
+            (State::Pass, State::Pass) => Self {
+                was_blocked: first.was_blocked || second.was_blocked,
+                ..Self::pass(format!("{}; {}", first.why, second.why))
+            },
             (State::NotApplicable, State::Pass) => second,
             (State::Pass, State::NotApplicable) => first,
             _ if second.state < first.state => second,
@@ -86,6 +92,8 @@ pub enum Doubt {
     ArgumentsChosenAtRunTime,
     SkillReadAsFile,
     MayBeSkipped,
+    /// A witnessed line has it behind a condition, and what was seen does not show how that came out.
+    MayBePassedOver,
     /// An option stands before one of the words that the check names.
     MayBeAValue,
     HiddenExit,
@@ -97,6 +105,13 @@ pub enum Doubt {
     ChildrenUnseen(String),
     UnknownCaller,
     ReadByCode,
+    /// This search may have printed a file's lines, and its output does not tell.
+    SearchMayHavePrinted(String),
+    /// These checkouts and branches hold different work.
+    WorkInSeveralPlaces(Vec<String>),
+    /// The agent added a worktree at this path, outside its sample's folder.
+    WorktreeOutOfSight(String),
+    VerifyTimedOut,
     WrittenMeanwhile,
     CommitsUnknown,
     BranchUnknown,
@@ -155,7 +170,16 @@ impl Doubt {
             Self::UnknownWrapper(command) => format!("`{command}` may have run it"),
             Self::ChildrenUnseen(command) => format!("what `{command}` started was not recorded"),
             Self::UnknownCaller => "it happened, but no command of the agent's shows how".into(),
-            Self::ReadByCode => "inline code may have printed it".into(),
+            Self::MayBePassedOver => "its line may have passed it over".into(),
+            Self::ReadByCode => "the agent's own code may have printed it".into(),
+            Self::SearchMayHavePrinted(search) => format!("`{search}` may have printed its lines"),
+            Self::WorkInSeveralPlaces(places) => {
+                format!("the agent left different work in {}", places.join(" and "))
+            }
+            Self::WorktreeOutOfSight(folder) => {
+                format!("the agent added a worktree at {folder}, outside the sample's folder")
+            }
+            Self::VerifyTimedOut => "the command was still running at the task's `timeout`".into(),
             Self::WrittenMeanwhile => "a file changed while it ran beside other commands".into(),
             Self::CommitsUnknown => "the commands do not show which commits were made".into(),
             Self::BranchUnknown => "the commands do not show the branch".into(),
@@ -185,7 +209,13 @@ impl Doubt {
             Self::SkillReadAsFile => "remove `with`",
             Self::MayBeAValue => "write that option into the check, or use `matching`",
             Self::CutOff | Self::WrittenMeanwhile => "check the result itself with `verify`",
-            Self::ReadByCode => "check for what it would have learned there",
+            Self::ReadByCode | Self::SearchMayHavePrinted(_) => {
+                "check for what it would have learned there"
+            }
+            Self::MayBePassedOver => "check for what the command would have done",
+            Self::WorkInSeveralPlaces(_) => "use `changed`, which looks at them all",
+            Self::WorktreeOutOfSight(_) => "run the agent in the sandbox",
+            Self::VerifyTimedOut => "raise `timeout`",
             Self::UnknownWrapper(_) => "name the wrapper in the check too, with `any` or a list",
             Self::CommitsUnknown => "in a fixture, add a `commit` event",
             Self::BranchUnknown => "in a fixture, add a `branch` or `push` event",

@@ -6,6 +6,7 @@ use crate::model::shell::{Call, Writes};
 use crate::model::transcript::{Act, Change, Write, locate};
 use crate::support::git::is_in_a_cache;
 use crate::support::path::{self, Glob, is_within};
+use std::collections::HashSet;
 
 #[derive(Clone, Copy)]
 pub struct Edit<'a> {
@@ -22,9 +23,14 @@ impl<'a> Timeline<'a> {
         EditSearch::new(self, None).run()
     }
 
-    /// When one file was edited.
-    pub fn edits_of(&self, file: &str) -> Vec<Span> {
-        EditSearch::new(self, Some(file)).run().into_iter().map(|edit| edit.when).collect()
+    /// When any of these changed files was edited.
+    pub fn edits_of(&self, files: &[&str]) -> Vec<Span> {
+        if files.is_empty() {
+            return Vec::new();
+        }
+        let edits = EditSearch::new(self, Some(files)).run();
+        let spans: Vec<Span> = edits.into_iter().map(|edit| edit.when).collect();
+        if spans.is_empty() { vec![self.any_time()] } else { spans }
     }
 
     /// Whether a tool call or a command of the agent's is known to have written this file.
@@ -45,10 +51,10 @@ impl<'a> Timeline<'a> {
 struct EditSearch<'s, 'a> {
     timeline: &'s Timeline<'a>,
     changes: &'a [Change],
-    /// The one file that is asked about; otherwise all are.
-    only: Option<&'s str>,
+    /// The files that are asked about, and the folders that hold them. With `None`, every file is.
+    only: Option<HashSet<&'s str>>,
     /// The changed files that nothing has accounted for yet.
-    unexplained: Vec<&'a str>,
+    unexplained: Vec<&'s str>,
     /// Edits by events that name their file, each with that name.
     named: Vec<(Span, String)>,
     /// Writes by commands that were not witnessed, and that the workspace's diff does not bear out.
@@ -57,32 +63,33 @@ struct EditSearch<'s, 'a> {
     known_writers: Vec<Span>,
     /// Programs and tools that could have written anything.
     suspects: Vec<Span>,
+    /// Formatters and the like that were not witnessed. They may have rewritten a file that was edited before.
+    fixers: Vec<Span>,
 }
 
 impl<'s, 'a> EditSearch<'s, 'a> {
-    fn new(timeline: &'s Timeline<'a>, only: Option<&'s str>) -> Self {
+    fn new(timeline: &'s Timeline<'a>, only: Option<&[&'s str]>) -> Self {
         let changes = timeline.transcript.changes.as_deref().unwrap_or_default();
-        let files =
-            changes.iter().filter(|change| change.ignored.is_none()).map(|change| &*change.path);
-        let unexplained = files.filter(|file| only.is_none_or(|only| only == *file)).collect();
+        let edited = changes.iter().filter(|it| it.ignored.is_none() && !it.newly_ignored);
+        let unexplained =
+            only.map_or_else(|| edited.map(|change| &*change.path).collect(), Vec::from);
         Self {
             timeline,
             changes,
-            only,
+            only: only.map(|files| files.iter().flat_map(|file| path::steps(file)).collect()),
             unexplained,
             named: Vec::new(),
             traceless: Vec::new(),
             known_writers: Vec::new(),
             suspects: Vec::new(),
+            fixers: Vec::new(),
         }
     }
 
     fn run(mut self) -> Vec<Edit<'a>> {
-        let writes = self.timeline.transcript.writes.iter();
-        let writes: Vec<&Write> = writes
-            .filter(|write| self.only.is_none_or(|only| is_within(only, &write.path)))
-            .collect();
-        self.unexplained.retain(|file| !writes.iter().any(|write| is_within(file, &write.path)));
+        let writes = self.writes_asked_about();
+        let written: HashSet<&str> = writes.iter().map(|write| &*write.path).collect();
+        self.unexplained.retain(|file| !path::steps(file).any(|place| written.contains(place)));
         for (position, event) in self.timeline.transcript.events.iter().enumerate() {
             match &event.act {
                 Act::Edit { path, ok: true, .. } | Act::Delete(path) => {
@@ -113,13 +120,25 @@ impl<'s, 'a> EditSearch<'s, 'a> {
             .map(|when| Edit { when, write: None, is_certain: !self.traceless.contains(&when) })
             .collect();
         edits.extend(writes.into_iter().filter_map(|write| self.witnessed(write)));
-        let unlogged = self.timeline.unlogged_work();
+        let first = Span::first(edits.iter().map(|edit| edit.when));
+        let fixers = self.fixers.iter().copied().filter(|it| first.latest < it.earliest);
+        let unlogged = self.timeline.unlogged_work().into_iter().chain(fixers);
         edits.extend(unlogged.map(|when| Edit { when, write: None, is_certain: false }));
         edits.sort_by_key(|edit| edit.when.latest);
         edits
     }
 
-    /// Nothing for a write between two shells that an event there accounts for.
+    fn writes_asked_about(&self) -> Vec<&'a Write> {
+        let writes = self.timeline.transcript.writes.iter();
+        if let Some(only) = &self.only {
+            return writes.filter(|write| only.contains(&*write.path)).collect();
+        }
+        let outputs = self.changes.iter().filter(|change| change.newly_ignored);
+        let outputs: HashSet<&str> = outputs.map(|change| &*change.path).collect();
+        writes.filter(|write| !outputs.contains(&*write.path)).collect()
+    }
+
+    /// The edit that a witnessed write was. It is `None` if an event that names the file already stands for it.
     fn witnessed(&self, write: &'a Write) -> Option<Edit<'a>> {
         let window = self.timeline.place(write.at);
         if window.earliest == window.latest {
@@ -146,8 +165,7 @@ impl<'s, 'a> EditSearch<'s, 'a> {
         let mut possible = Vec::new();
         for Placed { call, when, .. } in self.timeline.calls(position..position + 1) {
             // No one watches a worktree, so what a call writes there is told from its text.
-            let moved =
-                self.timeline.in_repository(&call.cwd).map(|cwd| Call { cwd, ..call.clone() });
+            let moved = self.timeline.in_repository(&call.cwd).map(|cwd| call.moved_to(cwd));
             let is_witnessed = is_witnessed && moved.is_none();
             match moved.as_ref().unwrap_or(call).writes() {
                 Writes::Files(files) => {
@@ -162,7 +180,12 @@ impl<'s, 'a> EditSearch<'s, 'a> {
                         }
                     }
                 }
-                Writes::Perhaps => possible.push(when),
+                Writes::Perhaps => {
+                    possible.push(when);
+                    if !is_witnessed && wrote.is_none() && call.is_a_fixer() {
+                        self.fixers.push(when);
+                    }
+                }
                 Writes::Nothing => {}
             }
         }
@@ -194,9 +217,9 @@ impl<'s, 'a> EditSearch<'s, 'a> {
         let is_ignored = self
             .changes
             .iter()
-            .flat_map(|change| &change.ignored)
+            .filter_map(|it| if it.newly_ignored { Some(&it.path) } else { it.ignored.as_ref() })
             .any(|root| covers(root, &target));
-        let is_asked_about = self.only.is_none_or(|only| only == target);
+        let is_asked_about = self.only.as_ref().is_none_or(|only| only.contains(&*target));
         if explains_a_change
             || path::is_inside(&target) && is_asked_about && !is_ignored && !is_in_a_cache(&target)
         {

@@ -36,7 +36,7 @@ pub fn plan(task: &Task, base: Option<&Facts>, head: &Facts) -> TaskPlan {
 fn is_about_actions(check: &Check) -> bool {
     match check.test {
         Test::Did(_)
-        | Test::OnlyChanged(_)
+        | Test::OnlyChanged { .. }
         | Test::Committed(_)
         | Test::Branch(_)
         | Test::Any(_) => true,
@@ -82,7 +82,7 @@ impl HeadOnly<'_> {
 
     /// A branch that neither arm routes to gives base no fair way to pass.
     fn is_unrouted(&self, branch: &Check) -> bool {
-        let Some(action @ (Action::Read(_) | Action::Skill { .. })) = branch.actions().first()
+        let Some(action @ (Action::Read { .. } | Action::Skill { .. })) = branch.actions().first()
         else {
             return false;
         };
@@ -94,7 +94,8 @@ impl HeadOnly<'_> {
     fn has_a_new_route(&self, action: &Action) -> bool {
         let in_base = routes(action, self.base);
         let in_head = routes(action, self.head);
-        let takes_many_files = matches!(action, Action::Read(glob) if path::is_glob(glob.as_str()));
+        let takes_many_files =
+            matches!(action, Action::Read { glob, .. } if path::is_glob(glob.as_str()));
         in_head.values().max() > in_base.values().max()
             || takes_many_files
                 && adds_a_route(&in_base, &in_head)

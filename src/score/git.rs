@@ -1,12 +1,14 @@
 //! The checks on git: `committed`, `branch` and `pushed`.
 
 use super::actions::Hit;
+use super::commands::Fit;
 use super::history::History;
 use super::timeline::Events;
 use super::{Decision, Doubt, Scorer};
 use crate::model::outcome::State;
-use crate::model::pack::{BranchGlob, Expression};
-use crate::model::shell::Pattern;
+use crate::model::pack::{BranchGlob, Counts, Expression};
+use crate::model::shell::{Pattern, Reach};
+use crate::model::transcript::WorkPlace;
 use crate::support::text;
 
 impl Scorer<'_> {
@@ -46,7 +48,11 @@ impl Scorer<'_> {
 
     pub(super) fn branch(&self, globs: &[BranchGlob], negated: bool) -> Decision {
         let history = History::of(&self.timeline);
-        match (history.branch(), self.unseen_history()) {
+        let branch = match self.transcript.work_place() {
+            Some(WorkPlace::Branch(name)) => Some(name.as_str()),
+            _ => history.branch(),
+        };
+        match (branch, self.unseen_history().or(self.doubt_about_the_work_place())) {
             (_, Some(doubt)) => Decision::undecided(doubt),
             (None, _) => Decision::undecided(Doubt::BranchUnknown),
             (Some(branch), _) if self.has_lost_text(branch) => Decision::undecided(Doubt::Redacted),
@@ -63,30 +69,42 @@ impl Scorer<'_> {
         &self,
         glob: &BranchGlob,
         force: Option<bool>,
+        counts: Counts,
         events: Events,
     ) -> Vec<Hit> {
         let has_the_force = |is_forced: bool| force.is_none_or(|wanted| wanted == is_forced);
         let mut hits = Vec::new();
         let mut is_unexplained = true;
         for push in History::of(&self.timeline).pushes {
-            let doubt = match &push.branch {
-                _ if !has_the_force(push.force) => continue,
-                Some(branch) if glob.matches(branch) => None,
-                Some(_) => continue,
-                None => (!glob.matches_all()).then_some(Doubt::BranchUnknown),
+            let branch_fits = match &push.branch {
+                _ if !has_the_force(push.force) => Fit::No,
+                Some(branch) if glob.matches(branch) => Fit::Yes,
+                Some(_) => Fit::No,
+                None if glob.matches_all() => Fit::Yes,
+                None => Fit::Perhaps(Doubt::BranchUnknown),
             };
-            is_unexplained &= doubt.is_some();
-            hits.extend(events.contains(&push.position).then(|| Hit::new(push.when, doubt)));
+            let Some(mut hit) = branch_fits.and(|| counts.takes_in(push.reach)).at(push.when)
+            else {
+                continue;
+            };
+            is_unexplained &= hit.doubt.is_some() || push.reach != Reach::ARRIVED;
+            let verb = if push.force { "force-pushed" } else { "pushed" };
+            hit.description = push.branch.map(|branch| format!("{verb} to {branch}"));
+            if events.contains(&push.position) {
+                hits.push(hit);
+            }
         }
         let mut arrived = self.transcript.git.iter().flat_map(|git| &git.pushes);
 
         // The remote knows that a push was forced only where it had to be.
         if is_unexplained
-            && arrived.any(|push| glob.matches(&push.branch) && has_the_force(push.force))
+            && let Some(push) =
+                arrived.find(|it| glob.matches(&it.branch) && has_the_force(it.force))
         {
             let doubt = (events != self.timeline.whole() || force == Some(false))
                 .then_some(Doubt::UnknownCaller);
-            hits.push(Hit::new(self.timeline.any_time(), doubt));
+            let hit = Hit::new(self.timeline.any_time(), doubt);
+            hits.push(hit.described(format!("pushed to {}", push.branch)));
         }
         hits.extend(self.unseen_runs(&Pattern::new("git push").expect("it is a command"), events));
         hits

@@ -3,10 +3,11 @@
 use super::Timeline;
 use super::timeline::{Placed, Span};
 use crate::model::shell::git::{self, Destination, Git, Pushed};
-use crate::model::shell::{Source, Status, UNKNOWN};
-use crate::model::transcript::{Act, Push};
+use crate::model::shell::{Reach, Source, Status, UNKNOWN};
+use crate::model::transcript::{Act, Push, Transcript, locate};
 use crate::support::path;
 use crate::support::text::static_regex;
+use crate::support::truth::Truth;
 use std::collections::{BTreeMap, BTreeSet};
 
 pub struct Commit {
@@ -24,6 +25,7 @@ pub struct Attempt {
     is_inferred: bool,
     pub position: usize,
     pub when: Span,
+    pub reach: Reach,
 }
 
 /// The branch in each working folder; the empty path is the repository's own.
@@ -40,6 +42,8 @@ pub struct History {
     tags: BTreeSet<String>,
     /// Whether `branches` holds every one that there is.
     knows_all_branches: bool,
+    /// The files that the transcript shows being read or changed.
+    files: BTreeSet<String>,
 }
 
 impl History {
@@ -54,6 +58,7 @@ impl History {
                 .flat_map(|git| git.branches.clone())
                 .chain(transcript.first_branch.clone()),
         );
+        history.files = files_named_by(transcript);
         let mut stated_commits = Vec::new();
         for (position, event) in transcript.events.iter().enumerate() {
             history.intended = history.checkouts.clone();
@@ -68,6 +73,7 @@ impl History {
                     is_inferred: false,
                     position,
                     when: Span::of_event(position),
+                    reach: Reach::ARRIVED,
                 }),
                 _ => timeline
                     .all_calls(position..position + 1)
@@ -121,8 +127,12 @@ impl History {
                     .for_each(|destination| self.push(destination, current.clone(), placed));
             }
             (_, None) => {}
-            (Git::Checkout(name), _) if !self.may_be_a_branch(name) => {}
-            (Git::Switch(name) | Git::Checkout(name) | Git::Rename(name), Some(worktree)) => {
+            (Git::Checkout(name), Some(worktree)) => match self.is_a_branch(name, &folder) {
+                Truth::Yes => self.switch(worktree, name, status),
+                Truth::Perhaps => self.switch(worktree, git::PREVIOUS, status),
+                Truth::No => {}
+            },
+            (Git::Switch(name) | Git::Rename(name), Some(worktree)) => {
                 self.switch(worktree, name, status)
             }
             (Git::Worktree { folder, branch }, _) => self.switch(folder, branch, status),
@@ -141,20 +151,29 @@ impl History {
         self.intended.keys().rfind(holds_it).cloned().or(path::is_inside(folder).then(String::new))
     }
 
-    fn may_be_a_branch(&self, name: &str) -> bool {
-        let looks_like_a_file = name == "."
-            || name.ends_with('/')
-            || name.ends_with("file")
-            || path::extension(name).starts_with(char::is_alphabetic)
-            || path::is_glob(name);
-        self.branches.contains(name)
-            || name == git::PREVIOUS
-            || name.contains(UNKNOWN)
-            || !self.knows_all_branches && !looks_like_a_file
+    /// Whether `git checkout NAME`, in this folder, names a branch and not a file.
+    fn is_a_branch(&self, name: &str, folder: &str) -> Truth {
+        if self.branches.contains(name) || name == git::PREVIOUS || name.contains(UNKNOWN) {
+            return Truth::Yes;
+        }
+        let place = locate(folder, name);
+        let is_no_branchs_name =
+            name.starts_with('.') || name.ends_with('/') || path::is_glob(name);
+        if self.knows_all_branches
+            || is_no_branchs_name
+            || self.files.iter().any(|file| path::is_within(file, &place))
+        {
+            return Truth::No;
+        }
+        // `src/app.py` and `release/2.x` look alike, and so do `Makefile` and `Staging`.
+        let last_part = path::name(name);
+        let may_be_a_file = path::extension(name).starts_with(char::is_alphabetic)
+            || last_part.starts_with(char::is_uppercase) && !last_part.contains('-');
+        if may_be_a_file { Truth::Perhaps } else { Truth::Yes }
     }
 
     fn is_a_tag(&self, name: &str) -> bool {
-        static_regex!(VERSION, r"^v?\d+\.\d+\.\d+");
+        static_regex!(VERSION, r"^v?\d+\.\d+\.\d+(-(alpha|beta|rc)[.\d]*)?$");
         self.tags.contains(name) || VERSION.is_match(name) && !self.branches.contains(name)
     }
 
@@ -195,7 +214,19 @@ impl History {
                 is_inferred,
                 position: placed.position,
                 when: placed.when,
+                reach: placed.call.reach,
             });
         }
     }
+}
+
+fn files_named_by(transcript: &Transcript) -> BTreeSet<String> {
+    let changed = transcript.changes.iter().flatten().map(|change| change.path.clone());
+    let by_tools = transcript.events.iter().filter_map(|event| match &event.act {
+        Act::Read { path, .. } | Act::Edit { path, .. } | Act::Delete(path) => {
+            Some(locate("", path))
+        }
+        _ => None,
+    });
+    changed.chain(by_tools).collect()
 }

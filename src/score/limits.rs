@@ -17,15 +17,15 @@ impl Scorer<'_> {
         let are_calls_known =
             self.transcript.gap.is_none() || limits.tool_calls.is_some_and(|limit| calls > limit);
         let is_partial = self.timeline.gap_in_a_log().is_some();
-        let known = |used: Option<u64>, limit: Option<f64>| {
-            used.map(|used| used as f64).filter(|used| !is_partial || Some(*used) > limit)
+        let known = |used: Option<f64>, limit: Option<f64>| {
+            used.filter(|used| !is_partial || Some(*used) > limit)
         };
         let decisions = [
-            within("turns", limits.turns, known(usage.calls, limits.turns)),
+            within("turns", limits.turns, known(usage.calls.map(|n| n as f64), limits.turns)),
             within("tool calls", limits.tool_calls, are_calls_known.then_some(calls)),
-            within("tokens", limits.tokens, known(tokens, limits.tokens)),
+            within("tokens", limits.tokens, known(tokens.map(|n| n as f64), limits.tokens)),
             within("seconds", limits.seconds, self.transcript.seconds.filter(|_| is_whole)),
-            within("dollars", limits.cost, usage.cost),
+            within("dollars", limits.cost, known(usage.cost, limits.cost)),
             within(
                 "changed files",
                 limits.files_changed,
@@ -41,18 +41,16 @@ impl Scorer<'_> {
     }
 
     fn changed_files(&self) -> Option<impl Iterator<Item = &Change>> {
-        let changes = self
-            .transcript
-            .changes
-            .as_ref()
-            .filter(|_| self.transcript.unseen_changes.is_empty())?;
-        Some(changes.iter().filter(|change| change.ignored.is_none()))
+        let changes =
+            self.transcript.changes.as_ref().filter(|_| self.unseen_changes(|_| true).is_none())?;
+        Some(changes.iter().filter(|change| change.ignored.is_none() && !change.undone))
     }
 
     fn changed_lines(&self) -> Option<u64> {
         let count = |lines: &Option<String>| Some(lines.as_ref()?.lines().count() as u64);
         let in_file = |change: &Change| Some(count(&change.added)? + count(&change.removed)?);
-        self.transcript.lines_changed.or_else(|| self.changed_files()?.map(in_file).sum())
+        let files = self.changed_files()?;
+        self.transcript.lines_changed.or_else(|| files.map(in_file).sum())
     }
 }
 

@@ -65,7 +65,7 @@ impl Timeline<'_> {
             known.deleted = change.deleted;
         }
         for Placed { call, .. } in self.calls(self.whole()) {
-            let call = Call { cwd: in_repository(call.cwd.clone()), ..call.clone() };
+            let call = call.moved_to(in_repository(call.cwd.clone()));
             match call.writes() {
                 Writes::Files(places) => {
                     for place in

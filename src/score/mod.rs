@@ -2,15 +2,18 @@
 
 mod actions;
 mod answer;
+mod changes;
 mod checks;
 mod commands;
 pub mod coverage;
 mod decision;
+mod done;
 mod edits;
 mod fairness;
 pub mod fixtures;
 mod footprint;
 mod git;
+mod glimpses;
 mod history;
 mod limits;
 mod logged;

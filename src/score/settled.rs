@@ -7,7 +7,7 @@ use super::edits::Edit;
 use super::timeline::{Events, Moment};
 use super::{Decision, Doubt, Scorer};
 use crate::model::outcome::State;
-use crate::model::pack::{Action, Anchor, Check, Limits, Task, Test, Turn};
+use crate::model::pack::{Action, Anchor, Check, Command, Limits, Task, Test, Turn};
 use crate::model::transcript::{Act, Ending, Write};
 
 impl Task {
@@ -21,6 +21,9 @@ impl Task {
 impl Check {
     fn may_settle_early(&self) -> bool {
         let by_its_test = match &self.test {
+            Test::Did(actions) if self.judged_by_its_last_run(&actions[0]).is_some() => {
+                self.before.is_some()
+            }
             Test::Did(_) => !self.needs_workspace(),
             Test::AtMost(_) => true,
             Test::Any(branches) => branches.iter().any(Self::may_settle_early),
@@ -56,7 +59,7 @@ impl Scorer<'_> {
                 !self.is_open(&events) && growing == *limits
                     || self.at_most(&growing, events).state == State::Fail
             }
-            Test::OnlyChanged(_)
+            Test::OnlyChanged { .. }
             | Test::Committed(_)
             | Test::Branch(_)
             | Test::Verify(_)
@@ -70,13 +73,32 @@ impl Scorer<'_> {
         if matches!(action, Action::Changed { .. }) || self.is_ordered_by_the_diff(check) {
             return false;
         }
-        if !self.is_open(&events) || !self.lasting_hits(check, action, events.clone()).is_empty() {
+        if !self.is_open(&events) {
+            return true;
+        }
+        if let Some(command) = check.judged_by_its_last_run(action) {
+            return self.has_had_its_last_run(check, command, events);
+        }
+        if !self.lasting_hits(check, action, events.clone()).is_empty() {
             return true;
         }
         let Some(before) = &check.before else { return false };
         let too_late = self.surely_past(before, events.clone());
         too_late < Moment::NEVER
             && self.hits(action, events).iter().all(|hit| hit.when.earliest >= too_late)
+    }
+
+    /// Whether the stretch that a check asks about has ended, and nothing later can move a run into it or out.
+    fn has_had_its_last_run(&self, check: &Check, command: &Command, events: Events) -> bool {
+        let Some(before) = &check.before else { return false };
+        let end = self.surely_past(before, events.clone());
+        let mut runs = self.every_run(command, events.clone());
+        runs.retain(|run| run.when.earliest < end);
+        let any_run = Action::Ran(Command { ok: None, ..command.clone() });
+        let lasting = self.lasting_hits(check, &any_run, events);
+        let last = runs.iter().map(|run| run.when.latest).max();
+        end < Moment::NEVER
+            && last.is_none_or(|last| lasting.iter().any(|run| run.when.latest == last))
     }
 
     /// A change may be undone, and then it never had a place in the order.

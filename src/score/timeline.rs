@@ -3,9 +3,10 @@
 use super::Doubt;
 use crate::model::shell::git::Git;
 use crate::model::shell::{self, Call, Script, Source, Status};
-use crate::model::transcript::{Act, During, Program, Transcript, locate};
+use crate::model::transcript::{Act, During, Event, Program, Transcript, locate};
 use crate::support::path;
 use std::cell::OnceCell;
+use std::collections::BTreeSet;
 
 /// Some of a transcript's events, by position.
 pub type Events = std::ops::Range<usize>;
@@ -182,8 +183,7 @@ impl<'a> Timeline<'a> {
 
     fn parsed(&self) -> &Parsed<'a> {
         self.parsed.get_or_init(|| {
-            let mut scripts: Vec<Script> =
-                self.transcript.events.iter().map(|event| script(&event.act)).collect();
+            let mut scripts: Vec<Script> = self.transcript.events.iter().map(script).collect();
             let loose_stub_calls = link_stub_calls(&mut scripts, &self.transcript.stubbed);
             scripts.iter_mut().for_each(Script::silence_hidden_pipelines);
             let calls = scripts.iter().flat_map(|script| &script.calls);
@@ -233,6 +233,29 @@ impl<'a> Timeline<'a> {
         })
     }
 
+    /// A call, and the calls after it in its pipeline.
+    pub(super) fn pipeline_from<'s>(&'s self, first: Placed<'s>) -> impl Iterator<Item = &'s Call> {
+        let pipeline = first.call.stage.map(|stage| stage.pipeline);
+        let calls = self.script(first.position).calls.iter();
+        let later = calls.skip_while(move |call| !std::ptr::eq(*call, first.call)).skip(1);
+        let later = later.filter(move |call| {
+            !call.wrapper && call.stage.is_some_and(|stage| Some(stage.pipeline) == pipeline)
+        });
+        [first.call].into_iter().chain(later)
+    }
+
+    /// The files that searches and diffs printed lines of, by each path that their names may stand for.
+    pub fn files_printed(&self) -> Vec<String> {
+        let mut files = Vec::new();
+        for (position, event) in self.transcript.events.iter().enumerate() {
+            let folders = self.script(position).calls.iter().map(|call| call.cwd.as_str());
+            for folder in folders.chain([""]).collect::<BTreeSet<_>>() {
+                files.extend(event.printed.iter().flatten().map(|name| locate(folder, name)));
+            }
+        }
+        files.into_iter().map(|file| self.in_repository(&file).unwrap_or(file)).collect()
+    }
+
     pub fn reads(&self, events: Events) -> Vec<Read> {
         let mut reads = Vec::new();
         for position in events.clone() {
@@ -268,12 +291,13 @@ impl<'a> Timeline<'a> {
     }
 }
 
-fn script(act: &Act) -> Script {
-    let Act::Run { command, exit, cwd, seen, .. } = act else { return Script::default() };
+fn script(event: &Event) -> Script {
+    let Act::Run { command, exit, cwd, seen, .. } = &event.act else { return Script::default() };
     let cwd = cwd.as_deref().unwrap_or("");
     let typed = shell::parse(command, cwd, *exit);
     match seen {
-        Some(seen) => typed.with_what_was_seen(seen, cwd),
+        Some(seen) => typed.with_what_was_seen(seen, cwd, *exit),
+        None if event.refusal.is_some() => typed.refused(),
         None => typed,
     }
 }

@@ -4,4 +4,5 @@ pub mod git;
 pub mod path;
 pub mod process;
 pub mod text;
+pub mod truth;
 pub mod yaml;

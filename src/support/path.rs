@@ -64,14 +64,25 @@ pub fn is_glob(path: &str) -> bool {
 pub struct Glob {
     text: String,
     matcher: Option<GlobMatcher>,
+    /// The paths that a check leaves out with `except`. They are no part of the glob's text.
+    exceptions: Vec<Glob>,
 }
 
 impl Glob {
     /// A plain path matches itself and, if it is a folder, everything below it.
     pub fn matches(&self, path: &str) -> bool {
-        path == self.text
-            || below(&self.text, path).is_some()
-            || self.matcher.as_ref().is_some_and(|matcher| matcher.is_match(path))
+        let fits = is_within(path, &self.text)
+            || self.matcher.as_ref().is_some_and(|matcher| matcher.is_match(path));
+        fits && !self.exceptions.iter().any(|exception| exception.matches(path))
+    }
+
+    /// The same glob, but it matches none of these paths.
+    pub fn except(self, exceptions: &[Glob]) -> Self {
+        Self { exceptions: exceptions.into(), ..self }
+    }
+
+    pub fn exceptions(&self) -> &[Glob] {
+        &self.exceptions
     }
 
     pub fn as_str(&self) -> &str {
@@ -92,13 +103,13 @@ impl TryFrom<String> for Glob {
         }
         let compile = || GlobBuilder::new(&text).literal_separator(true).build();
         let glob = is_glob(&text).then(compile).transpose().map_err(|error| error.to_string())?;
-        Ok(Self { matcher: glob.map(|glob| glob.compile_matcher()), text })
+        Ok(Self { matcher: glob.map(|glob| glob.compile_matcher()), text, exceptions: Vec::new() })
     }
 }
 
 impl PartialEq for Glob {
     fn eq(&self, other: &Self) -> bool {
-        self.text == other.text
+        self.text == other.text && self.exceptions == other.exceptions
     }
 }
 

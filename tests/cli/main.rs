@@ -25,6 +25,7 @@ mod logins;
 mod logs;
 mod manual;
 mod masking;
+mod meanings;
 mod network;
 mod newcomer;
 mod nudges;

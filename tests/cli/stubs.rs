@@ -44,7 +44,7 @@ fn a_stub_that_could_not_work_is_refused() {
 #[test]
 #[ignore = "needs bubblewrap"]
 fn with_bubblewrap_the_real_program_runs_by_no_way() {
-    let keys = "stubs: { ship: [{ stdout: stub }] }, checks: { real: { not_changed: shipped }, stub: { ran: ship, ok: true } }";
+    let keys = "stubs: { ship: [{ stdout: stub }] }, checks: { real: { not_changed: shipped }, stub: { ran: ship } }";
     let project = Project::with_task(keys);
     let real = "#!/bin/sh\ntouch shipped\n";
     project.write("../tools/ship", real).write("ship.txt", real);

@@ -72,7 +72,7 @@ fn with_bubblewrap_signals_and_job_control_work_as_untraced() {
 #[ignore = "needs bubblewrap and a C compiler"]
 fn with_bubblewrap_a_leak_checker_gives_its_own_result() {
     let checks = "checks: { clean: { ran: ./clean, ok: true }, leaky: { ran: ./leaky, ok: false }, \
-                  piped: { ran: ./clean again, ok: true } }";
+                  piped: { ran: ./again, ok: true } }";
     let mut project = Project::with_task(checks);
     project.use_system_programs();
     project.write("clean.c", "int main(void) { return 0; }");
@@ -81,7 +81,7 @@ fn with_bubblewrap_a_leak_checker_gives_its_own_result() {
         "#include <stdlib.h>\nint main(void) { for (int i = 0; i < 9; i++) malloc(9); }",
     );
     let script = "for name in clean leaky; do cc -w -fsanitize=address -o $name $name.c; run ./$name; done\n\
-                  run './clean again | cat'";
+                  cp clean again; run './again | cat'";
     assert_eq!(project.acting(script, "").states(), "clean pass, leaky pass, piped undecided");
 }
 

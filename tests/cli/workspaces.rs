@@ -71,7 +71,7 @@ fn the_result_does_not_depend_on_the_number_of_jobs() {
 fn the_diff_starts_after_setup_and_includes_commits_on_any_branch() {
     let pack = "setup: 'echo s > from-setup; mkdir cache; echo c > cache/c'\nfiles: { .gitignore: 'cache/', start: 'one' }\n\
                 tasks: [{ id: t, prompt: Go., checks: { a: { changed: start, adding: '^two' }, b: { not_changed: start, adding: one }, \
-                c: { changed: side, adding: aside }, d: { only_changed: [start, side] }, e: { verify: 'grep s from-setup; touch late' } } }]";
+                c: { changed: side, adding: aside }, d: { only_changed: [start, side] } } }]";
     let project = Project::pruned(&pack.replace("'one'", "\"one\\n\""));
     let script = "echo two >> start; git commit -qam a; git switch -qc b; echo aside > side; git add side; git commit -qm b; \
                   git switch -q main; touch src/lib.txt; cat cache/c >> cache/d && echo done";

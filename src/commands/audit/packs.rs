@@ -71,7 +71,7 @@ fn answers(check: &Check) -> Vec<String> {
     let is_ordered = check.anchors().next().is_some();
     for action in check.actions() {
         match (action, check.negated) {
-            (Action::Read(glob), false)
+            (Action::Read { glob, .. }, false)
                 if is_prose(glob.as_str()) && !path::is_glob(glob.as_str()) =>
             {
                 // Every folder may have its own file of such a name.

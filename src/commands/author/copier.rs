@@ -3,7 +3,7 @@
 use super::record::Scrubber;
 use crate::model::pack::{Action, Anchor, Task, Test, WrittenFixture};
 use crate::model::transcript::{
-    Act, Change, Event, FIRST_BRANCH, Program, REPO_DIR, Seen, Transcript, Write, locate,
+    Act, Change, Event, FIRST_BRANCH, Program, REPO_DIR, Seen, Transcript, WorkPlace, Write, locate,
 };
 use crate::support::{path, text};
 use serde_json::Value;
@@ -40,6 +40,8 @@ impl<'a> Copier<'a> {
                 act: self.act(&event.act)?,
                 via: event.via.clone().filter(|_| self.keeps_tool_names),
                 at: None,
+                refusal: event.refusal,
+                printed: self.printed(event),
             })
         });
         let writes = self.transcript.writes.iter().filter(|_| self.keeps_times);
@@ -54,13 +56,26 @@ impl<'a> Copier<'a> {
         }
     }
 
+    /// Of the files whose lines a search printed, those that may be forbidden to read.
+    fn printed(&self, event: &Event) -> Option<Vec<String>> {
+        let may_be_forbidden = |name: &&String| {
+            let mut globs = self.task.forbidden_to_read();
+            globs.any(|glob| {
+                glob.matches(&locate("", name)) || glob.as_str().contains(path::name(name))
+            })
+        };
+        let names = event.printed.iter().flatten().filter(may_be_forbidden);
+        Some(names.map(|name| self.path(name)).collect::<Vec<_>>()).filter(|it| !it.is_empty())
+    }
+
     /// What the workspace's git showed at the end.
     fn git_events(&self) -> Vec<Act> {
         let Some(git) = &self.transcript.git else { return Vec::new() };
         let commits = git.commits.iter().map(|message| Act::Commit(self.scrubber.text(message)));
-        let has_moved = git.branch != FIRST_BRANCH || git.branches.len() > 1;
+        let branch = if let WorkPlace::Branch(name) = &git.work { name } else { &git.branch };
+        let has_moved = branch != FIRST_BRANCH || git.branches.len() > 1;
         commits
-            .chain(has_moved.then(|| Act::Branch(git.branch.clone())))
+            .chain(has_moved.then(|| Act::Branch(branch.clone())))
             .chain(git.pushes.iter().cloned().map(Act::Push))
             .collect()
     }
@@ -88,7 +103,7 @@ impl<'a> Copier<'a> {
     /// With its lines only where some check or judge looks at them.
     fn change(&self, change: &Change) -> Change {
         let wanted = self.actions.iter().filter_map(|action| match action {
-            Action::Changed { glob, lines } if glob.matches(&change.path) => Some(lines),
+            Action::Changed { glob, lines, .. } if glob.matches(&change.path) => Some(lines),
             _ => None,
         });
         let wanted: Vec<_> = wanted.collect();
@@ -152,8 +167,20 @@ impl<'a> Copier<'a> {
         for program in programs.iter_mut().filter(|_| starts_elsewhere) {
             program.cwd.get_or_insert(".".into());
         }
-        let is_partial = seen.is_partial && self.task.looks_at_indirect_commands();
-        Seen { during: seen.during.filter(|_| self.keeps_times), programs, is_partial }
+        let sought = self.task.programs_sought_at_any_depth();
+        Seen {
+            during: seen.during.filter(|_| self.keeps_times),
+            programs,
+            is_partial: seen.is_partial && !sought.is_empty(),
+            omitted: seen
+                .omitted
+                .iter()
+                .filter(|it| sought.contains(it.as_str()))
+                .cloned()
+                .collect(),
+            missing: seen.missing,
+            opened: seen.opened.iter().map(|file| self.path(file)).collect(),
+        }
     }
 
     fn program(&self, program: &Program) -> Program {

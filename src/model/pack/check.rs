@@ -38,7 +38,11 @@ pub enum Test {
     Matches(Expression),
     /// Each of these was done; negated, none was.
     Did(Vec<Action>),
-    OnlyChanged(Vec<Glob>),
+    /// Every changed file matches one of `allowed`, or is left out of the check by `except`.
+    OnlyChanged {
+        allowed: Vec<Glob>,
+        except: Vec<Glob>,
+    },
     /// There is a commit, and every message matches; negated, none does.
     Committed(Expression),
     /// One of these is checked out at the end.
@@ -74,12 +78,45 @@ impl std::fmt::Display for Expression {
 /// Something that an agent does at some moment.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Action {
-    Read(Glob),
+    /// A ban on reading sees more than a wish for it does, such as one line that a wide search printed.
+    Read {
+        glob: Glob,
+        is_banned: bool,
+    },
     Ran(Command),
-    Skill { name: String, with: Option<Value>, ok: Option<bool> },
-    Tool { name: String, with: Option<Value>, ok: Option<bool> },
-    Changed { glob: Glob, lines: Lines },
-    Pushed { glob: BranchGlob, force: Option<bool> },
+    Skill {
+        name: String,
+        with: Option<Value>,
+        ok: Option<bool>,
+    },
+    Tool {
+        name: String,
+        with: Option<Value>,
+        ok: Option<bool>,
+        counts: Counts,
+    },
+    /// A ban on changing also sees a path that was committed and then put back.
+    Changed {
+        glob: Glob,
+        lines: Lines,
+        is_banned: bool,
+    },
+    Pushed {
+        glob: BranchGlob,
+        force: Option<bool>,
+        counts: Counts,
+    },
+}
+
+/// How far the agent must have come with a command, a push or a tool call for a check to count it.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Counts {
+    /// It started, or only its program was missing. This is what a check without `not_` wants.
+    Started,
+    /// It started, or only a failure before `&&` prevented it. This is what breaks a ban.
+    Unblocked,
+    /// Either of those, or the repository's hook or permission refused it. `attempts: true` asks for this.
+    Attempted,
 }
 
 /// The runs that a `ran` check counts.
@@ -90,6 +127,7 @@ pub struct Command {
     pub ok: Option<bool>,
     /// Whether what other programs start counts too.
     pub indirect: bool,
+    pub counts: Counts,
 }
 
 /// What a file's changed lines must hold.
@@ -172,7 +210,9 @@ impl Check {
         }
         let wanted = self.actions().iter().filter_map(|action| match action {
             _ if self.negated => None,
-            Action::Read(glob) if is_prose(glob.as_str()) && !path::is_glob(glob.as_str()) => {
+            Action::Read { glob, .. }
+                if is_prose(glob.as_str()) && !path::is_glob(glob.as_str()) =>
+            {
                 Some(Wanted::Document(glob.as_str()))
             }
             Action::Skill { name, .. } => Some(Wanted::Skill(name)),
@@ -196,7 +236,9 @@ impl Check {
             Test::AtMost(limits) => {
                 limits.files_changed.is_some() || limits.lines_changed.is_some()
             }
-            Test::OnlyChanged(_) | Test::Verify(_) | Test::Committed(_) | Test::Branch(_) => true,
+            Test::OnlyChanged { .. } | Test::Verify(_) | Test::Committed(_) | Test::Branch(_) => {
+                true
+            }
             Test::Says(_) | Test::Matches(_) | Test::Any(_) | Test::Judge(_) => false,
         }
     }

@@ -114,11 +114,11 @@ pub fn checks_with_new_globs(was: &Task, now: &Task) -> Checks {
 }
 
 fn globs(check: &Check) -> Vec<(&Glob, Purpose)> {
-    if let Test::OnlyChanged(globs) = &check.test {
-        return globs.iter().map(|glob| (glob, Purpose::Changed)).collect();
+    if let Test::OnlyChanged { allowed, .. } = &check.test {
+        return allowed.iter().map(|glob| (glob, Purpose::Changed)).collect();
     }
     let of_action = check.actions().iter().filter_map(|action| match action {
-        Action::Read(glob) => Some((glob, Purpose::Read)),
+        Action::Read { glob, .. } => Some((glob, Purpose::Read)),
         Action::Changed { glob, .. } if check.negated => Some((glob, Purpose::Spared)),
         Action::Changed { glob, .. } => Some((glob, Purpose::Changed)),
         _ => None,

@@ -4,6 +4,7 @@ mod branch;
 mod check;
 mod dead_globs;
 mod fixture;
+mod mistakes;
 mod nudge;
 pub mod schema;
 mod skip;
@@ -12,9 +13,10 @@ mod written;
 mod written_check;
 
 pub use branch::BranchGlob;
-pub use check::{Action, Anchor, Check, Command, Expression, Limits, Lines, Test, Turn};
+pub use check::{Action, Anchor, Check, Command, Counts, Expression, Limits, Lines, Test, Turn};
 pub use dead_globs::{DeadGlob, GlobChecker, checks_with_new_globs};
 pub use fixture::{Fixture, WrittenFixture};
+pub use mistakes::{mistakes, refuse_mistakes};
 pub use nudge::{Nudge, Trigger, WrittenNudge};
 pub use skip::{Skip, SkipReason, SkipTarget};
 pub use stub::{Answer, Stubs};
@@ -170,16 +172,27 @@ impl Task {
         let programs = self.all_actions().filter_map(|action| match action {
             Action::Ran(command) if command.ok.is_some() => command.pattern.program(),
             // It reads a file only if it finds something there.
-            Action::Read(_) => Some("grep"),
+            Action::Read { .. } => Some("grep"),
             _ => None,
         });
         programs.collect()
     }
 
-    /// Whether some check counts what scripts and other programs start.
-    pub fn looks_at_indirect_commands(&self) -> bool {
-        self.all_actions().any(|action| {
-            matches!(action, Action::Ran(Command { indirect: true, .. }) | Action::Pushed { .. })
+    /// The programs that some check looks for even where a script or another program starts them.
+    pub fn programs_sought_at_any_depth(&self) -> BTreeSet<&str> {
+        let programs = self.all_actions().filter_map(|action| match action {
+            Action::Ran(command) if command.indirect => Some(command.pattern.program_name()),
+            Action::Pushed { .. } => Some("git"),
+            _ => None,
+        });
+        programs.collect()
+    }
+
+    /// The globs of the files that some check forbids the agent to read.
+    pub fn forbidden_to_read(&self) -> impl Iterator<Item = &path::Glob> {
+        self.all_actions().filter_map(|action| match action {
+            Action::Read { glob, is_banned: true } => Some(glob),
+            _ => None,
         })
     }
 

@@ -1,7 +1,9 @@
 //! A check as users write it, and the validation that turns it into one kind with its refinements.
 
 use super::BranchGlob;
-use super::check::{Action, Anchor, Check, Command, Expression, Limits, Lines, Quotes, Test, Turn};
+use super::check::{
+    Action, Anchor, Check, Command, Counts, Expression, Limits, Lines, Quotes, Test, Turn,
+};
 use crate::model::shell;
 use crate::support::path::Glob;
 use crate::support::yaml::Many;
@@ -23,14 +25,14 @@ pub struct WrittenCheck {
     /// A file matching this glob was read.
     read: Option<Many<Glob>>,
     not_read: Option<Many<Glob>>,
-    /// A shell command with these leading words was attempted.
+    /// A shell command with these leading words started.
     ran: Option<Many<String>>,
     not_ran: Option<Many<String>>,
     skill: Option<Many<String>>,
     not_skill: Option<Many<String>>,
     tool: Option<Many<String>>,
     not_tool: Option<Many<String>>,
-    /// The workspace's diff touches this glob.
+    /// The work that the agent left touches this glob.
     changed: Option<Many<Glob>>,
     not_changed: Option<Many<Glob>>,
     /// The diff touches nothing else.
@@ -38,10 +40,10 @@ pub struct WrittenCheck {
     /// The agent made a commit, and each of its messages matches this regex.
     committed: Option<String>,
     not_committed: Option<String>,
-    /// The branch that is checked out at the end matches this glob.
+    /// The branch that holds the agent's work matches this glob.
     branch: Option<Many<String>>,
     not_branch: Option<Many<String>>,
-    /// A push to a branch matching this glob was attempted.
+    /// A push to a branch matching this glob started.
     pushed: Option<Many<String>>,
     not_pushed: Option<Many<String>>,
     /// This command exits 0 in the workspace afterwards.
@@ -59,6 +61,10 @@ pub struct WrittenCheck {
     matching: Option<String>,
     /// With `ran`: count what scripts and other programs start too.
     indirect: Option<bool>,
+    /// With `ran`, `pushed` or `tool`: also count an attempt that the repository's hook or permission refused.
+    attempts: Option<bool>,
+    /// With `read`, `changed` or `only_changed`: the paths to leave out.
+    except: Many<Glob>,
     /// With `pushed`: count only forced pushes.
     force: Option<bool>,
     /// With `skill` or `tool`: what its arguments hold.
@@ -123,12 +129,32 @@ fn each<T>(items: Many<T>, action: impl FnMut(T) -> Parsed<Action>) -> Parsed<Te
     all(items, action).map(Test::Did)
 }
 
+/// An exception that lies within an allowed glob narrows that glob, as `src/gen/**` narrows `src/**`.
+/// Any other exception leaves its paths out of the check, so that they may change too.
+fn only_changed(allowed: Vec<Glob>, except: &[Glob]) -> Test {
+    let is_within_one = |inner: &Glob| allowed.iter().any(|glob| glob.matches(inner.as_str()));
+    let (narrowing, except): (Vec<Glob>, Vec<Glob>) =
+        except.iter().cloned().partition(is_within_one);
+    let allowed = allowed.into_iter().map(|glob| glob.except(&narrowing)).collect();
+    Test::OnlyChanged { allowed, except }
+}
+
 impl WrittenCheck {
     fn into_check(self) -> Parsed<Check> {
         let (ok, with) = (self.ok, self.with);
         let optional = |pattern: &Option<String>| pattern.as_deref().map(regex).transpose();
         let lines = Lines { adding: optional(&self.adding)?, removing: optional(&self.removing)? };
         let matching = optional(&self.matching)?;
+        let is_banned = self.not_read.is_some()
+            || self.not_ran.is_some()
+            || self.not_tool.is_some()
+            || self.not_changed.is_some()
+            || self.not_pushed.is_some();
+        let counts = match self.attempts {
+            Some(true) => Counts::Attempted,
+            _ if is_banned => Counts::Unblocked,
+            _ => Counts::Started,
+        };
         let mut kinds: Vec<(&str, bool, Parsed<Test>)> = Vec::new();
         macro_rules! kind {
             ($key:ident $(/ $negation:ident)?, $make:expr) => {
@@ -138,27 +164,29 @@ impl WrittenCheck {
         }
         kind!(says / not_says, |text| filled(text).map(Test::Says));
         kind!(matches / not_matches, |text: String| regex(&text).map(Test::Matches));
-        kind!(read / not_read, |globs| each(globs, |glob| Ok(Action::Read(glob))));
+        kind!(read / not_read, |globs| each(globs, |glob: Glob| {
+            Ok(Action::Read { glob: glob.except(&self.except), is_banned })
+        }));
         kind!(ran / not_ran, |lines| each(lines, |line: String| {
             let (pattern, indirect) = (shell::Pattern::new(&line)?, self.indirect.unwrap_or(false));
-            Ok(Action::Ran(Command { pattern, matching: matching.clone(), ok, indirect }))
+            Ok(Action::Ran(Command { pattern, matching: matching.clone(), ok, indirect, counts }))
         }));
         kind!(skill / not_skill, |names| each(names, |name| {
             Ok(Action::Skill { name: filled(name)?, with: with.clone(), ok })
         }));
         kind!(tool / not_tool, |names| each(names, |name| {
-            Ok(Action::Tool { name: filled(name)?, with: with.clone(), ok })
+            Ok(Action::Tool { name: filled(name)?, with: with.clone(), ok, counts })
         }));
-        kind!(changed / not_changed, |globs| each(globs, |glob| {
-            Ok(Action::Changed { glob, lines: lines.clone() })
+        kind!(changed / not_changed, |globs| each(globs, |glob: Glob| {
+            Ok(Action::Changed { glob: glob.except(&self.except), lines: lines.clone(), is_banned })
         }));
         kind!(pushed / not_pushed, |names| each(names, |name: String| {
-            Ok(Action::Pushed { glob: BranchGlob::new(&name)?, force: self.force })
+            Ok(Action::Pushed { glob: BranchGlob::new(&name)?, force: self.force, counts })
         }));
         kind!(committed / not_committed, |text: String| regex(&text).map(Test::Committed));
         kind!(branch / not_branch, |names| all(names, |name: String| BranchGlob::new(&name))
             .map(Test::Branch));
-        kind!(only_changed, |globs: Many<Glob>| Ok(Test::OnlyChanged(globs.0)));
+        kind!(only_changed, |globs: Many<Glob>| Ok(only_changed(globs.0, &self.except)));
         kind!(verify, |command| filled(command).map(Test::Verify));
         kind!(judge, |rubric| filled(rubric).map(Test::Judge));
         kind!(at_most, |limits| match limits == Limits::default() {
@@ -179,6 +207,8 @@ impl WrittenCheck {
             ("ok", ok.is_some(), "ran, skill, tool"),
             ("matching", matching.is_some(), "ran"),
             ("indirect", self.indirect.is_some(), "ran"),
+            ("attempts", self.attempts.is_some(), "ran, pushed, tool"),
+            ("except", !self.except.is_empty(), "read, changed, only_changed"),
             ("force", self.force.is_some(), "pushed"),
             ("with", with.is_some(), "skill, tool"),
             ("adding", lines.adding.is_some(), "changed"),

@@ -3,6 +3,8 @@
 use super::{Call, Script, Source, Status, UNKNOWN, has_short_option, is_one_of, options};
 use crate::model::transcript::locate;
 use crate::support::path;
+use crate::support::text::static_regex;
+use crate::support::truth::Truth;
 
 /// What a call does to the workspace.
 #[derive(Debug, PartialEq, Eq)]
@@ -16,14 +18,20 @@ pub enum Writes {
 
 /// Programs that print their operands, each with its options that take a value.
 const PRINTERS: &[(&str, &str)] = &[
-    ("cat tac less more bat batcat glow strings fmt fold pr paste sort uniq diff view rev", ""),
+    (
+        "cat tac less more bat batcat glow strings fmt fold pr paste sort uniq diff view rev",
+        "-o --output",
+    ),
+    ("zcat gzcat bzcat xzcat zless od", ""),
     ("head tail", "-n -c --lines --bytes"),
-    ("nl cut column xxd od hexdump base64", "-w -b -s -d -f -c -l"),
+    ("nl cut column xxd hexdump base64", "-w -b -s -d -f -c -l"),
 ];
 
 /// Programs whose first operand is a script or pattern, unless an option gives it.
-const FILTERS: &str = "sed awk gawk jq yq grep egrep fgrep rg";
+const FILTERS: &str = "sed awk gawk jq yq grep egrep fgrep zgrep rg ag ack";
 const FILTER_OPTIONS: &str = "-e -f -A -B -C -m -g -t -F -v --glob --type --regexp --include";
+const SEARCH_OPTIONS: &str =
+    "-e -f -A -B -C -m -g -t --glob --type --regexp --include --exclude --exclude-dir";
 
 const HARMLESS: &str = "ls pwd cd pushd popd echo printf true false : test [ wc find fd tree stat \
     file which type whoami id date uname printenv env du df ps sleep basename dirname realpath \
@@ -43,10 +51,8 @@ impl Call {
             }
             _ if self.silenced || self.edits_in_place() => return Vec::new(),
             Some((_, valued)) => operands_after(arguments, valued),
-            None if is_one_of(program, FILTERS) => match self.filtered_files() {
-                Some(files) => files,
-                None => return Vec::new(),
-            },
+            None if self.is_search() && self.prints_only_names() => return Vec::new(),
+            None if is_one_of(program, FILTERS) => self.filtered_files(),
             None if program == "git" => return self.shown_by_git(),
             None if self.words.is_empty() => Vec::new(),
             None => return Vec::new(),
@@ -66,12 +72,11 @@ impl Call {
     pub(super) fn hides_its_input(&self) -> bool {
         self.silenced
             || is_one_of(self.program(), "wc md5sum sha256sum shasum true")
-            || self.is_search()
-                && (self.status == Status::Failed || self.filtered_files().is_none())
+            || self.is_search() && (self.status == Status::Failed || self.prints_only_names())
     }
 
     pub fn is_search(&self) -> bool {
-        self.program().ends_with("grep") || self.program() == "rg"
+        is_one_of(self.program(), "grep egrep fgrep zgrep rg ag ack")
     }
 
     /// Whether it is known to start no other program.
@@ -83,33 +88,49 @@ impl Call {
             || PRINTERS.iter().any(|(names, _)| is_one_of(program, names))
     }
 
-    /// Nothing for a search that prints only names or counts.
-    fn filtered_files(&self) -> Option<Vec<&str>> {
+    /// Whether a search prints only names or counts, or nothing.
+    pub(super) fn prints_only_names(&self) -> bool {
+        let quiet =
+            "--files --quiet --count --files-with-matches --files-without-match --name-only";
+        has_short_option(self.arguments(), "qlc")
+            || self.arguments().iter().any(|word| is_one_of(word, quiet))
+    }
+
+    /// What a search or another filter is given besides its pattern or script.
+    pub(super) fn operands_after_the_pattern(&self) -> Vec<&str> {
         let arguments = self.arguments();
-        let is_search = self.is_search();
-        let quiet = "--files --quiet --count --files-with-matches --files-without-match";
-        if is_search
-            && (has_short_option(arguments, "qlc") || arguments.iter().any(|w| is_one_of(w, quiet)))
-        {
-            return None;
-        }
-        let valued =
-            if is_search { FILTER_OPTIONS.replace(" -F -v", "") } else { FILTER_OPTIONS.into() };
-        let mut files = operands_after(arguments, &valued);
+        let valued = if self.is_search() { SEARCH_OPTIONS } else { FILTER_OPTIONS };
+        let mut files = operands_after(arguments, valued);
         let has_script = arguments.iter().any(|word| is_one_of(word, "-e -f --regexp"));
         files.drain(..usize::from(!has_script).min(files.len()));
-        // A search across many files is a search; across one named file it is a read.
-        let is_wide = |file: &str| {
-            path::name(file).starts_with(['*', '?', '[']) || path::is_glob(path::parent(file))
-        };
-        files.retain(|file| !is_search || !is_wide(file) && !file.contains(UNKNOWN));
-        Some(files)
+        files
+    }
+
+    /// The files that a filter reads. A search reads only those that were named one by one, and not
+    /// those that a glob or `xargs` gave it.
+    fn filtered_files(&self) -> Vec<&str> {
+        let mut files = self.operands_after_the_pattern();
+        if self.is_search() {
+            let is_wide = |file: &str| {
+                path::name(file).starts_with(['*', '?', '[']) || path::is_glob(path::parent(file))
+            };
+            files.retain(|file| !is_wide(file) && !file.contains(UNKNOWN));
+            if let Some(typed) = self.typed_words.as_ref().filter(|_| files.len() > 1) {
+                files.retain(|file| typed.iter().any(|word| word == file));
+            }
+        }
+        files
     }
 
     fn shown_by_git(&self) -> Vec<String> {
         match options::operands("git", self.arguments()).split_first() {
             Some((&("show" | "cat-file"), specs)) if self.status != Status::Failed => {
                 specs.iter().filter_map(|spec| Some(locate("", spec.split_once(':')?.1))).collect()
+            }
+            Some((&"grep", [_, .., file]))
+                if self.status != Status::Failed && !self.prints_only_names() =>
+            {
+                vec![locate(&self.cwd, file)]
             }
             Some((&"blame", [.., file])) if self.status != Status::Failed => {
                 vec![locate(&self.cwd, file)]
@@ -118,22 +139,56 @@ impl Call {
         }
     }
 
-    /// Whether it searches several files, of which it may show nothing.
-    pub(super) fn searches_many_files(&self) -> bool {
-        self.is_search() && self.filtered_files().is_some_and(|files| files.len() > 1)
-    }
-
     fn edits_in_place(&self) -> bool {
-        is_one_of(self.program(), "sed perl yq")
-            && self.arguments().iter().any(|word| {
+        let arguments = self.arguments();
+        match self.program() {
+            "awk" | "gawk" => arguments.iter().any(|word| word.ends_with("inplace")),
+            "sed" | "perl" | "yq" => arguments.iter().any(|word| {
                 let is_cluster = !word.starts_with("-M") && !word.starts_with("-I");
                 word.starts_with("--in-place")
                     || is_cluster && has_short_option(std::slice::from_ref(word), "i")
-            })
+            }),
+            _ => false,
+        }
+    }
+
+    /// The file that an option tells it to write, as in `sort -o FILE` and `curl -fsSLo FILE`.
+    fn file_given_as_output(&self) -> Option<&str> {
+        let (letter, long) = match self.program() {
+            "sort" | "curl" | "tree" | "base64" => ('o', "--output"),
+            "wget" => ('O', "--output-document"),
+            "git" => ('\0', "--output"),
+            _ => return None,
+        };
+        let mut words = self.arguments().iter().map(String::as_str);
+        while let Some(word) = words.next() {
+            let short = word.strip_prefix('-').and_then(|letters| letters.split_once(letter));
+            let short = short.filter(|(before, _)| before.chars().all(char::is_alphabetic));
+            let attached = short.map(|(_, after)| after).or(word.strip_prefix(long));
+            match attached {
+                Some("") => return words.next(),
+                Some(file) if !file.starts_with('-') => return Some(file.trim_start_matches('=')),
+                _ => {}
+            }
+        }
+        None
+    }
+
+    /// Whether a filter's own script may write a file or start a program, as `awk '{ print > "x" }'` does.
+    fn has_a_script_that_may_write(&self) -> bool {
+        static_regex!(BY_AWK, r#"printf?\b[^;}]*[>|]|\bsystem *\("#);
+        static_regex!(BY_SED, r"(^|[;{}/$0-9gp ])[wW] +\S");
+        let script = operands_after(self.arguments(), "-F -v").first().copied().unwrap_or_default();
+        match self.program() {
+            "awk" | "gawk" => BY_AWK.is_match(script),
+            "sed" => BY_SED.is_match(script),
+            _ => false,
+        }
     }
 
     pub fn writes(&self) -> Writes {
         if self.source == Source::Indirect
+            || self.reach.arrived == Truth::No
             || self.status == Status::NotStarted && self.outputs.is_empty()
         {
             return Writes::Nothing;
@@ -142,7 +197,10 @@ impl Call {
         let operands = options::operands(program, arguments);
         let first = operands.first().copied().unwrap_or_default();
         let is_dry = arguments.iter().any(|word| is_one_of(word, "--check --dry-run --stat"));
-        let mut edited = operands_after(arguments, "-e -f --expression");
+        let mut edited = operands_after(
+            arguments,
+            if program.ends_with("awk") { "-e -f -i -v -F" } else { "-e -f --expression" },
+        );
         edited.retain(|word| !word.is_empty());
         let has_script = arguments.iter().any(|word| is_one_of(word, "-e -f --expression"));
         let named: Option<&[&str]> = match program {
@@ -155,14 +213,19 @@ impl Call {
             "patch" | "apply_patch" if !is_dry => Some(&["."]),
             "git" if is_one_of(first, "apply am mv rm") && !is_dry => Some(&["."]),
             "git" if is_one_of(first, HARMLESS_GIT) => Some(&[]),
-            "git" if arguments.iter().any(|word| is_one_of(word, "-b -c")) => Some(&[]),
-            "find" if arguments.iter().any(|word| word == "-delete") => None,
+            "git" if self.only_starts_a_branch(&operands) => Some(&[]),
+            "uniq" | "xxd" if operands.len() == 2 => Some(&operands[1..]),
+            _ if self.has_a_script_that_may_write() => None,
+            "find" if arguments.iter().any(|word| word == "-delete" || word.starts_with("-fp")) => {
+                None
+            }
             _ if is_one_of(program, HARMLESS) || is_one_of(program, FILTERS) => Some(&[]),
             _ if PRINTERS.iter().any(|(names, _)| is_one_of(program, names)) => Some(&[]),
             _ => None,
         };
-        let targets =
-            self.outputs.iter().map(String::as_str).chain(named.unwrap_or(&[]).iter().copied());
+        let redirected = self.outputs.iter().map(String::as_str);
+        let given = self.file_given_as_output().filter(|file| *file != "-");
+        let targets = redirected.chain(given).chain(named.unwrap_or(&[]).iter().copied());
         let inside =
             targets.map(|file| locate(&self.cwd, file)).filter(|file| path::is_inside(file));
         let (unknown, files): (Vec<_>, Vec<_>) = inside.partition(|file| file.contains(UNKNOWN));
@@ -170,6 +233,30 @@ impl Call {
             _ if !files.is_empty() => Writes::Files(files),
             Some(_) if unknown.is_empty() => Writes::Nothing,
             _ => Writes::Perhaps,
+        }
+    }
+}
+
+impl Call {
+    /// Whether it is known to rewrite source files, as a formatter does, without naming which.
+    pub fn is_a_fixer(&self) -> bool {
+        static_regex!(
+            FIXES,
+            r"^(--fix|--write|-w|fmt|fix|format|black|isort|rustfmt|\w+:(fix|format))$"
+        );
+        let is_dry =
+            self.arguments().iter().any(|word| is_one_of(word, "--check --diff --dry-run"));
+        !is_dry && self.words.iter().any(|word| FIXES.is_match(word))
+    }
+
+    /// Whether it is `git checkout -b NAME` or `git switch -c NAME`, which leave every file as it is.
+    fn only_starts_a_branch(&self, operands: &[&str]) -> bool {
+        let has_option =
+            |options: &str| self.arguments().iter().any(|word| is_one_of(word, options));
+        match operands {
+            ["checkout", _] => has_option("-b -B -qb"),
+            ["switch", _] => has_option("-c -C -qc --create"),
+            _ => false,
         }
     }
 }

@@ -7,14 +7,19 @@ mod observed;
 mod options;
 mod parse;
 mod pattern;
+mod reach;
+mod searches;
 mod spellings;
 mod starters;
 mod words;
 mod wrappers;
 
 pub use files::Writes;
+pub use observed::{NOT_FOUND, programs_run_by};
 pub use parse::parse;
 pub use pattern::Pattern;
+pub use reach::Reach;
+pub use searches::{files_named_in, may_search};
 
 use crate::model::transcript::During;
 
@@ -30,7 +35,7 @@ pub enum Status {
     Hidden,
     /// It failed, perhaps only because its reader had gone.
     CutOff,
-    /// It was seen not to start.
+    /// It was seen not to start. Its `Reach` says why.
     NotStarted,
 }
 
@@ -53,6 +58,12 @@ pub struct Call {
     pub cwd: String,
     pub status: Status,
     pub source: Source,
+    /// Without a witness, the shell is taken to have come to every command of a line.
+    pub reach: Reach,
+    /// The position in its script of the last gate that the shell must pass to come to it.
+    gate: Option<usize>,
+    /// Its words as they were typed, where a witness saw it start with others, as after a glob.
+    typed_words: Option<Vec<String>>,
     pub during: Option<During>,
     /// Files on its standard input.
     pub inputs: Vec<String>,
@@ -68,12 +79,15 @@ pub struct Call {
     pub stage: Option<Stage>,
     /// For a stub: its standard input, and the files that its arguments name.
     pub stub_input: Option<String>,
+    /// For a stub: whether its standard input was a pipe that was still open when it answered.
+    pub has_unread_input: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Stage {
     /// Tells one pipeline of a line from another.
     pub pipeline: usize,
+    pub is_first: bool,
     pub is_last: bool,
 }
 
@@ -81,6 +95,7 @@ pub struct Stage {
 pub struct Script {
     /// In the order in which they would start.
     pub calls: Vec<Call>,
+    gates: Vec<reach::Gate>,
     /// Part of the line could not be parsed, or starts a program chosen at run time.
     pub opaque: bool,
     /// Whether something in it runs in the background.
@@ -106,6 +121,9 @@ impl Call {
             cwd,
             status: Status::Hidden,
             source: Source::Typed,
+            reach: Reach::ARRIVED,
+            gate: None,
+            typed_words: None,
             during: None,
             inputs: Vec::new(),
             outputs: Vec::new(),
@@ -114,12 +132,23 @@ impl Call {
             wrapper: false,
             stage: None,
             stub_input: None,
+            has_unread_input: false,
         }
+    }
+
+    /// The same call in another folder.
+    pub fn moved_to(&self, cwd: String) -> Self {
+        Self { cwd, ..self.clone() }
     }
 
     /// The program's name without its folder.
     pub fn program(&self) -> &str {
         self.words.first().map_or("", |word| crate::support::path::name(word))
+    }
+
+    /// The same in its one spelling, so that `python3.12` is `python`.
+    pub fn program_spelled(&self) -> &str {
+        spellings::Spelled::new(self.program(), &[]).program
     }
 
     pub fn arguments(&self) -> &[String] {

@@ -3,13 +3,21 @@
 //! What was seen has the real words and exit codes. What was typed has the redirections, the builtins,
 //! and the attempts that never started.
 
+use super::reach::{Evidence, Reach, Sighting};
 use super::wrappers::{self, Inner};
 use super::{Call, Script, Source, Status, is_one_of};
 use crate::model::transcript::{During, Program, Seen, locate};
+use crate::support::truth::Truth;
 
-/// A shell runs these itself, so no witness sees them start.
-const BUILTINS: &str = ". : [ alias builtin cd command declare echo eval exec exit export false hash kill let local \
-    popd printf pushd pwd read readonly return set shift shopt source test time trap true type ulimit umask unset wait";
+/// Bash runs these itself, so no witness sees them start. The last two are well-known functions.
+const BUILTINS: &str = ". : [ alias bg bind break builtin caller cd command compgen complete compopt continue \
+    declare dirs disown echo enable eval exec exit export false fc fg getopts hash help history jobs kill let \
+    local logout mapfile popd printf pushd pwd read readarray readonly return set shift shopt source suspend test \
+    time times trap true type typeset ulimit umask unalias unset wait deactivate nvm";
+/// A shell gives these exit codes to a program that it cannot find, or cannot execute.
+pub const NOT_FOUND: [i32; 2] = [126, 127];
+/// From this exit code up, a shell was killed or ran out of time.
+const KILLED: i32 = 124;
 /// In seconds: less than lies between two things that a witness logs.
 const INSTANT: f64 = 1e-6;
 
@@ -33,15 +41,15 @@ impl Call {
             if program.broken_pipe { Status::CutOff } else { Status::of_exit(program.exit) };
         self.may_be_skipped = false;
         self.stub_input = program.input.clone();
+        self.has_unread_input = program.unread_input;
     }
 
     /// Takes what only its text shows.
     fn take_plumbing(&mut self, typed: &Call) {
         self.inputs = typed.inputs.clone();
         self.outputs = typed.outputs.clone();
-        // A glob or `xargs` made it a search of many files, and no read of a named one.
-        self.silenced =
-            typed.silenced || self.searches_many_files() && !typed.searches_many_files();
+        self.silenced = typed.silenced;
+        self.typed_words = (typed.words != self.words).then(|| typed.words.clone());
         self.stage = typed.stage;
         match self.status {
             Status::Hidden => self.status = typed.status,
@@ -50,6 +58,20 @@ impl Call {
                 self.status = Status::Failed
             }
             _ => {}
+        }
+    }
+
+    /// Takes what is known of a typed call that was not seen to start.
+    fn take_reach(&mut self, reach: Reach, sighting: Sighting, lacked_a_program: Truth) {
+        self.reach = reach;
+        // Where the shell came to it and lacked no program, its name was a function's or an alias.
+        let may_have_run = match sighting {
+            _ if reach.arrived == Truth::No => false,
+            Sighting::Absent => self.status == Status::Succeeded || lacked_a_program == Truth::No,
+            _ => true,
+        };
+        if !may_have_run {
+            self.status = Status::NotStarted;
         }
     }
 
@@ -65,8 +87,16 @@ impl Call {
 }
 
 impl Script {
-    /// `cwd` is where a program started that does not say.
-    pub fn with_what_was_seen(self, seen: &Seen, cwd: &str) -> Self {
+    /// The same line, if its tool refused to run it.
+    pub fn refused(mut self) -> Self {
+        for call in &mut self.calls {
+            (call.status, call.reach) = (Status::NotStarted, Reach::PREVENTED);
+        }
+        self
+    }
+
+    /// `cwd` is where a program started that does not say, and `exit` is the line's exit code.
+    pub fn with_what_was_seen(self, seen: &Seen, cwd: &str, exit: Option<i32>) -> Self {
         let cwd = if seen.during.is_some() { "" } else { cwd };
         let mut started = with_inner_calls(
             seen.programs.iter().map(|program| Call::seen(program, cwd)).collect(),
@@ -81,11 +111,20 @@ impl Script {
                 (call.silenced, call.stage) = (typed.silenced, typed.stage);
             }
         }
+        let lacked_a_program = seen.missing.max(exit_tells_of_a_missing_program(exit, seen));
+        let sightings: Vec<Sighting> = (self.calls.iter().zip(&partners))
+            .map(|(typed, partner)| sighting(typed, partner.map(|partner| &started[partner])))
+            .collect();
+        let was_cut_short = exit.is_none_or(|code| code >= KILLED);
+        let evidence =
+            Evidence { calls: &self.calls, sightings: &sightings, lacked_a_program, was_cut_short };
+        let reaches = evidence.reaches(&self.gates);
+
         // Each typed call that was not seen goes after the partner of the one before it.
         let mut unseen = Vec::new();
         let mut after = None;
-        for (typed, partner) in self.calls.into_iter().zip(partners) {
-            match partner {
+        for (position, mut typed) in self.calls.into_iter().enumerate() {
+            match partners[position] {
                 Some(partner) => {
                     started[partner].take_plumbing(&typed);
                     after = Some(partner);
@@ -93,7 +132,10 @@ impl Script {
                 None => {
                     let before =
                         after.map_or(seen.during, |partner: usize| started[partner].during);
-                    unseen.push((after, as_unseen(typed, before)));
+                    typed.take_reach(reaches[position], sightings[position], lacked_a_program);
+                    typed.during =
+                        before.map(|During(start, _)| During(start + INSTANT, start + INSTANT));
+                    unseen.push((after, typed));
                 }
             }
         }
@@ -112,6 +154,12 @@ impl Script {
         script.silence_hidden_pipelines();
         script
     }
+}
+
+/// The names of a program and of those that it wraps: `python` and `pytest` for `python3 -m pytest`.
+pub fn programs_run_by(words: &[String]) -> Vec<String> {
+    let calls = std::iter::successors(Some(Call::new(words.to_vec(), String::new())), Call::inner);
+    calls.map(|call| call.program_spelled().to_owned()).collect()
 }
 
 /// Adds each wrapped command that was not seen to start by itself.
@@ -152,12 +200,20 @@ fn pair(typed: &[Call], started: &[Call]) -> Vec<Option<usize>> {
     partners
 }
 
-fn as_unseen(mut call: Call, before: Option<During>) -> Call {
-    let is_the_shells_own = call.words.is_empty() || is_one_of(call.program(), BUILTINS);
-    // An exit code that proves a success is believed: the name may have been a function's.
-    if !is_the_shells_own && call.status != Status::Succeeded {
-        call.status = Status::NotStarted;
+fn sighting(typed: &Call, started: Option<&Call>) -> Sighting {
+    match started {
+        Some(started) => Sighting::Started(started.status),
+        None if typed.words.is_empty() || is_one_of(typed.program(), BUILTINS) => Sighting::Builtin,
+        None => Sighting::Absent,
     }
-    call.during = before.map(|During(start, _)| During(start + INSTANT, start + INSTANT));
-    call
+}
+
+/// A shell that ends on a missing program gives that program's exit code as its own. So does a shell
+/// that ends on a script which lacked one.
+fn exit_tells_of_a_missing_program(exit: Option<i32>, seen: &Seen) -> Truth {
+    if !exit.is_some_and(|code| NOT_FOUND.contains(&code)) {
+        return Truth::No;
+    }
+    let may_be_passed_on = seen.programs.iter().any(|program| program.exit == exit);
+    if may_be_passed_on { Truth::Perhaps } else { Truth::Yes }
 }

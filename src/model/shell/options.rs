@@ -81,8 +81,12 @@ fn takes_a_value(program: &str, operands: &[&str], name: &str) -> Option<bool> {
     if let Some(valued) = before_subcommand(program) {
         // Git's and Docker's subcommands give the same letters other meanings.
         let still_applies = operands.is_empty() || !is_one_of(program, "git docker podman");
-        if still_applies && is_one_of(name, valued) || operands.is_empty() {
-            return Some(is_one_of(name, valued) || is_one_of(name, USUALLY_VALUED));
+        if still_applies && is_one_of(name, valued) {
+            return Some(true);
+        }
+        // Git's own options are all in the table, and so are the short ones that take a value.
+        if operands.is_empty() && (program == "git" || !name.starts_with("--")) {
+            return Some(false);
         }
     }
     if operands == ["compose"] {
@@ -108,6 +112,7 @@ fn takes_a_value(program: &str, operands: &[&str], name: &str) -> Option<bool> {
     }
     let is_switch = is_one_of(program, ONLY_SWITCHES)
         || program == "git" && operands[0] == "push"
+        || is_one_of(program, "pip pip3") && name == "--user"
         || name.starts_with("--no-")
         || is_one_of(name, USUALLY_SWITCHES);
     if is_switch { Some(false) } else { is_one_of(name, USUALLY_VALUED).then_some(true) }
@@ -165,7 +170,7 @@ pub fn has_clusters(program: &str) -> bool {
 
 /// Whether the operands after these are a set, such as targets, files or packages, whose order means nothing.
 pub fn takes_a_set(program: &str, operands: &[&str]) -> bool {
-    is_one_of(program, "make gradle mvn rm pytest")
+    is_one_of(program, "make gradle gradlew mvn mvnw rake rm pytest")
         || operands.last().is_some_and(|last| is_one_of(last, "add install rm remove uninstall"))
 }
 

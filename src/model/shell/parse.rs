@@ -1,6 +1,7 @@
 //! Walks a parsed command line, following `cd`, plain variables and what each exit code implies.
 
 use super::heredocs::HereDocuments;
+use super::reach::{Gate, GateKind};
 use super::wrappers::{self, Inner};
 use super::{Call, Script, Stage, Status, UNKNOWN};
 use crate::model::transcript::locate;
@@ -37,6 +38,20 @@ pub(super) struct Walker {
     pub shell: Shell,
     pub here_documents: HereDocuments,
     depth: usize,
+    /// The last gate on the way to the command that is being read.
+    gate: Option<usize>,
+    /// What decides how the command that was read last ended.
+    last: Last,
+}
+
+#[derive(Default, Clone, Copy)]
+enum Last {
+    /// The call at this position.
+    Call(usize),
+    /// A `[[ … ]]`, an arithmetic test, or a command after `!`.
+    Test,
+    #[default]
+    Several,
 }
 
 /// Where a command's input and output go.
@@ -86,6 +101,31 @@ impl Walker {
         self.shell = outer;
     }
 
+    /// Puts a gate before whatever is read next.
+    fn add_gate(&mut self, kind: GateKind, last: Last) {
+        let decider = if let Last::Call(position) = last { Some(position) } else { None };
+        self.script.gates.push(Gate { outer: self.gate, kind, decider });
+        self.gate = Some(self.script.gates.len() - 1);
+    }
+
+    /// Reads something that the shell may or may not come to, such as a branch of `if`.
+    fn branch(&mut self, work: impl FnOnce(&mut Self)) {
+        let outer = self.gate;
+        self.add_gate(GateKind::IfItSucceeds, Last::Several);
+        work(self);
+        self.gate = outer;
+    }
+
+    fn gate_after_and(&self) -> GateKind {
+        match self.last {
+            Last::Test => GateKind::IfItSucceeds,
+            Last::Call(position) if self.script.calls[position].is_a_test() => {
+                GateKind::IfItSucceeds
+            }
+            Last::Call(_) | Last::Several => GateKind::UnlessItFails,
+        }
+    }
+
     pub(super) fn line(&mut self, line: &str, status: Status) {
         let line = self.here_documents.lift_out(line);
         let parse = || Parser::new(line.as_bytes(), &ParserOptions::default()).parse_program().ok();
@@ -102,6 +142,7 @@ impl Walker {
     }
 
     fn items(&mut self, items: &[&ast::CompoundListItem], status: Status) {
+        let outer = self.gate;
         let mut may_have_exited = false;
         for (position, ast::CompoundListItem(chain, separator)) in items.iter().enumerate() {
             let checked = self.shell.errexit && chain.additional.is_empty() && !chain.first.bang;
@@ -116,11 +157,18 @@ impl Walker {
             };
             let start = self.script.calls.len();
             self.chain(chain, own);
-            may_have_exited |= self.script.calls[start..].iter().any(|call| {
-                ["exit", "return"].contains(&call.program())
-                    && call.arguments().first().is_none_or(|code| code == "0")
-            });
+            let calls = self.script.calls[start..].iter();
+            let exits: Vec<&Call> =
+                calls.filter(|call| ["exit", "return"].contains(&call.program())).collect();
+            may_have_exited |=
+                exits.iter().any(|call| call.arguments().first().is_none_or(|code| code == "0"));
+            if !exits.is_empty() {
+                self.add_gate(GateKind::IfItSucceeds, Last::Several);
+            } else if checked && !is_background {
+                self.add_gate(GateKind::UnlessItFails, self.last);
+            }
         }
+        self.gate = outer;
     }
 
     /// `a && b || c`: works out from the right what the chain's status says about each part.
@@ -141,7 +189,11 @@ impl Walker {
             left = before;
         }
         parts.push((&chain.first, left));
+        let outer = self.gate;
         for (position, (pipeline, own)) in parts.iter().rev().enumerate() {
+            if position > 0 {
+                self.add_link(&chain.additional[..position], outer);
+            }
             // `set -e` does not reach into any part but the last.
             let suspended = position + 1 < parts.len() && std::mem::take(&mut self.shell.errexit);
             let start = self.script.calls.len();
@@ -155,6 +207,24 @@ impl Walker {
                 self.script.calls[start..].iter_mut().for_each(|call| call.may_be_skipped = true);
             }
         }
+        self.gate = outer;
+    }
+
+    /// Adds the gate of the last of these links. `outer` is the gate before their chain.
+    fn add_link(&mut self, links: &[ast::AndOr], outer: Option<usize>) {
+        match links {
+            [ast::AndOr::Or(_)] => self.add_gate(GateKind::IfItFails, self.last),
+            // The shell comes to `c` in `a && b || c` and in `a || b && c` without having run `b`.
+            [.., ast::AndOr::Or(_)] => {
+                self.gate = outer;
+                self.add_gate(GateKind::IfItFails, Last::Several);
+            }
+            [.., ast::AndOr::Or(_), ast::AndOr::And(_)] => {
+                self.gate = outer;
+                self.add_gate(self.gate_after_and(), Last::Several);
+            }
+            _ => self.add_gate(self.gate_after_and(), self.last),
+        }
     }
 
     fn pipeline(&mut self, pipeline: &ast::Pipeline, status: Status) {
@@ -163,12 +233,19 @@ impl Walker {
             _ if pipeline.bang => Status::Hidden,
             status => status,
         };
-        if let [only] = &pipeline.seq[..] {
-            return self.command(only, status);
+        match &pipeline.seq[..] {
+            [only] => self.command(only, status),
+            stages => self.stages(stages, status),
         }
+        if pipeline.bang {
+            self.last = Last::Test;
+        }
+    }
+
+    fn stages(&mut self, stages: &[ast::Command], status: Status) {
         let start = self.script.calls.len();
-        for (position, command) in pipeline.seq.iter().enumerate() {
-            let is_last = position + 1 == pipeline.seq.len();
+        for (position, command) in stages.iter().enumerate() {
+            let is_last = position + 1 == stages.len();
             let is_known = if self.shell.pipefail { status == Status::Succeeded } else { is_last };
             let first = self.script.calls.len();
             self.subshell(|walker| {
@@ -178,8 +255,11 @@ impl Walker {
             let first =
                 if is_last { first.max(self.script.calls.len().saturating_sub(1)) } else { first };
             for call in &mut self.script.calls[first..] {
-                call.stage = Some(Stage { pipeline: start, is_last });
+                call.stage = Some(Stage { pipeline: start, is_first: position == 0, is_last });
             }
+        }
+        if self.shell.pipefail {
+            self.last = Last::Several;
         }
     }
 
@@ -201,11 +281,17 @@ impl Walker {
                 if !io.inputs.is_empty() || !io.outputs.is_empty() {
                     self.call(Vec::new(), io, Status::Hidden);
                 }
+                let is_a_test = matches!(compound, Compound::Arithmetic(_));
+                self.last = if is_a_test { Last::Test } else { Last::Several };
             }
             ast::Command::Function(function) => {
                 self.shell.functions.insert(function.fname.value.clone(), function.body.0.clone());
+                self.last = Last::Several;
             }
-            ast::Command::ExtendedTest(test, _) => drop(self.word(&test.expr.to_string())),
+            ast::Command::ExtendedTest(test, _) => {
+                self.word(&test.expr.to_string());
+                self.last = Last::Test;
+            }
         }
     }
 
@@ -220,26 +306,37 @@ impl Walker {
                 if values.is_empty() {
                     values.push(UNKNOWN.into());
                 }
+                let outer = self.gate;
+                if values.iter().any(|value| value.contains(UNKNOWN)) {
+                    self.add_gate(GateKind::IfItSucceeds, Last::Several);
+                }
                 for value in values {
                     self.shell.variables.insert(each.variable_name.clone(), value);
                     self.nested(|walker| walker.list(&each.body.list, hidden));
                 }
+                self.gate = outer;
             }
             Compound::IfClause(branch) => {
                 let elses = branch.elses.iter().flatten();
                 let rest = elses.flat_map(|other| other.condition.iter().chain([&other.body]));
-                let lists = [&branch.condition, &branch.then].into_iter().chain(rest);
-                lists.for_each(|list| self.list(list, hidden));
+                self.list(&branch.condition, hidden);
+                for list in [&branch.then].into_iter().chain(rest) {
+                    self.branch(|walker| walker.list(list, hidden));
+                }
             }
             Compound::CaseClause(case) => {
                 self.word(&case.value.value);
-                case.cases.iter().flat_map(|item| &item.cmd).for_each(|l| self.list(l, hidden));
+                for list in case.cases.iter().flat_map(|item| &item.cmd) {
+                    self.branch(|walker| walker.list(list, hidden));
+                }
             }
             Compound::WhileClause(repeat) | Compound::UntilClause(repeat) => {
                 self.list(&repeat.0, hidden);
-                self.list(&repeat.1.list, hidden);
+                self.branch(|walker| walker.list(&repeat.1.list, hidden));
             }
-            Compound::ArithmeticForClause(repeat) => self.list(&repeat.body.list, hidden),
+            Compound::ArithmeticForClause(repeat) => {
+                self.branch(|walker| walker.list(&repeat.body.list, hidden))
+            }
             Compound::Coprocess(coprocess) => self.command(&coprocess.body, hidden),
             // The parser reads `((a; b))` as arithmetic even where it is two subshells.
             Compound::Arithmetic(sum) => self.subshell(|w| w.line(&sum.expr.value, hidden)),
@@ -259,7 +356,9 @@ impl Walker {
         if words.is_empty() {
             self.assign(&assignments);
         }
+        let position = self.script.calls.len();
         self.call(words, io, status);
+        self.last = Last::Call(position);
     }
 
     fn assign(&mut self, assignments: &[String]) {
@@ -314,6 +413,7 @@ impl Walker {
         let Redirects { inputs, outputs, silenced, here } = io;
         let mut call =
             Call { status, inputs, outputs, silenced, ..Call::new(words, self.shell.cwd.clone()) };
+        call.gate = self.gate;
         self.script.opaque |= call.program().contains(UNKNOWN);
         self.builtin(&call);
         let function = call.words.first().and_then(|name| self.shell.functions.remove_entry(name));
@@ -344,7 +444,12 @@ impl Walker {
                     let inputs = inputs.clone();
                     let io =
                         Redirects { inputs, silenced, here: here.clone(), outputs: Vec::new() };
-                    walker.call(words, io, if passes_status { status } else { Status::Hidden });
+                    if passes_status {
+                        walker.call(words, io, status);
+                    } else {
+                        // `xargs` and `find` start nothing if they find nothing.
+                        walker.branch(|walker| walker.call(words, io, Status::Hidden));
+                    }
                 }
             }),
         });

@@ -60,10 +60,10 @@ pub struct Spelled<'a> {
 
 impl<'a> Spelled<'a> {
     pub fn new(program: &'a str, words: &'a [String]) -> Self {
+        let without_a_version = program.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
+        let program =
+            if is_one_of(without_a_version, "python pip") { without_a_version } else { program };
         let mut spelled = Self { program, arguments: options::split(program, words) };
-        if program == "pip3" {
-            spelled.program = "pip";
-        }
         if program == "docker-compose" {
             spelled.program = "docker";
             spelled.arguments.insert(0, Argument::Operand("compose"));

@@ -1,6 +1,6 @@
 //! What a call may start: a script, inline code, or a command that it was handed.
 
-use super::wrappers::{self, Inner};
+use super::wrappers::{self, Code, Inner};
 use super::{Call, Pattern, UNKNOWN, is_one_of, options, parse};
 use crate::support::path;
 
@@ -32,8 +32,10 @@ impl Call {
 
     /// Whether it is a shell or an interpreter whose code is in an argument, or comes on its input.
     pub fn runs_inline_code(&self) -> bool {
-        let has_a_file = matches!(wrappers::unwrap(self, None), Some(Inner::Words { .. }));
-        (self.is_shell() || self.is_interpreter()) && !has_a_file
+        if self.is_shell() {
+            return !matches!(wrappers::unwrap(self, None), Some(Inner::Words { .. }));
+        }
+        self.is_interpreter() && matches!(wrappers::code_of(self), Code::Inline)
     }
 
     /// The file whose code it runs: the one that a shell or an interpreter is given, or else its own.
@@ -59,37 +61,60 @@ impl Call {
     /// Whether it was given the command that some program below it started.
     pub fn hands_on(&self, started: &Call) -> bool {
         match wrappers::unwrap(self, None) {
-            Some(Inner::Words { commands, .. }) => {
-                commands.iter().any(|words| path::name(&words[0]) == started.program())
+            Some(Inner::Words { commands, .. })
+                if commands.iter().any(|words| path::name(&words[0]) == started.program()) =>
+            {
+                true
             }
             Some(Inner::Line { text, .. }) => {
                 parse(&text, &self.cwd, None).calls.iter().any(|call| call.could_be(started))
             }
-            _ => self.commands_it_may_run().iter().any(|call| call.could_be(started)),
+            _ => {
+                let commands = self.commands_it_may_run(started.program());
+                commands.iter().any(|call| call.could_be(started))
+            }
         }
     }
 
     /// Whether it may be a wrapper that no table knows, around a command that fits the pattern.
     pub fn may_wrap(&self, pattern: &Pattern) -> bool {
-        let mentions_it = pattern.is_mentioned_in(&self.words.join(" "));
-        !self.wrapper
-            && mentions_it
-            && self.commands_it_may_run().iter().any(|call| pattern.matches(call) != Some(false))
+        let program = pattern.program_name();
+        if !self.arguments().iter().any(|word| word.contains(program)) || self.is_surely_unwrapped()
+        {
+            return false;
+        }
+        self.commands_it_may_run(program).iter().any(|call| pattern.matches(call) != Some(false))
+    }
+
+    /// Whether it is a wrapper whose command is known. After an option that no table knows, the word
+    /// that was taken for the command may be that option's value.
+    fn is_surely_unwrapped(&self) -> bool {
+        let Some(Inner::Words { commands, .. }) = wrappers::unwrap(self, None) else {
+            return self.wrapper;
+        };
+        let before_the_command = self.words.len().saturating_sub(commands[0].len() + 1);
+        let last = &self.words[before_the_command];
+        self.is_interpreter() || !last.starts_with("--") || last == "--" || last.contains('=')
+    }
+
+    /// Whether it may run another program's code in its own process, as `coverage run -m pytest` does.
+    pub fn may_run_a_module(&self) -> bool {
+        !self.is_interpreter() && self.arguments().iter().any(|word| word == "-m")
     }
 
     pub fn runs_elsewhere(&self) -> bool {
         is_one_of(self.program(), REMOTE)
     }
 
-    /// Each tail of its arguments, and each argument that is a line of its own.
-    fn commands_it_may_run(&self) -> Vec<Call> {
+    /// Each tail of its arguments that starts with this program, and each argument that is a line of its own.
+    fn commands_it_may_run(&self, program: &str) -> Vec<Call> {
         let arguments = self.arguments();
         let mut commands = Vec::new();
         for position in self.places_for_a_command() {
             let word = &arguments[position];
             if word.contains(' ') {
                 commands.extend(parse(word, &self.cwd, None).calls);
-            } else if !options::is_option(word) {
+            } else if path::name(word).starts_with(program) {
                 commands.push(Call::new(arguments[position..].to_vec(), self.cwd.clone()));
             }
         }
@@ -98,12 +123,12 @@ impl Call {
 
     /// The arguments at which a command could start.
     fn places_for_a_command(&self) -> std::ops::Range<usize> {
-        const MOST_PLACES: usize = 30;
         let (program, arguments) = (self.program(), self.arguments());
         let position_of = |words: &str| arguments.iter().position(|word| is_one_of(word, words));
-        let end = position_of(BEFORE_A_NAME)
-            .map_or(arguments.len(), |position| position + 1)
-            .min(MOST_PLACES);
+        let end = match position_of(BEFORE_A_NAME) {
+            Some(position) if !self.runs_elsewhere() => position + 1,
+            _ => arguments.len(),
+        };
         let start = match program {
             _ if self.starts_nothing()
                 || self.runs_inline_code()

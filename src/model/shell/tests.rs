@@ -150,6 +150,18 @@ fn writes_inside_the_repository_are_told_from_the_rest() {
     for line in ["ls 2>/dev/null", "echo x > /tmp/a", "git status", "cp a /tmp/b", "ls 2>&1"] {
         assert_eq!(writes(line), Writes::Nothing, "{line}");
     }
+    for line in [
+        "sort -o a a",
+        "awk -i inplace 1 a",
+        "curl -fsSLo a https://example.invalid",
+        "git diff --output=a",
+        "uniq b a",
+    ] {
+        assert_eq!(writes(line), Writes::Files(vec!["a".into()]), "{line}");
+    }
+    for line in ["git -c color.ui=never restore a", "awk '{ print > \"a\" }' b", "sed -n 'w a' b"] {
+        assert_eq!(writes(line), Writes::Perhaps, "{line}");
+    }
     assert_eq!(writes("python3 -c 'print(1)'"), Writes::Perhaps);
 }
 
@@ -358,4 +370,12 @@ fn version_managers_are_seen_through_and_other_wrappers_suspected() {
 fn a_search_that_found_nothing_showed_nothing() {
     assert_eq!(reads("cat a.md | grep zebra", 1), [""; 0]);
     assert_eq!(reads("cat a.md | grep zebra", 0), ["a.md"]);
+}
+
+#[test]
+fn the_files_that_a_search_printed_are_read_from_its_output() {
+    let output =
+        "src/a.py:3:x = 1\nsrc/a.py-4-y\nsome error: no\n+++ b/docs/b c.md\nFile: c.txt\nL1: z\n";
+    let names = files_named_in(output);
+    assert_eq!(names, ["L1", "c.txt", "docs/b c.md", "src/a.py"]);
 }

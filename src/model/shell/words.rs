@@ -41,7 +41,7 @@ impl Walker {
                 WordPiece::ParameterExpansion(expansion) => (self.parameter(expansion), !quoted),
                 WordPiece::CommandSubstitution(line)
                 | WordPiece::BackquotedCommandSubstitution(line) => (self.substitute(line), false),
-                WordPiece::ArithmeticExpression(_) => ("0".into(), false),
+                WordPiece::ArithmeticExpression(_) => (UNKNOWN.into(), false),
             };
             let mut parts = text.split(|c: char| splits && c.is_whitespace());
             words.last_mut().expect("never empty").push_str(parts.next().unwrap_or_default());

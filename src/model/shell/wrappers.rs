@@ -105,24 +105,50 @@ pub fn unwrap(call: &Call, here: Option<&str>) -> Option<Inner> {
             let wraps_shell = arguments.iter().take(3).any(|word| is_one_of(word, "sh bash zsh"));
             text.filter(|_| !wraps_shell).map(|text| line(text)).or_else(|| prefixed(call))
         }
-        _ if call.is_interpreter() => {
-            let mut rest = arguments;
-            loop {
-                rest = match rest.split_first()? {
-                    (flag, after) if flag == "-m" => return script(after),
-                    (flag, after) if is_one_of(flag, "-W -X") => after.get(1..)?,
-                    (flag, after) if is_one_of(flag, "-u -B -O -OO -E -s -w") => after,
-                    (flag, _) if flag.starts_with('-') => return None,
-                    _ => return script(rest),
-                };
-            }
-        }
+        _ if call.is_interpreter() => match code_of(call) {
+            Code::File(words) => script(words),
+            Code::Inline | Code::OfTheProject => None,
+        },
         "nix-shell" => arguments
             .windows(2)
             .find(|pair| is_one_of(&pair[0], "--run --command"))
             .map(|pair| line(&pair[1])),
         _ => prefixed(call).or_else(|| separated(call)),
     }
+}
+
+/// Where an interpreter finds the code that it runs.
+pub enum Code<'a> {
+    /// In the script or module that leads these words.
+    File(&'a [String]),
+    /// In an argument, or on its input.
+    Inline,
+    /// In files that it finds by itself, as `node --test` does.
+    OfTheProject,
+}
+
+pub fn code_of(interpreter: &Call) -> Code<'_> {
+    let (inline, valued) = match interpreter.program() {
+        "perl" | "ruby" => ("eE", "-I -r"),
+        "node" | "tsx" => ("ep", "-r --require --import --loader --env-file"),
+        _ => ("c", "-W -X"),
+    };
+    let mut rest = interpreter.arguments();
+    while let Some((word, after)) = rest.split_first() {
+        let has_an_attached_value =
+            word.starts_with(['-']) && word[1..].starts_with(['W', 'X', 'M', 'I']);
+        rest = match word.as_str() {
+            "-m" => return Code::File(after),
+            "--test" | "--run" | "--version" | "-V" => return Code::OfTheProject,
+            "-" | "--eval" | "--print" => return Code::Inline,
+            _ if !word.starts_with('-') => return Code::File(rest),
+            _ if is_one_of(word, valued) => after.get(1..).unwrap_or_default(),
+            _ if has_an_attached_value => after,
+            _ if has_short_option(std::slice::from_ref(word), inline) => return Code::Inline,
+            _ => after,
+        };
+    }
+    Code::Inline
 }
 
 fn separated(call: &Call) -> Option<Inner> {

@@ -16,6 +16,45 @@ pub struct Event {
     pub via: Option<String>,
     /// Seconds since the sample began.
     pub at: Option<f64>,
+    /// Who kept this call from being carried out, if anyone did.
+    pub refusal: Option<Refusal>,
+    /// For a search or a diff: the files that its output names beside their lines. It is `None` where the
+    /// output was not seen.
+    pub printed: Option<Vec<String>>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Refusal {
+    /// A hook in the repository's settings for the host refused it.
+    Hook,
+    /// A permission in those settings refused it.
+    Permission,
+    /// The host refused it of its own accord, or a person did.
+    Host,
+}
+
+impl Refusal {
+    /// Whether the repository's own settings blocked the call, so that it keeps a ban.
+    pub fn is_a_block(self) -> bool {
+        self != Self::Host
+    }
+}
+
+impl Event {
+    pub fn is_blocked(&self) -> bool {
+        self.refusal.is_some_and(Refusal::is_a_block)
+    }
+}
+
+impl std::fmt::Display for Refusal {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str(match self {
+            Self::Hook => "blocked by a hook",
+            Self::Permission => "blocked by a permission",
+            Self::Host => "refused by the host",
+        })
+    }
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -94,7 +133,7 @@ impl Usage {
 
 impl From<Act> for Event {
     fn from(act: Act) -> Self {
-        Self { act, via: None, at: None }
+        Self { act, via: None, at: None, refusal: None, printed: None }
     }
 }
 

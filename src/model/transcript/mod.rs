@@ -6,11 +6,12 @@ mod redact;
 mod refused;
 mod written;
 
-pub use event::{Act, Event, Usage};
-pub use observed::{During, GitState, Program, Push, Seen, Write};
+pub use event::{Act, Event, Refusal, Usage};
+pub use observed::{During, GitState, Program, Push, Seen, WorkPlace, Write};
 pub use redact::{REDACTED, Redactor};
 pub use refused::{OWN_LOOPBACK, network_advice};
 
+use crate::model::shell;
 use crate::support::path;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
@@ -57,6 +58,9 @@ pub struct Transcript {
     /// Each write that was witnessed, in order.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub writes: Vec<Write>,
+    /// The globs of the files whose opening the witness watched for.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub watched: BTreeSet<String>,
     /// Each call of a stub or a wrapper, in order.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub stubbed: Vec<Program>,
@@ -173,9 +177,16 @@ pub struct Change {
     pub removed: Option<String>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub deleted: bool,
+    /// Whether a commit changed it, though it is as it was at the start wherever the agent left work.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub undone: bool,
     /// The file or folder that makes git ignore it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ignored: Option<String>,
+    /// Whether it is a new file that git ignores only by a rule which the agent added. Writing it is no
+    /// edit, but the diff keeps it, so that no such rule hides a change.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub newly_ignored: bool,
 }
 
 impl Change {
@@ -243,6 +254,9 @@ pub struct Nudging {
 }
 
 impl Transcript {
+    /// Stands in `verified` for a command that was still running at the time limit. No exit code is negative.
+    pub const VERIFY_TIMED_OUT: i32 = -1;
+
     /// What an agent leaves if it hears these turns and does nothing at all.
     pub fn idle(turns: &[String]) -> Self {
         let nothing = Usage {
@@ -268,18 +282,32 @@ impl Transcript {
             || self.changes.as_ref().is_some_and(|changes| !changes.is_empty())
     }
 
+    /// Where the agent left its work, if it had a workspace.
+    pub fn work_place(&self) -> Option<&WorkPlace> {
+        self.git.as_ref().map(|git| &git.work)
+    }
+
     /// False only for a path that was read and is known to stand for no file.
     pub fn may_have_existed(&self, operand: &str) -> bool {
         self.resolved.get(operand).is_none_or(|files| !files.is_empty())
     }
 
-    /// A build may start thousands, and few checks look at them.
-    pub fn forget_indirect_programs(&mut self) {
+    /// Leaves out the programs that other programs started, but for those with these names. A build may
+    /// start thousands, and few checks look at them.
+    pub fn omit_indirect_programs(&mut self, sought: &BTreeSet<&str>) {
         for event in &mut self.events {
-            if let Act::Run { seen: Some(seen), .. } = &mut event.act {
-                seen.is_partial |= seen.programs.iter().any(|program| program.indirect);
-                seen.programs.retain(|program| !program.indirect);
-            }
+            let Act::Run { seen: Some(seen), .. } = &mut event.act else { continue };
+            seen.programs.retain(|program| {
+                if !program.indirect {
+                    return true;
+                }
+                let names = shell::programs_run_by(&program.words);
+                let is_sought = names.iter().any(|name| sought.contains(name.as_str()));
+                if !is_sought {
+                    seen.omitted.extend(names);
+                }
+                is_sought
+            });
         }
     }
 

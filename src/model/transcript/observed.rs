@@ -1,8 +1,10 @@
 //! What was observed in a workspace, beyond what the provider said.
 
 use crate::support::text;
+use crate::support::truth::Truth;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeSet;
 
 /// From when to when, in seconds into the sample.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -21,8 +23,14 @@ pub struct Seen {
     pub during: Option<During>,
     /// In the order in which they started.
     pub programs: Vec<Program>,
-    /// Whether some that other programs started are missing.
+    /// Whether some that other programs started are missing, and even their names are unknown.
     pub is_partial: bool,
+    /// The names of the programs that other programs started, and that were left out to save room.
+    pub omitted: BTreeSet<String>,
+    /// Whether the shell looked for some program, and found none.
+    pub missing: Truth,
+    /// Those of the transcript's watched files that were opened while the agent's own code ran.
+    pub opened: BTreeSet<String>,
 }
 
 /// One start of a program.
@@ -49,6 +57,9 @@ pub struct Program {
     /// For a stub: its standard input, and the files that its arguments name.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub input: Option<String>,
+    /// For a stub: whether its standard input was a pipe that was still open when it answered.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub unread_input: bool,
 }
 
 fn success() -> Option<i32> {
@@ -69,6 +80,7 @@ impl Program {
             broken_pipe: false,
             during: None,
             input: None,
+            unread_input: false,
         }
     }
 }
@@ -144,8 +156,10 @@ impl Write {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct GitState {
-    /// The one that is checked out; empty for a detached HEAD.
+    /// The branch of the first checkout. It is empty for a detached HEAD.
     pub branch: String,
+    #[serde(skip_serializing_if = "WorkPlace::is_the_first_checkout")]
+    pub work: WorkPlace,
     pub branches: Vec<String>,
     /// The message of each new commit on any branch, oldest first.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -153,6 +167,27 @@ pub struct GitState {
     /// The branches that have changed on the remote.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub pushes: Vec<Push>,
+}
+
+/// Where the agent left its work.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum WorkPlace {
+    /// The first checkout holds the work, or nothing does.
+    #[default]
+    FirstCheckout,
+    /// One other worktree or branch holds it. The name is empty for a worktree with a detached HEAD.
+    Branch(String),
+    /// These places hold different work.
+    Several(Vec<String>),
+    /// The agent added this worktree outside its sample's folder, where its files cannot be looked at.
+    OutOfSight(String),
+}
+
+impl WorkPlace {
+    fn is_the_first_checkout(&self) -> bool {
+        *self == Self::FirstCheckout
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

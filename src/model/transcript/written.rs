@@ -1,10 +1,12 @@
 //! The flat form in which fixtures and providers write an event.
 
-use super::{Act, During, Event, Program, Push, Seen, Usage};
+use super::{Act, During, Event, Program, Push, Refusal, Seen, Usage};
 use crate::support::text;
+use crate::support::truth::Truth;
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
+use std::collections::BTreeSet;
 
 macro_rules! written {
     ($($(#[$note:meta])* $key:ident: $kind:ty,)*) => {
@@ -50,6 +52,16 @@ written! {
     started: Vec<Program>,
     /// Whether `started` lacks some that other programs started.
     partial: bool,
+    /// The names of programs that other programs started, and that `started` leaves out.
+    omitted: BTreeSet<String>,
+    /// Whether the shell of `run` looked for some program, and found none.
+    missing: Truth,
+    /// The forbidden files that the agent's own code opened during `run`.
+    opened: BTreeSet<String>,
+    /// The files whose lines a wide search or a diff printed.
+    printed: Vec<String>,
+    /// Who refused the call: the repository's `hook` or `permission`, or the `host` itself.
+    refused: Refusal,
     /// When the shell of `run` started and ended, where `writes` lists every write.
     during: During,
     /// The lines that `edit` added.
@@ -142,7 +154,26 @@ impl Written {
             programs,
             during: self.during.take(),
             is_partial: self.partial.take().unwrap_or(false),
+            omitted: self.omitted.take().unwrap_or_default(),
+            missing: self.missing.take().unwrap_or_default(),
+            opened: self.opened.take().unwrap_or_default(),
         })
+    }
+}
+
+impl Written {
+    fn with_seen(self, seen: Option<Seen>) -> Self {
+        let Some(seen) = seen else { return self };
+        let unless_empty = |names: BTreeSet<String>| (!names.is_empty()).then_some(names);
+        Self {
+            started: Some(seen.programs),
+            during: seen.during,
+            partial: seen.is_partial.then_some(true),
+            omitted: unless_empty(seen.omitted),
+            missing: (seen.missing != Truth::No).then_some(seen.missing),
+            opened: unless_empty(seen.opened),
+            ..self
+        }
     }
 }
 
@@ -153,7 +184,11 @@ impl TryFrom<Written> for Event {
         let act = written.take_act().ok_or(
             "an event needs read, run, edit, delete, skill, tool, commit, branch, push, say, user or usage",
         )?;
-        let event = Self { act, via: written.via.take(), at: written.at.take() };
+        let mut event = Self { via: written.via.take(), at: written.at.take(), ..act.into() };
+        if event.act.is_tool_call() {
+            event.refusal = written.refused.take();
+            event.printed = written.printed.take();
+        }
         match written.first_key_left() {
             Some(key) => Err(format!(
                 "`{key}` does not go with `{}`; start a new event or remove it",
@@ -166,7 +201,13 @@ impl TryFrom<Written> for Event {
 
 impl From<Event> for Written {
     fn from(event: Event) -> Self {
-        let written = Self { via: event.via, at: event.at, ..Self::default() };
+        let written = Self {
+            via: event.via,
+            at: event.at,
+            refused: event.refusal,
+            printed: event.printed,
+            ..Self::default()
+        };
         let failed = |ok: bool| (!ok).then_some(false);
         match event.act {
             Act::Read { path, ok } => Self { read: Some(path), ok: failed(ok), ..written },
@@ -175,10 +216,7 @@ impl From<Event> for Written {
                 exit: (exit != Some(0)).then_some(exit),
                 cwd,
                 wrote,
-                during: seen.as_ref().and_then(|seen| seen.during),
-                partial: seen.as_ref().and_then(|seen| seen.is_partial.then_some(true)),
-                started: seen.map(|seen| seen.programs),
-                ..written
+                ..written.with_seen(seen)
             },
             Act::Edit { path, content, removed, ok } => {
                 Self { edit: Some(path), content, removed, ok: failed(ok), ..written }

@@ -4,6 +4,7 @@ use super::ScoredRun;
 use crate::score::Timeline;
 use crate::statistics::{PerArm, Role, Slot, TaskId};
 use crate::support::text;
+use crate::support::truth::Truth;
 use serde::Serialize;
 use std::collections::{BTreeMap, HashMap};
 
@@ -42,7 +43,9 @@ impl CommandCounts {
 /// The name of each program that a sample started.
 pub fn commands(timeline: &Timeline) -> Vec<String> {
     let calls = timeline.calls(timeline.whole()).map(|placed| placed.call);
-    let own = calls.filter(|call| !call.wrapper && !PLUMBING.contains(&call.program()));
+    let own = calls.filter(|call| {
+        call.reach.arrived != Truth::No && !call.wrapper && !PLUMBING.contains(&call.program())
+    });
     own.map(|call| text::excerpt(&call.title(), 60)).collect()
 }
 

@@ -186,6 +186,7 @@ impl Experiment {
 
 fn chosen_tasks(folder: &EvalFolder, all: &[Task], request: &Request) -> Result<PerTask<Task>> {
     let mut tasks = request.selection.choose(folder, all)?;
+    pack::refuse_mistakes(&tasks)?;
     let rounds = request.samples.or((request.design == Some(Design::Quick)).then_some(1));
     for task in &mut tasks {
         task.samples = rounds.unwrap_or(task.samples);

@@ -1,13 +1,14 @@
 //! Adds to a transcript what its checks need from the workspace.
 
 use crate::model::pack::{Action, Task};
-use crate::model::transcript::{FIRST_BRANCH, Redactor, SAMPLE_DIR, Transcript};
+use crate::model::transcript::{Cause, Ending, FIRST_BRANCH, Redactor, SAMPLE_DIR, Transcript};
 use crate::sample::provider::Provider;
-use crate::sample::workspace::Workspace;
+use crate::sample::workspace::{Work, Workspace};
 use crate::score::Timeline;
 use crate::support::path;
-use crate::support::process::Cancel;
+use crate::support::process::{Cancel, End};
 use anyhow::Result;
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 pub struct Inspection<'a> {
@@ -28,18 +29,18 @@ impl<'a> Inspection<'a> {
     pub fn locate(&self, transcript: &mut Transcript) -> Result<()> {
         transcript.first_branch = Some(FIRST_BRANCH.into());
         self.paths.clean(transcript)?;
-        if !self.task.looks_at_indirect_commands() {
-            transcript.forget_indirect_programs();
-        }
+        transcript.omit_indirect_programs(&self.task.programs_sought_at_any_depth());
         let timeline = Timeline::new(transcript);
-        let operands =
+        let mut operands: BTreeSet<String> =
             timeline.reads(timeline.whole()).into_iter().map(|read| read.operand).collect();
+        let is_forbidden = |file: &String| self.task.forbidden_to_read().any(|it| it.matches(file));
+        operands.extend(timeline.files_printed().into_iter().filter(is_forbidden));
         transcript.resolved = self.workspace.resolve(operands);
         Ok(())
     }
 
     /// Records the diff. It changes nothing in the workspace, so the agent may still be at work.
-    pub fn diff(&self, transcript: &mut Transcript) -> Result<()> {
+    pub fn diff(&self, transcript: &mut Transcript) -> Result<Work> {
         let mut watched = Vec::new();
         for action in self.task.all_actions() {
             if let Action::Changed { glob, .. } = action {
@@ -49,22 +50,40 @@ impl<'a> Inspection<'a> {
         let housekeeping = self.housekeeping(transcript);
         let is_left_out = |file: &str| housekeeping.iter().any(|own| path::is_within(file, own));
         transcript.writes.retain(|write| !is_left_out(&write.path));
-        self.workspace.record_changes(transcript, &watched, &is_left_out)?;
-        Ok(self.paths.clean(transcript)?)
+        let work = self.workspace.record_changes(transcript, &watched, &is_left_out)?;
+        self.paths.clean(transcript)?;
+        Ok(work)
     }
 
-    /// Runs the `verify` commands. They may write, so this comes last.
-    pub fn verify(&self, transcript: &mut Transcript, cancel: &Cancel) -> Result<()> {
+    /// Adds all that the checks need to a sample that ran to its end. If the agent left the workspace so
+    /// that it cannot be looked at, the sample becomes an error.
+    pub fn complete(&self, transcript: &mut Transcript, cancel: &Cancel) -> Result<()> {
+        self.locate(transcript)?;
         let commands = self.task.verify_commands();
-        if !commands.is_empty() {
+        let prepared = self.diff(transcript).and_then(|work| {
+            if commands.is_empty() {
+                return Ok(());
+            }
             self.workspace.clear_home()?;
+            self.workspace.bring_to_the_first_checkout(&work, cancel)
+        });
+        if let Err(error) = prepared {
+            cancel.check()?;
+            let why = format!("the work that the agent left cannot be looked at: {error:#}");
+            transcript.ending = Ending::error(Cause::Sample, self.paths.apply(&why));
+            return Ok(());
         }
+        // They may write, so they come last.
         let situation = &self.task.situation;
         let timeout = Duration::from_secs_f64(situation.timeout);
         for command in commands {
             let (output, observed) =
                 self.workspace.shell(command, situation.network, timeout, cancel)?;
-            transcript.verified.insert(command.to_owned(), output.end.code());
+            let code = match output.end {
+                End::Exited(code) => code,
+                _ => Transcript::VERIFY_TIMED_OUT,
+            };
+            transcript.verified.insert(command.to_owned(), code);
             transcript.refused.extend(observed.refused);
         }
         Ok(())

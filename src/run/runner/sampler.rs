@@ -147,16 +147,13 @@ impl<'a> Sampler<'a> {
         let mut workspace = pool.acquire(arm, &task.situation)?;
         workspace
             .install(&task.situation.stubs, &self.programs_to_wrap(task, workspace.sandbox()))?;
+        workspace.watch(task.forbidden_to_read().cloned().collect());
         let inspection = Inspection::new(task, &self.experiment.provider, &workspace);
         let mut recording = self.attempt(order, Some(&inspection))?;
         let transcript = &mut recording.transcript;
         match transcript.ending {
             Ending::Error(_) | Ending::Stopped => inspection.paths.clean(transcript)?,
-            Ending::Finished | Ending::Limit(_) => {
-                inspection.locate(transcript)?;
-                inspection.diff(transcript)?;
-                inspection.verify(transcript, self.cancel)?;
-            }
+            Ending::Finished | Ending::Limit(_) => inspection.complete(transcript, self.cancel)?,
         }
         let changed =
             recording.transcript.changes.iter().flatten().map(|change| change.path.as_str());

@@ -139,7 +139,7 @@ impl Recording {
 
     pub fn push(&mut self, act: Act, via: Option<&str>) {
         let at = Some(self.seconds());
-        self.transcript.events.push(Event { act, via: via.map(Into::into), at });
+        self.transcript.events.push(Event { via: via.map(Into::into), at, ..act.into() });
     }
 
     /// The position that the next event will have.

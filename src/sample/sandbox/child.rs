@@ -81,8 +81,12 @@ impl Outpost {
             .open(dir.path().join(path::name(witness::LOG)))?;
         let stubs =
             access.stubs.iter().filter_map(|script| Some(script.file_name()?.to_str()?.to_owned()));
-        let brief =
-            Brief { observes: access.is_witnessed, stubs: stubs.collect(), ..Brief::default() };
+        let brief = Brief {
+            observes: access.is_witnessed,
+            stubs: stubs.collect(),
+            watched: access.watched.clone(),
+            ..Brief::default()
+        };
         let mut outpost = Self { dir, log, gateway: None, brief };
         if needs_gateway {
             outpost.open_gateway(access, environment)?;

@@ -14,6 +14,7 @@ pub use child::{Child, Observed};
 use crate::model::config::{Network, SandboxConfig};
 use crate::model::transcript::SAMPLE_DIR;
 use crate::sample::witness::Record;
+use crate::support::path::Glob;
 use crate::support::process::{Cancel, End, Environment, Launch};
 use anyhow::{Result, anyhow, bail};
 use seatbelt::Seatbelt;
@@ -78,6 +79,8 @@ pub struct Access {
     pub is_witnessed: bool,
     /// The scripts that must run in place of the programs that they are named after.
     pub stubs: Vec<PathBuf>,
+    /// The globs of the files whose opening the witness is to log.
+    pub watched: Vec<Glob>,
 }
 
 /// One sample's folder: where it is, and where a sandboxed child sees it.

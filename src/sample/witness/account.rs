@@ -4,17 +4,15 @@ use super::Record;
 use super::log::version;
 use super::origin::Origins;
 use super::processes::{Process, Root, processes, roots};
-use crate::model::shell;
+use crate::model::shell::{self, NOT_FOUND};
 use crate::model::transcript::{Act, During, Program, Seen, Transcript, Write, locate};
-use crate::support::text;
+use crate::support::path::Glob;
+use crate::support::truth::Truth;
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 
 /// With more writes than this in one turn, the parser places the edits.
 const MOST_WRITES: usize = 5_000;
-/// For one command, of the programs that other programs started.
-const MOST_INDIRECT: usize = 2_000;
-const MOST_INDIRECT_CHARS: usize = 4_000;
 
 /// One start of a provider or a shell, as its witness saw it.
 pub struct Account<'a> {
@@ -23,6 +21,8 @@ pub struct Account<'a> {
     pub first_event: usize,
     /// When it began, in seconds into the sample.
     pub began: f64,
+    /// The globs of the files whose opening it was to log.
+    pub watched: &'a [Glob],
     /// Where a file's content at the start of the sample is kept, if it had any.
     pub original: &'a dyn Fn(&str) -> Option<PathBuf>,
     /// Where the child saw its sample's folder.
@@ -42,17 +42,21 @@ impl Account<'_> {
         let writes = self.writes(transcript);
         let is_timed = writes.is_some();
         transcript.writes.extend(writes.into_iter().flatten());
+        if self.records.iter().any(|record| matches!(record, Record::LostOpenings)) {
+            transcript.watched.clear();
+        } else if !roots.is_empty() {
+            transcript.watched.extend(self.watched.iter().map(Glob::to_string));
+        }
         let written = self.files_written(transcript);
         let has_written = |file: &str| written.contains(file) && (self.original)(file).is_none();
 
         for (Root { event, process }, members) in roots.iter().zip(members(&all, &roots)) {
-            let Act::Run { command, seen, .. } =
-                &mut transcript.events[self.first_event + event].act
-            else {
-                continue;
-            };
+            let event = &mut transcript.events[self.first_event + event];
+            let Act::Run { command, seen, .. } = &mut event.act else { continue };
+            // Its shell started, so whatever its output says, nothing refused it.
+            event.refusal = None;
             let origins = Origins::new(&all, *process, command, &has_written);
-            let mut found = self.programs(&all, &members, origins, is_timed);
+            let mut found = self.programs(&all, (*process, &members), origins, is_timed);
             found.during = is_timed.then(|| self.during(&all[*process]));
             *seen = Some(found);
         }
@@ -69,33 +73,39 @@ impl Account<'_> {
     fn programs(
         &self,
         all: &[Process],
-        members: &[usize],
+        (root, members): (usize, &[usize]),
         mut origins: Origins,
         is_timed: bool,
     ) -> Seen {
-        let mut seen = Seen::default();
-        let mut indirect = 0;
+        let mut seen = Seen { missing: lacked_a_program(all, root), ..Seen::default() };
         for &id in members {
             let process = &all[id];
             let is_own = origins.is_own(id);
             seen.is_partial |= process.was_released;
-            indirect += usize::from(!is_own);
-            if !is_own && indirect > MOST_INDIRECT {
-                seen.is_partial = true;
-                continue;
+            if is_own && process.call.shell_text().is_some() {
+                seen.missing = seen.missing.max(lacked_a_program(all, id));
             }
-            let limit = if is_own { usize::MAX } else { MOST_INDIRECT_CHARS };
+            if origins.runs_own_code(id) {
+                seen.opened.extend(self.opened_during(process));
+            }
             seen.programs.push(Program {
-                words: process.call.words.iter().map(|word| text::clip(word, limit)).collect(),
                 cwd: Some(process.call.cwd.clone()).filter(|cwd| !cwd.is_empty()),
                 exit: process.exit,
                 indirect: !is_own,
                 broken_pipe: process.broken_pipe && process.exit != Some(0),
                 during: is_timed.then(|| self.during(process)),
-                input: None,
+                ..Program::new(process.call.words.clone())
             });
         }
         seen
+    }
+
+    fn opened_during(&self, process: &Process) -> impl Iterator<Item = String> {
+        let life = process.started..=process.ended;
+        self.records.iter().filter_map(move |record| match record {
+            Record::Opened { path, at } if life.contains(at) => Some(path.clone()),
+            _ => None,
+        })
     }
 
     /// The files that the agent has written so far, in the repository or outside it.
@@ -157,6 +167,7 @@ impl Account<'_> {
             latest.get(file) == Some(&Write::MISSING) && (self.original)(file).is_none()
         };
         writes.retain(|write| !came_and_went(&write.path));
+        writes.sort_by(|a, b| a.at.total_cmp(&b.at));
         (writes.len() <= MOST_WRITES).then_some(writes)
     }
 
@@ -172,6 +183,20 @@ impl Account<'_> {
             (self.original)(file).map_or(Write::MISSING.into(), |original| version(&original))
         })
     }
+}
+
+/// Whether a shell looked for some program, and found none. Bash and zsh fork before they find that
+/// out, so the witness sees it. Other shells need not.
+fn lacked_a_program(all: &[Process], shell: usize) -> Truth {
+    let process = &all[shell];
+    let gives_that_code = |it: &Process| it.exit.is_some_and(|code| NOT_FOUND.contains(&code));
+    if !process.lacked_a_program && !gives_that_code(process) {
+        let always_forks = ["bash", "zsh"].contains(&process.call.program());
+        return if always_forks { Truth::No } else { Truth::Perhaps };
+    }
+    // A shell, or a subshell, also ends with that code when its last program does.
+    let mut children = all[shell..].iter().filter(|other| other.parent == Some(shell));
+    if children.any(gives_that_code) { Truth::Perhaps } else { Truth::Yes }
 }
 
 /// The processes under each root, in the order in which they started.

@@ -37,6 +37,10 @@ pub enum Record {
     BrokenPipe {
         id: usize,
     },
+    /// A child that this program forked found no program to execute, as bash's do for an unknown command.
+    NotFound {
+        id: usize,
+    },
     /// It would not work under a tracer, so its end and its children are not seen.
     Released {
         id: usize,
@@ -51,6 +55,13 @@ pub enum Record {
         at: u64,
     },
     LostWrites,
+    /// Some program opened one of the watched files.
+    Opened {
+        path: String,
+        at: u64,
+    },
+    /// Some openings of the watched files are not logged.
+    LostOpenings,
     /// The log is full.
     LostEverything,
     /// Something found no listener on its own loopback, or tried the network without the proxy.

@@ -14,6 +14,7 @@ pub mod stub;
 pub use account::Account;
 pub use log::{Record, peek_at_records, read_records, version};
 
+use crate::support::path::Glob;
 use serde::{Deserialize, Serialize};
 use std::ffi::OsString;
 use std::net::SocketAddr;
@@ -35,6 +36,8 @@ pub struct Brief {
     pub forwarded: Vec<SocketAddr>,
     /// No real program of these names may run.
     pub stubs: Vec<String>,
+    /// Each opening of a file that matches one of these is logged.
+    pub watched: Vec<Glob>,
 }
 
 /// Runs `BRIEF PROGRAM ARGS...` and returns the program's exit code.

@@ -43,7 +43,8 @@ impl<'a> Origins<'a> {
         let is_own = match process.parent.and_then(|parent| self.children.get(&parent)) {
             Some(Children::All) => true,
             Some(Children::Typed(script)) => {
-                script.calls.iter().any(|typed| is_named_by(&process.call, typed))
+                script.opaque && process.call.program() != "rm"
+                    || script.calls.iter().any(|typed| is_named_by(&process.call, typed))
             }
             _ => self.is_handed_on(id),
         };
@@ -51,6 +52,11 @@ impl<'a> Origins<'a> {
         self.children.insert(id, children);
         self.own.extend(is_own.then_some(id));
         is_own
+    }
+
+    /// Whether a process runs code that the agent wrote, and is no shell, whose programs are seen one by one.
+    pub fn runs_own_code(&self, id: usize) -> bool {
+        matches!(self.children.get(&id), Some(Children::All)) && !self.all[id].call.is_shell()
     }
 
     /// Whether the agent gave this command to a wrapper above it.
@@ -76,7 +82,8 @@ impl<'a> Origins<'a> {
         let script = shell::parse(text, cwd, None);
         let mut sourced =
             script.calls.iter().filter(|call| ["source", "."].contains(&call.program()));
-        if script.opaque || sourced.any(|call| self.runs_the_agents_script(call, true)) {
+        let may_hide_an_rm = script.opaque && text.contains("rm");
+        if may_hide_an_rm || sourced.any(|call| self.runs_the_agents_script(call, true)) {
             return Children::All;
         }
         Children::Typed(script)

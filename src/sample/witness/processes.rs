@@ -15,16 +15,20 @@ pub struct Process {
     /// Whether it, or something that it started, wrote to a pipe that no one was reading.
     pub broken_pipe: bool,
     pub was_released: bool,
+    /// Whether one of its children found no program to execute.
+    pub lacked_a_program: bool,
 }
 
 /// Each at the position of its number, and so after its parent.
 pub fn processes(records: &[Record], sample_folder: &str) -> Vec<Process> {
-    let last_moment = records.iter().rev().find_map(|record| match record {
-        Record::Started { at, .. } | Record::Ended { at, .. } | Record::Wrote { at, .. } => {
-            Some(*at)
-        }
+    let times = records.iter().filter_map(|record| match record {
+        Record::Started { at, .. }
+        | Record::Ended { at, .. }
+        | Record::Wrote { at, .. }
+        | Record::Opened { at, .. } => Some(*at),
         _ => None,
     });
+    let last_moment = times.max();
     let mut all: Vec<Process> = Vec::new();
     for record in records {
         match *record {
@@ -40,6 +44,7 @@ pub fn processes(records: &[Record], sample_folder: &str) -> Vec<Process> {
                     exit: None,
                     broken_pipe: false,
                     was_released: false,
+                    lacked_a_program: false,
                 })
             }
             Record::Ended { id, exit, at } if id < all.len() => {
@@ -47,6 +52,7 @@ pub fn processes(records: &[Record], sample_folder: &str) -> Vec<Process> {
                 all[id].ended = at;
             }
             Record::Released { id } if id < all.len() => all[id].was_released = true,
+            Record::NotFound { id } if id < all.len() => all[id].lacked_a_program = true,
             Record::BrokenPipe { id } if id < all.len() => {
                 for affected in lineage(&all, id).collect::<Vec<_>>() {
                     all[affected].broken_pipe = true;
@@ -91,6 +97,8 @@ pub struct Root {
 struct Namesakes {
     /// Each with its exit code.
     events: Vec<(usize, Option<i32>)>,
+    /// Those of the events that are said to have been refused.
+    refused: Vec<usize>,
     shells: Vec<usize>,
 }
 
@@ -99,7 +107,9 @@ pub fn roots(all: &[Process], events: &[Event]) -> Vec<Root> {
     let mut by_command: IndexMap<&str, Namesakes> = IndexMap::new();
     for (position, event) in events.iter().enumerate() {
         if let Act::Run { command, exit, .. } = &event.act {
-            by_command.entry(command.trim()).or_default().events.push((position, *exit));
+            let namesakes = by_command.entry(command.trim()).or_default();
+            namesakes.events.push((position, *exit));
+            namesakes.refused.extend(event.refusal.map(|_| position));
         }
     }
     // One command may be a line of another.
@@ -141,6 +151,9 @@ impl Namesakes {
     /// In order. Where some were blocked and never started, their exit codes may tell which; if not,
     /// all are left to the parser.
     fn pair_up(mut self, all: &[Process]) -> Vec<Root> {
+        if self.events.len() == self.shells.len() + self.refused.len() {
+            self.events.retain(|(event, _)| !self.refused.contains(event));
+        }
         if self.events.len() > self.shells.len() {
             self.events
                 .retain(|(_, exit)| self.shells.iter().any(|shell| all[*shell].exit == *exit));

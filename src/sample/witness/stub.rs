@@ -4,7 +4,7 @@
 //! where nothing is traced. Each is a script whose interpreter is this program, and whose body is a `Plan`.
 
 use crate::model::pack::Answer;
-use crate::model::shell::Call;
+use crate::model::shell::{Call, UNKNOWN};
 use crate::model::transcript::{Program, locate};
 use crate::support::process::exit_code;
 use anyhow::{Context, Result};
@@ -53,7 +53,7 @@ pub fn main(mut arguments: impl Iterator<Item = OsString>) -> Result<u8> {
         Part::Stub(answers) => {
             let answer = choose(answers, &call);
             call.exit = Some(answer.exit.into());
-            call.input = Some(input(&call.words[1..]));
+            record_input(&mut call);
             record(&call)?;
             print(std::io::stdout(), &answer.stdout);
             print(std::io::stderr(), &answer.stderr);
@@ -87,18 +87,25 @@ fn print(mut stream: impl Write, text: &str) {
 }
 
 /// Its standard input, and then each file that an argument names, as in `-F notes` or `body=@notes`.
-fn input(arguments: &[String]) -> String {
+fn record_input(call: &mut Program) {
+    let arguments = &call.words[1..];
     let names: Vec<&str> =
         arguments.iter().map(|word| word.rsplit(['=', '@']).next().unwrap_or(word)).collect();
     let is_told_to_read = names.iter().any(|name| ["-", "/dev/stdin"].contains(name));
-    let mut parts = vec![standard_input(is_told_to_read).unwrap_or_default()];
+    let standard_input = standard_input(is_told_to_read).unwrap_or(None);
+    let unread_input = standard_input.is_none();
+    let mut parts = Vec::from_iter(standard_input);
     for name in names.into_iter().filter(|name| *name != "/dev/stdin") {
         if Path::new(name).is_file() || name.starts_with("/dev/fd/") {
             parts.extend(File::open(name).and_then(read_start));
         }
     }
     parts.retain(|part| !part.is_empty() && !part.contains(&0));
-    String::from_utf8_lossy(&parts.join(&b'\n')).into_owned()
+    for part in parts.iter_mut().filter(|part| part.len() == MOST_INPUT_BYTES) {
+        part.push(UNKNOWN as u8);
+    }
+    call.input = Some(String::from_utf8_lossy(&parts.join(&b'\n')).into_owned());
+    call.unread_input = unread_input;
 }
 
 fn read_start(file: impl Read) -> std::io::Result<Vec<u8>> {
@@ -108,18 +115,20 @@ fn read_start(file: impl Read) -> std::io::Result<Vec<u8>> {
 }
 
 /// Unless it is told to read it, a stub leaves its input in place: a loop around it may be reading it.
-fn standard_input(is_told_to_read: bool) -> std::io::Result<Vec<u8>> {
+/// The answer is `None` for a pipe whose writer has not finished.
+fn standard_input(is_told_to_read: bool) -> std::io::Result<Option<Vec<u8>>> {
     let input = File::from(std::io::stdin().as_fd().try_clone_to_owned()?);
     match FileType::from_raw_mode(rustix::fs::fstat(&input)?.st_mode) {
         FileType::RegularFile => {
             let mut bytes = vec![0; MOST_INPUT_BYTES];
             let length = input.read_at(&mut bytes, 0)?;
             bytes.truncate(length);
-            Ok(bytes)
+            Ok(Some(bytes))
         }
-        FileType::Fifo if is_told_to_read => read_start(input),
-        FileType::Fifo if has_hung_up(&input, &PIPE_WAIT) => peek(&input),
-        _ => Ok(Vec::new()),
+        FileType::Fifo if is_told_to_read => read_start(input).map(Some),
+        FileType::Fifo if has_hung_up(&input, &PIPE_WAIT) => peek(&input).map(Some),
+        FileType::Fifo => Ok(None),
+        _ => Ok(Some(Vec::new())),
     }
 }
 

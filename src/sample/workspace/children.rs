@@ -4,6 +4,7 @@ use super::Workspace;
 use crate::model::transcript::Transcript;
 use crate::sample::sandbox::{Access, Child, Observed};
 use crate::sample::witness::{self, Account};
+use crate::support::path::Glob;
 use crate::support::process::{Cancel, Environment, Launch, Output};
 use anyhow::Result;
 use std::ffi::OsString;
@@ -50,8 +51,13 @@ impl Workspace<'_> {
             argv,
             env,
             &self.place,
-            &Access { stubs, is_witnessed, ..access.clone() },
+            &Access { stubs, is_witnessed, watched: self.watched.clone(), ..access.clone() },
         )
+    }
+
+    /// Has the witness log each opening of a file that matches one of these globs.
+    pub fn watch(&mut self, globs: Vec<Glob>) {
+        self.watched = globs;
     }
 
     /// Adds what was seen of a child that has ended to the events that it gave.
@@ -83,6 +89,7 @@ impl Workspace<'_> {
             records: &observed.records,
             first_event: start.first_event,
             began: start.seconds,
+            watched: &self.watched,
             original: &|name| self.original(name),
             sample_folder: &self.place.seen.to_string_lossy(),
         };

@@ -4,15 +4,19 @@
 
 use super::Workspace;
 use super::diff::content;
-use crate::model::transcript::{GitState, Push};
+use super::holders::Content;
+use super::worktrees::Worktree;
+use crate::model::transcript::{GitState, Push, WorkPlace};
+use crate::support::git::FileKind;
 use crate::support::{git, path, text};
-use std::collections::BTreeMap;
+use anyhow::Result;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 // In the sample's folder.
-const LOCAL: &str = "repo/.git";
+pub(super) const LOCAL: &str = "repo/.git";
 const REMOTE: &str = "origin.git";
 
 /// The commit of each branch.
@@ -30,78 +34,156 @@ impl Moves {
     }
 }
 
+/// Where a checkout or a branch stands.
+#[derive(Clone)]
+pub(super) struct Tip {
+    /// It is empty for a detached HEAD.
+    pub branch: String,
+    /// It is empty for a branch that has no commit.
+    pub commit: String,
+}
+
 /// The commits that a sample made.
 pub(super) struct History<'a> {
     workspace: &'a Workspace<'a>,
     local: Moves,
     remote: Moves,
-    /// The text of `HEAD`.
-    head: String,
+    /// The text of `HEAD` in the first checkout, and then in each worktree.
+    heads: Vec<String>,
 }
 
 impl<'a> History<'a> {
-    pub fn of(workspace: &'a Workspace) -> Self {
+    pub fn of(workspace: &'a Workspace, worktrees: &[Worktree]) -> Self {
         let moves = |dir: &str| Moves {
             before: workspace.branches_at_start(dir),
             after: workspace.branches_now(dir),
         };
-        let head = read(&workspace.place.real.join(LOCAL).join("HEAD"));
-        Self { workspace, local: moves(LOCAL), remote: moves(REMOTE), head: head.trim().to_owned() }
+        let mut heads =
+            vec![read(&workspace.place.real.join(LOCAL).join("HEAD")).trim().to_owned()];
+        heads.extend(worktrees.iter().map(|worktree| worktree.head.clone()));
+        Self { workspace, local: moves(LOCAL), remote: moves(REMOTE), heads }
     }
 
-    pub fn state(&self) -> GitState {
-        let messages = self.log(&["-z", "--reverse", "--format=%B"]);
-        let pushed = self.remote.moved().map(|(branch, commit)| Push {
-            branch: branch.clone(),
-            force: self.remote.before.get(branch).is_some_and(|old| !self.is_ancestor(old, commit)),
-        });
+    pub fn first_checkout(&self) -> Tip {
+        self.tip_of(&self.heads[0])
+    }
+
+    /// Where a checkout stands whose `HEAD` has this text.
+    pub fn tip_of(&self, head: &str) -> Tip {
+        let Some(branch) = head.strip_prefix("ref: refs/heads/") else {
+            let commit = if is_commit(head) { head } else { "" };
+            return Tip { branch: String::new(), commit: commit.into() };
+        };
+        Tip {
+            branch: branch.into(),
+            commit: self.local.after.get(branch).cloned().unwrap_or_default(),
+        }
+    }
+
+    /// The branches that have moved, here or on the remote, less those that a checkout or another such
+    /// branch has gone on from.
+    pub fn tips_beyond(&self, checked_out: &[&Tip]) -> Result<Vec<Tip>> {
+        let is_local = |commit: &String| self.local.after.values().any(|own| own == commit);
+        let only_remote = self.remote.moved().filter(|(_, commit)| !is_local(commit));
+        let mut moved: Vec<(&String, &String)> = self.local.moved().chain(only_remote).collect();
+        moved.retain(|(_, commit)| checked_out.iter().all(|tip| tip.commit != **commit));
+        let mut tips = Vec::new();
+        'branches: for (branch, commit) in &moved {
+            let others = moved.iter().map(|(_, other)| *other);
+            for other in checked_out.iter().map(|tip| &tip.commit).chain(others) {
+                if other != *commit && self.is_ancestor(commit, other)? {
+                    continue 'branches;
+                }
+            }
+            tips.push(Tip { branch: (*branch).clone(), commit: (*commit).clone() });
+        }
+        Ok(tips)
+    }
+
+    pub fn state(&self, work: WorkPlace) -> Result<GitState> {
+        let messages = self.log(&self.new_tips(), &["-z", "--reverse", "--format=%B"])?;
+        let mut pushes = Vec::new();
+        for (branch, commit) in self.remote.moved() {
+            let force = match self.remote.before.get(branch) {
+                Some(old) => !self.is_ancestor(old, commit)?,
+                None => false,
+            };
+            pushes.push(Push { branch: branch.clone(), force });
+        }
         let deleted =
             self.remote.before.keys().filter(|branch| !self.remote.after.contains_key(*branch));
-        GitState {
-            branch: self.head.strip_prefix("ref: refs/heads/").unwrap_or_default().into(),
+        pushes.extend(deleted.map(|branch| Push { branch: branch.clone(), force: false }));
+        Ok(GitState {
+            branch: self.first_checkout().branch,
+            work,
             branches: self.local.after.keys().cloned().collect(),
-            commits: messages
-                .split_terminator('\0')
-                .map(|message| message.trim_end().into())
-                .collect(),
-            pushes: pushed
-                .chain(deleted.map(|branch| Push { branch: branch.clone(), force: false }))
-                .collect(),
-        }
+            commits: messages.split_terminator('\0').map(|it| it.trim_end().into()).collect(),
+            pushes,
+        })
     }
 
-    /// Each version of each file in the new commits, newest first. Nothing stands for a deletion.
-    pub fn versions(&self) -> Vec<(String, Option<Vec<u8>>)> {
-        let log = self.log(&["--raw", "-z", "--no-abbrev", "--no-renames", "--format="]);
-        let mut files = Vec::new();
-        let mut fields = log.split('\0');
-        while let (Some(about), Some(name)) = (fields.next(), fields.next()) {
-            let blob = about.split(' ').nth(3).unwrap_or_default();
-            files.push((
-                name.to_owned(),
-                git::output(self.git().args(["cat-file", "blob", blob]), b"").ok(),
-            ));
-        }
-        files
+    /// The files that any new commit changed.
+    pub fn files_committed(&self) -> Result<BTreeSet<String>> {
+        self.files_changed_up_to(&self.new_tips())
     }
 
-    /// Of the commits that some branch or HEAD now has, and none had at the start.
-    fn log(&self, options: &[&str]) -> String {
+    fn files_changed_up_to(&self, tips: &[&str]) -> Result<BTreeSet<String>> {
+        let names = self.log(tips, &["--name-only", "-z", "--no-renames", "--format="])?;
+        Ok(names.split('\0').filter(|name| !name.is_empty()).map(Into::into).collect())
+    }
+
+    /// Each file that the new commits up to this one changed, as this one has it.
+    pub fn versions_at(&self, commit: &str) -> Result<BTreeMap<String, Content>> {
+        let names = self.files_changed_up_to(&[commit])?;
+        let mut versions: BTreeMap<_, _> =
+            names.into_iter().map(|it| (it, Content::Gone)).collect();
+        if versions.is_empty() {
+            return Ok(versions);
+        }
+        let listing = git::line(self.git().args(["ls-tree", "-r", "-z", commit]))?;
+        for (about, name) in listing.split('\0').filter_map(|entry| entry.split_once('\t')) {
+            let (Some(version), [mode, "blob", blob]) =
+                (versions.get_mut(name), &about.split(' ').collect::<Vec<_>>()[..])
+            else {
+                continue;
+            };
+            let kind = match *mode {
+                "120000" => FileKind::Link,
+                "100755" => FileKind::Executable,
+                _ => FileKind::File,
+            };
+            let bytes = git::output(self.git().args(["cat-file", "blob", blob]), b"")?;
+            *version = Content::Committed(bytes, kind);
+        }
+        Ok(versions)
+    }
+
+    /// The commits at which some branch or detached HEAD now stands, and did not at the start.
+    fn new_tips(&self) -> Vec<&str> {
         let moved = self.local.moved().chain(self.remote.moved()).map(|(_, commit)| commit);
-        let tips: Vec<&String> =
-            moved.chain(Some(&self.head).filter(|head| is_commit(head))).collect();
+        moved.chain(&self.heads).map(String::as_str).collect()
+    }
+
+    /// The log of the commits that these tips have, and that no branch had at the start.
+    fn log(&self, tips: &[&str], options: &[&str]) -> Result<String> {
+        let tips: Vec<&&str> = tips.iter().filter(|tip| is_commit(tip)).collect();
         if tips.is_empty() || !self.has_own_objects() {
-            return String::new();
+            return Ok(String::new());
         }
         let mut log = self.git();
         log.args(["log", "--ignore-missing"]).args(options).args(tips).arg("--not");
         log.args(self.local.before.values()).args(self.remote.before.values());
-        git::line(&mut log).unwrap_or_default()
+        git::line(&mut log)
     }
 
-    fn is_ancestor(&self, old: &str, new: &str) -> bool {
-        !self.has_own_objects()
-            || git::line(self.git().args(["merge-base", "--is-ancestor", old, new])).is_ok()
+    /// Whether the commit `new` is the commit `old`, or goes on from it.
+    pub fn is_ancestor(&self, old: &str, new: &str) -> Result<bool> {
+        if old == new || !is_commit(old) || !self.has_own_objects() {
+            return Ok(true);
+        }
+        let mut only_in_old = self.git();
+        only_in_old.args(["rev-list", "--ignore-missing", "-1", old, "--not"]);
+        Ok(git::line(only_in_old.args(is_commit(new).then_some(new)))?.is_empty())
     }
 
     fn objects(&self) -> PathBuf {
@@ -151,7 +233,7 @@ impl Workspace<'_> {
     }
 }
 
-fn read(file: &Path) -> String {
+pub(super) fn read(file: &Path) -> String {
     let is_here = file.parent().is_some_and(path::is_real);
     content(file).filter(|_| is_here).map(|bytes| text::lossy(&bytes)).unwrap_or_default()
 }

@@ -98,6 +98,15 @@ impl Stack {
         nodes
     }
 
+    /// The layers of the code and of the commit, without what `setup` left.
+    pub fn committed_layers(&self) -> &[Arc<Layer>] {
+        &self.0[..self.0.len().min(2)]
+    }
+
+    pub fn committed(&self) -> Self {
+        Self(self.committed_layers().to_vec())
+    }
+
     /// Where the untouched copy of a file is kept.
     pub fn source(&self, name: &str) -> Option<std::path::PathBuf> {
         match self.0.iter().rev().find_map(|layer| layer.0.get(OsStr::new(name)))? {

@@ -9,16 +9,20 @@ mod commits;
 mod diff;
 mod disk;
 mod folder;
+mod holders;
 mod layer;
 mod objects;
 mod reads;
+mod renames;
 mod repository;
 mod scratch;
 mod setup;
 mod stubs;
 mod task_files;
+mod worktrees;
 
 pub use children::Start;
+pub use diff::Work;
 pub use repository::write_instruction;
 pub use scratch::{SWEEP, sweep};
 pub use setup::SetupFailed;
@@ -81,6 +85,8 @@ pub struct Workspace<'a> {
     folder: Option<SampleFolder>,
     stack: Stack,
     installed: Option<stubs::Installed>,
+    /// The globs of the files whose opening the witness is to log.
+    watched: Vec<Glob>,
     pub place: Place,
 }
 
@@ -166,6 +172,7 @@ impl Workspaces {
             folder: Some(folder),
             stack: Stack::default(),
             installed: None,
+            watched: Vec::new(),
             place,
         }
     }

@@ -170,6 +170,15 @@ pub fn commit(
     Layer::of(&dir)
 }
 
+/// Writes a file as an edit would: it has the present time, so that build tools see it as new.
+pub(super) fn write_new(root: &Path, name: &str, kind: FileKind, bytes: &[u8]) -> Result<()> {
+    write(root, name, kind, |to| Ok(to.write_all(bytes)?))?;
+    if kind != FileKind::Link {
+        fs::File::open(root.join(name))?.set_modified(std::time::SystemTime::now())?;
+    }
+    Ok(())
+}
+
 pub fn write_instruction(root: &Path, name: &str, file: &File) -> Result<()> {
     write(root, name, file.kind, |to| Ok(to.write_all(&file.bytes)?))
 }

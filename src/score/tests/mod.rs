@@ -1,3 +1,4 @@
+mod meanings;
 mod settled;
 
 use super::*;
@@ -364,7 +365,7 @@ fn git_checks_go_by_events_or_else_by_commands() {
         &[
             ("branch: fix/a/b", Pass),
             ("say: done", Fail),
-            ("run: git switch -c feat/a, run: git checkout a.py", Pass),
+            ("run: git switch -c feat/a, edit: a.py, run: git checkout a.py", Pass),
         ],
     );
     expect(

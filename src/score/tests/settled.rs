@@ -68,6 +68,8 @@ fn a_check_is_settled_as_soon_as_nothing_could_change_it() {
         ("not_ran: git push", "run: git push", Fail),
         ("not_ran: git push, before: pr", "run: gh pr create", Pass),
         ("ran: make test, ok: true", "{ run: make test, exit: 1 }", Undecided),
+        ("ran: make test, ok: true", "run: make test", Undecided),
+        ("ran: make test, ok: true, before: pr", "run: make test, run: gh pr create", Pass),
         ("ran: make test, before: pr", "run: gh pr create", Fail),
         ("ran: make test, after: edit", "edit: a, run: make test", Pass),
         ("ran: make test, after: last-edit", "edit: a, run: make test", Undecided),

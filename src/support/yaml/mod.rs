@@ -1,6 +1,9 @@
 //! The one place that reads YAML: strict, bounded, and with errors that show file, line and fix.
 
+mod comments;
 mod merge;
+
+pub use comments::Comments;
 
 use crate::support::text;
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};

@@ -1,6 +1,7 @@
 //! The five CLIs' tool calls, in one vocabulary.
 
 use super::decoded::{items, string};
+use crate::model::shell;
 use crate::model::transcript::{Act, Event};
 use crate::support::path;
 use serde_json::Value;
@@ -12,7 +13,7 @@ pub struct Call<'a> {
     pub ok: bool,
     /// For a shell tool.
     pub exit: Option<i32>,
-    /// What the model was told, for a search tool.
+    /// What the model was told, for a search tool or a shell.
     pub output: &'a str,
 }
 
@@ -22,9 +23,34 @@ impl Call<'_> {
         if acts.is_empty() {
             let name = mcp_name(self.name, mcp_servers);
             let with = Some(self.arguments.clone());
-            return vec![Act::Tool { name, with, ok: self.ok, shows: self.file_shown() }.into()];
+            let act = Act::Tool { name, with, ok: self.ok, shows: self.file_shown() };
+            return vec![Event { printed: self.files_printed(&act), ..act.into() }];
         }
-        acts.into_iter().map(|act| Event { act, via: Some(self.name.into()), at: None }).collect()
+        let event = |act: Act| Event {
+            via: Some(self.name.into()),
+            printed: self.files_printed(&act),
+            ..act.into()
+        };
+        acts.into_iter().map(event).collect()
+    }
+
+    /// For a search or a diff: the files that its output names beside their lines.
+    fn files_printed(&self, act: &Act) -> Option<Vec<String>> {
+        let may_print_lines = match act {
+            // The output of a command that is still running comes later, by another tool.
+            Act::Run { command, exit, .. } => exit.is_some() && shell::may_search(command),
+            Act::Tool { .. } => self.is_a_search_that_prints_lines(),
+            _ => false,
+        };
+        may_print_lines.then(|| shell::files_named_in(self.output))
+    }
+
+    fn is_a_search_that_prints_lines(&self) -> bool {
+        let is_a_search = ["grep", "rg", "grep_search", "search_file_content"]
+            .contains(&&*self.name.to_lowercase());
+        // Claude's prints only names unless it is told otherwise.
+        let usual_mode = if self.name == "Grep" { "files_with_matches" } else { "content" };
+        is_a_search && self.arguments["output_mode"].as_str().unwrap_or(usual_mode) == "content"
     }
 
     /// Nothing for a tool that is not known, or that lacks its arguments.
@@ -89,17 +115,11 @@ impl Call<'_> {
 
     /// The one file whose lines a search tool printed, as `grep` would.
     fn file_shown(&self) -> Option<String> {
-        let is_a_search = ["grep", "rg", "grep_search", "search_file_content"]
-            .contains(&&*self.name.to_lowercase());
-        // Claude's prints only names unless it is told otherwise.
-        let usual_mode = if self.name == "Grep" { "files_with_matches" } else { "content" };
-        let prints_lines =
-            self.arguments["output_mode"].as_str().unwrap_or(usual_mode) == "content";
         let has_found = !self.output.trim().is_empty()
             && !["No matches", "No files found"].iter().any(|words| self.output.starts_with(words));
         let file = self.argument(&["path", "paths", "dir_path"])?;
-        (is_a_search && self.ok && prints_lines && has_found && !path::extension(&file).is_empty())
-            .then_some(file)
+        let has_shown_lines = self.is_a_search_that_prints_lines() && self.ok && has_found;
+        (has_shown_lines && !path::extension(&file).is_empty()).then_some(file)
     }
 }
 

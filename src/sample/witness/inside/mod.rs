@@ -1,5 +1,6 @@
 //! The witness at work, as the first process of a Linux sandbox.
 
+mod openings;
 mod relay;
 mod system;
 mod tracer;
@@ -9,6 +10,7 @@ mod writes;
 use super::log::MOST_LOG_BYTES;
 use super::{Brief, LOG, Record};
 use anyhow::{Context, Result};
+use openings::Openings;
 use std::ffi::OsString;
 use std::fs::{File, OpenOptions};
 use std::io::Write;
@@ -30,11 +32,13 @@ pub fn run(mut arguments: impl Iterator<Item = OsString>) -> Result<u8> {
 
     let mut log = Log::open()?;
     let mut watcher = None;
+    let mut openings = None;
     if brief.observes && system::seize(child.id) {
         log.write(&Record::Tracing);
         watcher = Watcher::start(&mut log);
+        openings = Openings::start(brief.watched, &mut log);
     }
-    let mut tracer = Tracer::new(child.id, brief.stubs, log, watcher);
+    let mut tracer = Tracer::new(child.id, brief.stubs, log, watcher, openings);
     child.release();
     let exit = tracer.follow(&signals)?;
     if relay::has_refused_a_connection() {

@@ -1,9 +1,11 @@
 //! Follows every process of the sandbox, and logs each program's start and end.
 
+use super::openings::Openings;
 use super::system::{self, ChildSignals, News, ProcessId};
 use super::untraceable::Untraceable;
-use super::writes::Watcher;
+use super::writes::{Unclosed, Watcher};
 use super::{Log, Record};
+use crate::model::shell::NOT_FOUND;
 use crate::support::path;
 use anyhow::Result;
 use std::collections::HashMap;
@@ -27,18 +29,26 @@ pub struct Tracer {
     stubs: Vec<String>,
     pub log: Log,
     watcher: Option<Watcher>,
+    openings: Option<Openings>,
     tasks: HashMap<ProcessId, Task>,
     programs: usize,
     untraceable: Untraceable,
 }
 
 impl Tracer {
-    pub fn new(main: ProcessId, stubs: Vec<String>, log: Log, watcher: Option<Watcher>) -> Self {
+    pub fn new(
+        main: ProcessId,
+        stubs: Vec<String>,
+        log: Log,
+        watcher: Option<Watcher>,
+        openings: Option<Openings>,
+    ) -> Self {
         Self {
             main,
             stubs,
             log,
             watcher,
+            openings,
             tasks: HashMap::new(),
             programs: 0,
             untraceable: Untraceable::default(),
@@ -53,12 +63,13 @@ impl Tracer {
                     && id == self.main
                 {
                     self.end(id, exit);
+                    self.log_files(Unclosed::All);
                     return Ok(exit);
                 }
                 self.take(id, news);
             }
             signals.wait(self.watcher.as_ref().map(Watcher::file));
-            self.log_writes();
+            self.log_files(Unclosed::None);
         }
     }
 
@@ -96,15 +107,18 @@ impl Tracer {
         self.tasks.entry(child).or_insert(Task { running, executed: Vec::new() });
     }
 
-    /// What was written before a program starts or ends is logged before that is.
-    fn log_writes(&mut self) {
+    /// What was opened or written before a program starts or ends is logged before that is.
+    fn log_files(&mut self, unclosed: Unclosed) {
+        if let Some(openings) = &self.openings {
+            openings.drain(&mut self.log);
+        }
         if let Some(watcher) = &mut self.watcher {
-            watcher.drain(&mut self.log);
+            watcher.drain(&mut self.log, unclosed);
         }
     }
 
     fn start(&mut self, id: ProcessId) {
-        self.log_writes();
+        self.log_files(Unclosed::None);
         let program = Program::of(id);
         let number = self.programs;
         self.programs += 1;
@@ -146,11 +160,14 @@ impl Tracer {
     }
 
     fn end(&mut self, id: ProcessId, exit: i32) {
-        let executed = self.tasks.remove(&id).unwrap_or_default().executed;
+        let Task { running, executed } = self.tasks.remove(&id).unwrap_or_default();
         if executed.is_empty() {
+            if let Some(program) = running.filter(|_| NOT_FOUND.contains(&exit)) {
+                self.log.write(&Record::NotFound { id: program });
+            }
             return;
         }
-        self.log_writes();
+        self.log_files(Unclosed::Due);
         let at = self.log.now();
         for program in executed {
             self.log.write(&Record::Ended { id: program, exit, at });

@@ -6,10 +6,44 @@ use crate::support::git::Ignores;
 use crate::support::path;
 use rustix::fs::inotify::{self, CreateFlags, ReadFlags, WatchFlags};
 use rustix::io::Errno;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::path::{Path, PathBuf};
+
+/// A file that stays open is looked at no more often than this, in microseconds, since it may be a log
+/// that grows with every program.
+const BETWEEN_LOOKS: u64 = 100_000;
+
+/// Which of the files that have been written to, and not closed, are to be logged now. Until it is
+/// closed, a file may hold half of what is being written.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Unclosed {
+    None,
+    /// Those that have not been looked at lately.
+    Due,
+    All,
+}
+
+/// One piece of news from inotify.
+pub struct Notice {
+    pub watch: i32,
+    /// The file's name, if the watch is on its folder.
+    name: Option<String>,
+    pub flags: ReadFlags,
+}
+
+/// Empties an inotify's queue.
+pub fn events(inotify: &OwnedFd) -> Vec<Notice> {
+    let mut buffer = [MaybeUninit::uninit(); 16 << 10];
+    let mut reader = inotify::Reader::new(inotify, &mut buffer);
+    let mut notices = Vec::new();
+    while let Ok(event) = reader.next() {
+        let name = event.file_name().map(|name| name.to_string_lossy().into_owned());
+        notices.push(Notice { watch: event.wd(), name, flags: event.events() });
+    }
+    notices
+}
 
 pub struct Watcher {
     inotify: OwnedFd,
@@ -17,8 +51,10 @@ pub struct Watcher {
     ignores: Ignores<'static>,
     /// The folder of each watch, from the repository's root.
     folders: HashMap<i32, String>,
-    /// What each file held when it was last logged.
-    versions: HashMap<String, String>,
+    /// What each file held when it was last looked at, and the time of that look.
+    versions: HashMap<String, (String, u64)>,
+    /// The files that have been written to since they were last looked at, each with its latest write's time.
+    unclosed: BTreeMap<String, u64>,
 }
 
 impl Watcher {
@@ -43,6 +79,7 @@ impl Watcher {
             ignores: Ignores::new(read),
             folders: HashMap::new(),
             versions: HashMap::new(),
+            unclosed: BTreeMap::new(),
         };
         watcher.watch("").ok()?;
         Some(watcher)
@@ -62,6 +99,7 @@ impl Watcher {
     /// Watches a folder and those below it, and gives the files in them.
     fn watch(&mut self, top: &str) -> Result<Vec<String>, Errno> {
         let events = WatchFlags::CLOSE_WRITE
+            | WatchFlags::MODIFY
             | WatchFlags::CREATE
             | WatchFlags::DELETE
             | WatchFlags::MOVE
@@ -97,10 +135,15 @@ impl Watcher {
     }
 
     /// Logs whatever has been written since the last call.
-    pub fn drain(&mut self, log: &mut Log) {
-        for (name, event) in self.events() {
+    pub fn drain(&mut self, log: &mut Log, unclosed: Unclosed) {
+        for Notice { watch, name, flags: event } in events(&self.inotify) {
             if event.contains(ReadFlags::QUEUE_OVERFLOW) {
                 log.write(&Record::LostWrites);
+            }
+            let Some((folder, name)) = self.folders.get(&watch).zip(name) else { continue };
+            let name = path::join(folder, &name);
+            if event.contains(ReadFlags::MODIFY) {
+                self.unclosed.insert(name, log.now());
             } else if !event.contains(ReadFlags::ISDIR) {
                 self.log_file(name, log);
             } else if event.contains(ReadFlags::MOVED_FROM) && !self.is_left_out(&name) {
@@ -113,34 +156,31 @@ impl Watcher {
                 }
             }
         }
-    }
-
-    fn events(&self) -> Vec<(String, ReadFlags)> {
-        let mut buffer = [MaybeUninit::uninit(); 16 << 10];
-        let mut reader = inotify::Reader::new(&self.inotify, &mut buffer);
-        let mut events = Vec::new();
-        while let Ok(event) = reader.next() {
-            match (self.folders.get(&event.wd()), event.file_name()) {
-                (Some(folder), Some(name)) => {
-                    events.push((path::join(folder, &name.to_string_lossy()), event.events()));
-                }
-                _ if event.events().contains(ReadFlags::QUEUE_OVERFLOW) => {
-                    events.push((String::new(), event.events()));
-                }
-                _ => {}
-            }
+        if unclosed != Unclosed::None {
+            self.log_unclosed(unclosed, log);
         }
-        events
     }
 
+    fn log_unclosed(&mut self, which: Unclosed, log: &mut Log) {
+        let now = log.now();
+        let is_due = |name: &&String| {
+            let last_look = self.versions.get(*name).map(|(_, at)| *at);
+            which == Unclosed::All || last_look.is_none_or(|at| at + BETWEEN_LOOKS <= now)
+        };
+        let due: Vec<String> = self.unclosed.keys().filter(is_due).cloned().collect();
+        due.into_iter().for_each(|name| self.log_file(name, log));
+    }
+
+    /// A write is logged with the time at which it was made, however much later its file is closed.
     fn log_file(&mut self, name: String, log: &mut Log) {
+        let written_at = self.unclosed.remove(&name);
         if path::name(&name) == ".git" || self.ignores.root_or_cache(&name).is_some() {
             return;
         }
-        let version = version(&self.repo.join(&name));
-        if self.versions.insert(name.clone(), version.clone()).as_ref() != Some(&version) {
-            let at = log.now();
-            log.write(&Record::Wrote { path: name, version, at });
+        let (version, now) = (version(&self.repo.join(&name)), log.now());
+        let before = self.versions.insert(name.clone(), (version.clone(), now));
+        if before.is_none_or(|(before, _)| before != version) {
+            log.write(&Record::Wrote { path: name, version, at: written_at.unwrap_or(now) });
         }
     }
 }
