@@ -184,6 +184,7 @@ impl<'a> Timeline<'a> {
         self.parsed.get_or_init(|| {
             let mut scripts: Vec<Script> =
                 self.transcript.events.iter().map(|event| script(&event.act)).collect();
+            scripts.iter_mut().for_each(|script| script.move_paths(&self.transcript.roots));
             let loose_stub_calls = link_stub_calls(&mut scripts, &self.transcript.stubbed);
             scripts.iter_mut().for_each(Script::silence_hidden_pipelines);
             let calls = scripts.iter().flat_map(|script| &script.calls);

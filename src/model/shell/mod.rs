@@ -3,6 +3,7 @@
 mod files;
 pub mod git;
 mod heredocs;
+mod moves;
 mod observed;
 mod options;
 mod parse;

@@ -4,12 +4,14 @@ mod event;
 mod observed;
 mod redact;
 mod refused;
+mod roots;
 mod written;
 
 pub use event::{Act, Event, Usage};
 pub use observed::{During, GitState, Program, Push, Seen, Write};
 pub use redact::{REDACTED, Redactor};
 pub use refused::{OWN_LOOPBACK, network_advice};
+pub use roots::Roots;
 
 use crate::support::path;
 use serde::{Deserialize, Serialize};
@@ -51,6 +53,9 @@ pub struct Transcript {
     /// For a log: the files, folders or globs that it may have changed besides. The empty path stands for any.
     #[serde(skip)]
     pub unseen_changes: BTreeSet<String>,
+    /// For a log: where the repository lay. Its commands and their folders stay as they were logged.
+    #[serde(skip)]
+    pub roots: Roots,
     /// The lines that the diff adds and removes.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub lines_changed: Option<u64>,
