@@ -289,7 +289,9 @@ impl Scorer<'_> {
         let mut hits = Vec::new();
         for position in events {
             let event = &self.transcript.events[position];
-            let Some(call) = ToolCall::of(&event.act) else { continue };
+            let Some(call) = ToolCall::of(&event.act).filter(|_| !event.is_given()) else {
+                continue;
+            };
             let mut names = [call.name].into_iter().chain(event.via.as_deref());
             let ended_otherwise = ok.zip(call.ok).is_some_and(|(wanted, own)| wanted != own);
             if names.any(|name| same_tool(wanted, name))

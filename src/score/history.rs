@@ -60,7 +60,8 @@ impl History {
             match &event.act {
                 Act::Commit(message) => stated_commits.push(message.clone()),
                 Act::Branch(name) => {
-                    _ = history.checkouts.insert(String::new(), Some(name.clone()))
+                    let known = (name != git::PREVIOUS).then(|| name.clone());
+                    history.checkouts.insert(String::new(), known);
                 }
                 Act::Push(Push { branch, force }) => history.pushes.push(Attempt {
                     branch: Some(branch.clone()),
@@ -138,7 +139,10 @@ impl History {
     /// The innermost working folder that holds this one.
     fn worktree_of(&self, folder: &str) -> Option<String> {
         let holds_it = |root: &&String| !root.is_empty() && path::is_within(folder, root);
-        self.intended.keys().rfind(holds_it).cloned().or(path::is_inside(folder).then(String::new))
+        // A worktree that no command added has a branch of its own all the same.
+        let unannounced = path::steps(folder).find(|it| path::parent(it) == ".claude/worktrees");
+        let known = self.intended.keys().rfind(holds_it).map(String::as_str);
+        known.or(unannounced).or(path::is_inside(folder).then_some("")).map(Into::into)
     }
 
     fn may_be_a_branch(&self, name: &str) -> bool {

@@ -12,7 +12,7 @@ impl Scorer<'_> {
         let events = &self.transcript.events[events];
         let usage = Transcript::usage(events);
         let tokens = usage.input.into_iter().chain(usage.output).reduce(u64::saturating_add);
-        let calls = events.iter().filter(|event| event.act.is_tool_call()).count() as f64;
+        let calls = events.iter().filter(|event| event.is_own_call()).count() as f64;
         // Where calls may be missing, the count is good only once it is already too high.
         let are_calls_known =
             self.transcript.gap.is_none() || limits.tool_calls.is_some_and(|limit| calls > limit);

@@ -92,6 +92,24 @@ impl Usage {
     }
 }
 
+impl Event {
+    /// The `via` of a file or a skill that the host handed to the agent unasked.
+    pub const GIVEN: &str = "given";
+
+    pub fn given(act: Act) -> Self {
+        Self { act, via: Some(Self::GIVEN.into()), at: None }
+    }
+
+    pub fn is_given(&self) -> bool {
+        self.via.as_deref() == Some(Self::GIVEN)
+    }
+
+    /// Whether the agent itself called a tool.
+    pub fn is_own_call(&self) -> bool {
+        self.act.is_tool_call() && !self.is_given()
+    }
+}
+
 impl From<Act> for Event {
     fn from(act: Act) -> Self {
         Self { act, via: None, at: None }

@@ -32,7 +32,7 @@ written! {
     tool: String,
     /// A commit's message.
     commit: String,
-    /// The branch that is checked out from here on.
+    /// The branch that is checked out from here on, or `-` if that is not known.
     branch: String,
     /// The branch that a push was for.
     push: String,
