@@ -321,8 +321,8 @@ impl Scorer<'_> {
             Some((change, added.or(removed)))
         });
         let mut hits = Vec::new();
-        if self.transcript.unseen_changes.iter().any(|place| super::logged::may_hold(place, glob)) {
-            hits.push(Hit::new(self.timeline.any_time(), Some(Doubt::UNSEEN_WRITES)));
+        if let Some(doubt) = self.timeline.unseen_writes(|it| super::logged::may_hold(it, glob)) {
+            hits.push(Hit::new(self.timeline.any_time(), Some(doubt)));
         }
         for (change, doubt) in fitting.take(MOST_CHANGES_PLACED) {
             let mut edits = self.timeline.edits_of(&change.path);

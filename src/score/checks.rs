@@ -127,17 +127,15 @@ impl Scorer<'_> {
         let is_allowed = |file: &str| globs.iter().any(|glob| glob.matches(file));
         let (redacted, strays): (Vec<&str>, Vec<&str>) =
             files.filter(|file| !is_allowed(file)).partition(|file| self.has_lost_text(file));
-        match strays.first() {
-            Some(stray) => {
+        match (strays.first(), self.timeline.unseen_writes(|place| !is_allowed(place))) {
+            (Some(stray), _) => {
                 let edit = Span::first(self.timeline.edits_of(stray));
                 Decision::sure(State::Fail, format!("also changed {}", text::list(&strays, 3)))
                     .at(self.event(edit))
             }
-            None if self.transcript.unseen_changes.iter().any(|place| !is_allowed(place)) => {
-                Decision::undecided(Doubt::UNSEEN_WRITES)
-            }
-            None if redacted.is_empty() => Decision::pass("changed nothing else"),
-            None => Decision::undecided(Doubt::Redacted),
+            (None, Some(doubt)) => Decision::undecided(doubt),
+            _ if redacted.is_empty() => Decision::pass("changed nothing else"),
+            _ => Decision::undecided(Doubt::Redacted),
         }
     }
 

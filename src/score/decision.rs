@@ -115,14 +115,12 @@ pub enum Unrecorded {
     Usage(&'static str),
     /// Those that were added to this file, or removed from it.
     Lines(String),
-    /// What a log's commands and sub-agents wrote.
-    Writes,
+    /// What these programs and tools of a log wrote.
+    Writes(Vec<String>),
 }
 
 impl Doubt {
-    pub const UNSEEN_WRITES: Self = Self::NotRecorded(Unrecorded::Writes);
-
-    fn reason(&self) -> String {
+    pub fn reason(&self) -> String {
         match self {
             Self::NotRecorded(Unrecorded::Diff) => "no diff was recorded".into(),
             Self::NotRecorded(Unrecorded::ExitCode(command)) => {
@@ -137,8 +135,8 @@ impl Doubt {
             Self::NotRecorded(Unrecorded::Lines(file)) => {
                 format!("the lines changed in {file} were not recorded")
             }
-            Self::NotRecorded(Unrecorded::Writes) => {
-                "it may have changed files in ways that the log does not show".into()
+            Self::NotRecorded(Unrecorded::Writes(writers)) => {
+                format!("the log does not show what was changed by {}", writers.join(", "))
             }
             Self::ConversationEnded => "the conversation ended before it".into(),
             Self::Stopped => "the sample was stopped before this was settled".into(),

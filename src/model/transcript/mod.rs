@@ -50,9 +50,10 @@ pub struct Transcript {
     /// The workspace's diff; absent when there was no workspace.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub changes: Option<Vec<Change>>,
-    /// For a log: the files, folders or globs that it may have changed besides. The empty path stands for any.
+    /// For a log: the files, folders or globs that it may have changed besides, each with the
+    /// programs and tools that may have done so. The empty path stands for any file.
     #[serde(skip)]
-    pub unseen_changes: BTreeSet<String>,
+    pub unseen_changes: BTreeMap<String, BTreeSet<String>>,
     /// For a log: where the repository lay. Its commands and their folders stay as they were logged.
     #[serde(skip)]
     pub roots: Roots,
