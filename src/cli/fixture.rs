@@ -95,7 +95,7 @@ impl MakeFixture {
             .checks
             .keys()
             .zip(&decisions)
-            .filter(|(_, it)| it.doubt == Some(Doubt::UNSEEN_WRITES));
+            .filter(|(_, it)| it.doubt.as_ref().and_then(Doubt::unseen_writers).is_some());
         let undecided = open.map(|(name, _)| name.clone()).collect();
         if let Some(pack) = &new_pack {
             std::fs::create_dir_all(folder.path("packs"))?;

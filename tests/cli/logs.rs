@@ -143,7 +143,15 @@ fn writes_by_the_shell_are_changes_or_leave_the_diff_undecided() {
         ("perl fix.pl", "undecided"),
         ("sed -i s/a/b/ $(git ls-files)", "undecided"),
         ("npm test -- -u", "undecided"),
-        ("npm test && git status && cat src/a.ts", "pass"),
+        ("npm run lint", "undecided"),
+        ("curl -fsSO https://example.invalid/a.ts", "undecided"),
+        ("curl -K options https://example.invalid/", "undecided"),
+        ("gh run download 7", "undecided"),
+        ("git restore src > log.txt", "undecided"),
+        ("sed -i s/a/b/ b.txt $OTHERS", "undecided"),
+        ("echo x > src/tmp.ts; rm src/tmp.ts", "undecided"),
+        ("git status && cat src/a.ts", "pass"),
+        ("curl -sS -XPOST -d a=b https://example.invalid/ > a.json; gh pr view 7", "pass"),
         ("echo x > docs/a.md; rm -rf build", "pass"),
     ];
     for (command, expected) in cases {
@@ -152,6 +160,15 @@ fn writes_by_the_shell_are_changes_or_leave_the_diff_undecided() {
             (command, expected)
         );
     }
+}
+
+#[test]
+fn only_a_tool_that_is_known_to_be_harmless_leaves_the_diff_decided() {
+    let tools = ["mcp__docs__edit_readme", "mcp__notes__save", "Unheard", "TodoWrite", "WebFetch"];
+    assert_eq!(
+        tools.map(|name| state(&claude("s", &[(name, json!({}))]), "not_changed: README.md")),
+        ["undecided", "undecided", "undecided", "pass", "pass"]
+    );
 }
 
 #[test]

@@ -44,7 +44,7 @@ pub fn transcript(session: &Session, files: Option<&Tree>) -> Result<Transcript>
 /// Gives it the diff that its events show.
 pub fn add_the_diff(transcript: &mut Transcript) {
     let diff = Timeline::new(transcript).logged_diff();
-    transcript.changes = Some(diff.changes);
+    transcript.changes = Some(diff.changes.into_values().collect());
     transcript.unseen_changes = diff.unseen;
 }
 
