@@ -19,6 +19,15 @@ pub fn join(dir: &str, path: &str) -> String {
     format!("{}{}", if absolute { "/" } else { "" }, parts.join("/"))
 }
 
+/// Joins a path from a log to its folder. A path from `~` stays as it is, and `C:\app` becomes `/C:/app`.
+pub fn resolve(dir: &str, path: &str) -> String {
+    let with_slashes = |name: &str| match name.get(1..3) {
+        Some(":\\" | ":/") => format!("/{}", name.replace('\\', "/")),
+        _ => name.to_owned(),
+    };
+    join(&with_slashes(if path.starts_with('~') { "" } else { dir }), &with_slashes(path))
+}
+
 /// Whether a joined path stays within the repository.
 pub fn is_inside(path: &str) -> bool {
     !path.starts_with(['/', '~']) && path != ".." && !path.starts_with("../")

@@ -38,7 +38,7 @@ fn moved(word: &str, logged_cwd: &str, seen_cwd: &str, roots: &Roots) -> Option<
     if !word.contains('/') {
         return None;
     }
-    let meant = roots.moved(&path::join(if word.starts_with('~') { "" } else { logged_cwd }, word));
+    let meant = roots.moved(&path::resolve(logged_cwd, word));
     let (right, as_typed) = (locate("", &meant), locate(seen_cwd, word));
     let matters = path::is_inside(&right) || path::is_inside(&as_typed);
     (matters && right != as_typed).then_some(meant)

@@ -2,7 +2,7 @@
 
 use super::written::Written;
 use super::{Push, Seen};
-use crate::support::text;
+use crate::support::{path, text};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -138,6 +138,23 @@ impl Act {
                 })
             }
             other => other.to_string(),
+        }
+    }
+
+    /// The path that it names, or a command's folder.
+    pub fn place_mut(&mut self) -> Option<&mut String> {
+        match self {
+            Self::Read { path, .. } | Self::Edit { path, .. } | Self::Delete(path) => Some(path),
+            Self::Tool { shows, .. } => shows.as_mut(),
+            Self::Run { cwd, .. } => Some(cwd.get_or_insert_default()),
+            _ => None,
+        }
+    }
+
+    /// Resolves its path against the folder that it happened in.
+    pub fn resolve_in(&mut self, cwd: &str) {
+        if let Some(place) = self.place_mut() {
+            *place = path::resolve(cwd, place);
         }
     }
 

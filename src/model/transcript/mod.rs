@@ -323,6 +323,17 @@ impl Transcript {
         starts.iter().zip(ends).map(|(start, end)| *start..end).collect()
     }
 
+    /// What the user sent, up to and including the message that led to the event of this number.
+    /// With no event, it is all of their messages.
+    pub fn requests(&self, until: Option<usize>) -> Vec<&str> {
+        let events = self.events.iter().take(until.unwrap_or(usize::MAX));
+        let texts = events.filter_map(|event| match &event.act {
+            Act::User(text) if !text.trim().is_empty() => Some(&**text),
+            _ => None,
+        });
+        texts.collect()
+    }
+
     /// The final answer: what was said after the last action, or else the last thing said.
     pub fn answer(events: &[Event]) -> Option<(usize, String)> {
         let said = |event: &Event| matches!(&event.act, Act::Say(text) if !text.trim().is_empty());
