@@ -90,15 +90,11 @@ impl Timeline<'_> {
     }
 }
 
-/// A folder, a glob, or any file at all.
-fn may_be_many(place: &str) -> bool {
-    path::is_glob(place) || path::extension(place).is_empty()
-}
-
-/// Whether a write to this place may have been to a file that the glob matches.
+/// Whether a write to this place may have been to a file that the glob matches. A name does not
+/// tell a file from a folder, so any place may hold files.
 pub(super) fn may_hold(place: &str, glob: &Glob) -> bool {
     let parts = place.split('/').zip(glob.as_str().split('/'));
     let mut fixed = parts.take_while(|(own, wanted)| !path::is_glob(own) && !path::is_glob(wanted));
     let may_overlap = place.is_empty() || fixed.all(|(own, wanted)| own == wanted);
-    glob.matches(place) || is_within(glob.as_str(), place) || may_be_many(place) && may_overlap
+    glob.matches(place) || is_within(glob.as_str(), place) || may_overlap
 }

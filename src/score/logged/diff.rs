@@ -1,7 +1,6 @@
 //! The diff that a session log shows, and the programs and tools that may have changed more.
 
 use super::harmless::{is_a_harmless_program, is_a_harmless_tool, only_delegates};
-use super::may_be_many;
 use crate::model::shell::{Call, Status, UNKNOWN, Writes};
 use crate::model::transcript::{Act, Change, locate};
 use crate::score::Timeline;
@@ -80,13 +79,24 @@ impl LoggedDiff {
             self.changes.remove(&place);
         }
         let is_certain = call.status != Status::Failed && !call.may_be_skipped && !may_be_scratch;
-        if !is_certain || may_be_many(&place) {
+        if !is_certain || !is_one_file(&place, call) {
             self.suspect(&place, name_of(call));
         }
         if is_certain && place != ANYWHERE && !path::is_glob(&place) {
             self.changes.insert(place.clone(), Change { path: place, ..Change::default() });
         }
     }
+}
+
+/// Whether a call's target is surely one file. `mv` and `cp`, for example, take folders too.
+fn is_one_file(place: &str, call: &Call) -> bool {
+    let is_recursive = |word: &String| word.starts_with('-') && word.contains(['r', 'R']);
+    let takes_only_files = match call.program() {
+        "sed" | "perl" | "tee" | "touch" | "truncate" | "unlink" => true,
+        "rm" => !call.arguments().iter().any(is_recursive),
+        _ => call.outputs.iter().any(|file| locate(&call.cwd, file) == place),
+    };
+    takes_only_files && place != ANYWHERE && !path::is_glob(place)
 }
 
 /// Whether a call may have written to files besides those that its line spells out.
