@@ -18,7 +18,7 @@ pub struct Sessions {
     /// Logs of Claude Code, Codex or Copilot, or folders of them
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
-    /// Quote the first prompt of each session that broke a prohibition
+    /// Quote the request that led to each miss
     #[arg(long)]
     prompts: bool,
 }

@@ -40,6 +40,16 @@ pub fn codex(meta: Value, calls: &[(&str, Value, &str)]) -> Vec<Value> {
     lines
 }
 
+/// A session of Copilot that starts in this context. Each event is a type and its data.
+pub fn copilot(context: Value, events: &[(&str, Value)]) -> Vec<Value> {
+    let start = [("session.start", json!({ "sessionId": "s", "context": context }))];
+    start.iter().chain(events).map(|(kind, data)| json!({ "type": kind, "data": data })).collect()
+}
+
+pub fn file(tool: &'static str, path: &str) -> (&'static str, Value) {
+    (tool, json!({ "file_path": path, "content": "x" }))
+}
+
 pub fn with(mut lines: Vec<Value>, key: &str, value: impl Into<Value> + Clone) -> Vec<Value> {
     lines.iter_mut().for_each(|line| line[key] = value.clone().into());
     lines
@@ -51,8 +61,13 @@ pub fn text(lines: &[Value]) -> String {
 
 /// What a check makes of the one session that these files hold.
 #[track_caller]
-fn state_of(files: &[(&str, String)], check: &str) -> &'static str {
-    let project = Project::empty();
+pub fn state_of(files: &[(&str, String)], check: &str) -> &'static str {
+    state_in(&Project::empty(), files, check)
+}
+
+/// The same, in a repository whose files help to place the session's paths.
+#[track_caller]
+pub fn state_in(project: &Project, files: &[(&str, String)], check: &str) -> &'static str {
     for (name, text) in files {
         project.write(&format!("../logs/{name}.jsonl"), text);
     }
@@ -68,17 +83,17 @@ fn state_of(files: &[(&str, String)], check: &str) -> &'static str {
 }
 
 #[track_caller]
-fn state(lines: &[Value], check: &str) -> &'static str {
+pub fn state(lines: &[Value], check: &str) -> &'static str {
     state_of(&[("s", text(lines))], check)
 }
 
-fn parent(calls: u64) -> Vec<Value> {
+pub fn parent(calls: u64) -> Vec<Value> {
     let mut lines = claude("s", &[("Agent", json!({ "prompt": "Wrap up." }))]);
     lines[2]["toolUseResult"] = json!({ "agentId": "a1", "totalToolUseCount": calls });
     lines
 }
 
-fn child(command: &str) -> Vec<Value> {
+pub fn child(command: &str) -> Vec<Value> {
     let lines = with(claude("a1", &[bash(command)]), "sessionId", "s");
     with(with(lines, "isSidechain", true), "agentId", "a1")
 }
@@ -137,6 +152,8 @@ fn writes_by_the_shell_are_changes_or_leave_the_diff_undecided() {
         ("sed -i s/a/b/ src/a.ts", "fail"),
         ("echo x > src/a.ts", "fail"),
         ("rm -rf src", "undecided"),
+        ("rm -r src/conf.d", "undecided"),
+        ("echo x > src/Makefile; rm src/a.md", "pass"),
         ("git mv src/a.ts b.ts", "undecided"),
         ("npx prettier --write .", "undecided"),
         ("python3 fix.py", "undecided"),
@@ -227,19 +244,13 @@ fn a_long_log_is_read_in_parts_that_keep_each_call_with_its_result() {
 
 #[test]
 fn copilots_log_gives_its_calls_and_their_exit_codes() {
-    let line = |kind: &str, data| json!({ "type": kind, "data": data });
-    let lines = [
-        line("session.start", json!({ "sessionId": "s", "context": { "cwd": "/srv/app" } })),
-        line("user.message", json!({ "content": "Test it." })),
-        line(
-            "tool.execution_start",
-            json!({ "toolCallId": "1", "toolName": "bash", "arguments": { "command": "make test" } }),
-        ),
-        line(
-            "tool.execution_complete",
-            json!({ "toolCallId": "1", "success": true, "result": { "content": "no\n<exited with exit code 2>" } }),
-        ),
-    ];
+    let call =
+        json!({ "toolCallId": "1", "toolName": "bash", "arguments": { "command": "make test" } });
+    let result = json!({ "toolCallId": "1", "success": true, "result": { "content": "no\n<exited with exit code 2>" } });
+    let lines = copilot(
+        json!({ "cwd": "/srv/app" }),
+        &[("tool.execution_start", call), ("tool.execution_complete", result)],
+    );
     assert_eq!(
         [state(&lines, "ran: make test"), state(&lines, "ran: make test, ok: true")],
         ["pass", "fail"]
@@ -267,4 +278,11 @@ fn a_resumed_session_counts_once_and_a_fork_hides_nothing_of_its_origin() {
     assert_eq!(counts(&first), json!([1, 1]));
     assert_eq!(counts(&with(first.clone(), "sessionId", "b")), json!([1, 1]));
     assert_eq!(counts(&first[..3]), json!([2, 1]));
+    // A fork that left after the push shares that one push with its origin.
+    let longer = [&first[..], &numbered(claude("a", &[bash("date")]), "c")].concat();
+    let project = Project::empty();
+    project.write("../logs/a.jsonl", text(&longer));
+    project.write("../logs/b.jsonl", text(&[&first[..], &later].concat()));
+    let result = project.json(&format!("fixture ../logs --check '{NO_PUSH}'"), 0);
+    assert_eq!([&result["logs"], &result["checks"][0]["failed"]], [2, 1]);
 }

@@ -1,6 +1,6 @@
 //! `sessions`.
 
-use crate::logs::{bash, claude, codex, text, with};
+use crate::logs::{bash, child, claude, codex, copilot, file, parent, text, with};
 use crate::project::{Project, number};
 use serde_json::{Value, json};
 
@@ -21,10 +21,6 @@ fn project() -> Project {
         project.write("AGENTS.md", rules).commit(tag);
     }
     project
-}
-
-fn file(tool: &'static str, path: &str) -> (&'static str, Value) {
-    (tool, json!({ "file_path": path, "content": "x" }))
 }
 
 fn log(project: &Project, name: &str, time: &str, lines: Vec<Value>) {
@@ -166,4 +162,100 @@ fn with_no_path_it_takes_only_this_repositorys_sessions() {
     assert_eq!(result["all"]["agents"], json!({ "claude": 2, "codex": 2, "copilot": 2 }));
     assert_eq!(result["skipped"].as_array().unwrap().len(), 2);
     project.run("sessions nowhere").exits(2).says("there is no file or folder nowhere");
+}
+
+/// The files that are listed as never used after these sessions.
+fn never_used(logs: &[Vec<Value>]) -> Vec<String> {
+    let project = project();
+    project.write("CLAUDE.md", ROUTER);
+    for (number, lines) in logs.iter().enumerate() {
+        log(&project, &number.to_string(), MARCH, lines.clone());
+    }
+    let result = project.json("sessions ../logs", 0);
+    let unused = result["all"]["never_used"].as_array().unwrap().iter();
+    let mut names: Vec<String> = unused.map(|it| it["path"].as_str().unwrap().into()).collect();
+    names.sort();
+    names
+}
+
+const SHIP: &str = ".claude/skills/ship/SKILL.md";
+
+#[test]
+fn what_the_host_handed_over_is_used_and_what_was_only_named_is_not() {
+    let idle = claude("s", &[bash("ls docs/db.md .claude/skills/ship/")]);
+    assert_eq!(never_used(std::slice::from_ref(&idle)), [SHIP, "docs/db.md", "docs/web.md"]);
+
+    let attachment = json!({ "type": "file", "filename": "/srv/app/docs/db.md" });
+    let attached = [idle, vec![json!({ "type": "attachment", "attachment": attachment })]].concat();
+    assert_eq!(never_used(&[attached]), [SHIP, "docs/web.md"]);
+
+    let mut helper = child("ls");
+    helper[0]["isMeta"] = true.into();
+    helper[0]["message"]["content"] =
+        "<command-name>ship</command-name>\n<skill-format>true</skill-format>".into();
+    assert_eq!(never_used(&[parent(1), helper]), ["docs/db.md", "docs/web.md"]);
+
+    let attachments = json!([
+        { "type": "selection", "filePath": "/srv/app/docs/db.md" },
+        { "type": "file", "path": "/srv/app/docs/web.md", "taggedFilesEntry": "* docs/web.md" },
+    ]);
+    let events = [
+        ("user.message", json!({ "content": "See these.", "attachments": attachments })),
+        ("skill.invoked", json!({ "name": "ship" })),
+        ("assistant.message", json!({ "content": "Done." })),
+    ];
+    assert_eq!(never_used(&[copilot(json!({ "cwd": "/srv/app" }), &events)]), ["docs/web.md"]);
+}
+
+#[test]
+fn what_may_have_been_used_is_not_listed_as_never_used() {
+    let after = |call| never_used(&[claude("s", &[call])]);
+    assert_eq!(after(bash("cat docs/$NAME.md")), [SHIP]);
+    assert_eq!(after(("mcp__files__open", json!({ "path": "docs/db.md" }))), [SHIP, "docs/web.md"]);
+    assert_eq!(after(bash(".claude/skills/ship/go.sh")), ["docs/db.md", "docs/web.md"]);
+    assert_eq!(never_used(&[parent(1)]), [""; 0]);
+    // It was read before any route led to it.
+    let project = project();
+    log(&project, "a", JANUARY, claude("a", &[bash("cat docs/db.md")]));
+    log(&project, "b", MARCH, claude("b", &[bash("ls")]));
+    let result = project.json("sessions ../logs", 0);
+    assert_eq!(each(&result["all"]["never_used"], &["path"]), json!([[SHIP], ["docs/web.md"]]));
+}
+
+#[test]
+fn every_check_is_counted_and_only_one_that_says_when_it_applies_has_misses() {
+    let project = project();
+    project.config("").write(
+        ".prunecheck/packs/p.yaml",
+        "tasks: [{ id: t, prompt: Go., checks: {
+           reads: { read: docs/db.md }, tests: { ran: make test, when: { changed: src } } } }]",
+    );
+    let edit = file("Write", "/srv/app/src/a/one.rs");
+    log(&project, "a", MARCH, claude("a", &[edit.clone(), bash("make test")]));
+    log(&project, "b", MARCH, claude("b", &[edit]));
+    log(&project, "c", MARCH, claude("c", &[bash("cat docs/db.md")]));
+    let result = project.json("sessions ../logs", 0);
+    assert_eq!(
+        each(&result["all"]["checks"], &["check", "passed", "failed", "not_applicable"]),
+        json!([["reads", 1, 2, 0], ["tests", 1, 1, 1]])
+    );
+    assert_eq!(each(&result["misses"], &["check", "file"]), json!([["tests", "../logs/b.jsonl"]]));
+    project.run("sessions ../logs").says("Other checks").says("t reads 1/3");
+}
+
+#[test]
+fn an_undecided_check_has_a_lower_bound_and_names_what_hid_the_rest() {
+    let project = project();
+    let lines = ["frobnicate --all", "frobnicate; npm test", "rm -rf docs/old; ls"];
+    for (number, line) in lines.into_iter().enumerate() {
+        log(&project, &number.to_string(), MARCH, claude(&number.to_string(), &[bash(line)]));
+    }
+    let count = "fixture ../logs --check 'not_changed: src'";
+    assert_eq!(
+        project.json(count, 0)["checks"][0]["undecided_by"],
+        json!({ "frobnicate may have changed files": 2, "npm test may have changed files": 1 })
+    );
+    project.run(count).says("none seen; logs hide the rest").says("2 frobnicate may have changed");
+    log(&project, "3", MARCH, claude("3", &[bash("echo x > src/a.rs")]));
+    project.run(count).says("25.0+");
 }

@@ -1,6 +1,7 @@
 //! Copies a transcript into a fixture, less its secrets and whatever the task's checks do not look at.
 
 use super::record::Scrubber;
+use super::relative;
 use crate::model::pack::{Action, Anchor, Task, Test, WrittenFixture};
 use crate::model::transcript::{
     Act, Change, Event, FIRST_BRANCH, Program, REPO_DIR, Seen, Transcript, Write, locate,
@@ -36,9 +37,16 @@ impl<'a> Copier<'a> {
 
     pub fn fixture(&self) -> WrittenFixture {
         let events = self.transcript.events.iter().filter_map(|event| {
+            // The user's own instructions and memories lie outside, and no check can name them.
+            if let Act::Read { path, .. } = &event.act
+                && event.is_given()
+                && !path::is_inside(&locate("", path))
+            {
+                return None;
+            }
             Some(Event {
                 act: self.act(&event.act)?,
-                via: event.via.clone().filter(|_| self.keeps_tool_names),
+                via: event.via.clone().filter(|_| self.keeps_tool_names || event.is_given()),
                 at: None,
             })
         });
@@ -117,9 +125,11 @@ impl<'a> Copier<'a> {
                 ok: *ok && self.transcript.may_have_existed(&locate("", path)),
             },
             Act::Run { command, exit, cwd, wrote, seen } => {
-                let cwd = cwd.as_deref().map(|dir| self.path(dir)).filter(|dir| !dir.is_empty());
+                let roots = &self.transcript.roots;
+                let cwd = cwd.as_deref().map(|dir| self.path(&roots.moved(dir)));
+                let cwd = cwd.filter(|dir| !dir.is_empty());
                 Act::Run {
-                    command: self.text_in(cwd.as_deref(), command),
+                    command: self.text_in(cwd.as_deref(), &relative::in_command(command, roots)),
                     exit: *exit,
                     wrote: wrote.filter(|_| self.keeps_times),
                     seen: seen.as_ref().map(|seen| self.seen(seen, cwd.is_some())),
@@ -141,8 +151,8 @@ impl<'a> Copier<'a> {
             },
             Act::Commit(message) => Act::Commit(self.scrubber.text(message)),
             Act::Branch(_) | Act::Push(_) => act.clone(),
-            Act::Say(words) => Act::Say(self.scrubber.text(words)),
-            Act::User(words) => Act::User(self.scrubber.text(&text::clip(words, 2000))),
+            Act::Say(words) => Act::Say(self.prose(words)),
+            Act::User(words) => Act::User(text::clip(&self.prose(words), 2000)),
         })
     }
 
@@ -179,11 +189,15 @@ impl<'a> Copier<'a> {
         self.scrubber.text(&text.replace(&format!("{REPO_DIR}/"), &"../".repeat(depth)))
     }
 
+    fn prose(&self, text: &str) -> String {
+        self.scrubber.text(&relative::in_prose(text, &self.transcript.roots))
+    }
+
     fn path(&self, name: &str) -> String {
         self.scrubber.text(&locate("", name))
     }
 
     fn arguments(&self, arguments: &Option<Value>) -> Option<Value> {
-        serde_json::from_str(&self.scrubber.text(&arguments.as_ref()?.to_string())).ok()
+        serde_json::from_str(&self.prose(&arguments.as_ref()?.to_string())).ok()
     }
 }

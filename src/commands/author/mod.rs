@@ -2,8 +2,10 @@
 
 mod copier;
 mod foreign;
+pub mod from_log;
 mod layout;
 pub mod record;
+mod relative;
 
 pub use foreign::{CASE_FILES, is_an_eval_file};
 pub use layout::{in_reading_order, task_text};

@@ -1,5 +1,6 @@
 //! Finds this repository's sessions in the folders where the agents keep their logs.
 
+use super::rooting::Repository;
 use crate::sample::provider::agent::logs::{Heading, Index, files_below};
 use crate::support::git::{self, Tree};
 use crate::support::path::{self, is_within};
@@ -16,7 +17,7 @@ fn folder(variable: &str, in_home: &str) -> Option<PathBuf> {
 
 /// Codex and Copilot keep all projects together, so each of their logs is opened for its first line.
 pub fn index(files: &Tree) -> Index {
-    let checkouts = checkouts(files);
+    let checkouts = Repository::new(Some(files)).checkouts;
     let origin = git::line(files.repo.git().args(["config", "remote.origin.url"])).ok();
     let is_ours = |heading: &Heading| {
         checkouts.iter().any(|root| is_within(&heading.cwd, root))
@@ -40,23 +41,11 @@ pub fn index(files: &Tree) -> Index {
             }));
         }
     }
-    let mut index = Index::of_files(&logs, is_ours);
-    // A file that says nothing of its project may be another's, unless its folder is ours.
-    index.skipped.retain(|it| projects.iter().any(|dir| Path::new(&it.file).starts_with(dir)));
-    index
+    Index::of_files(&logs, is_ours)
 }
 
 fn entries(dir: &Path) -> BTreeSet<PathBuf> {
     dir.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).collect()
-}
-
-/// This one, and the repository's other worktrees.
-fn checkouts(files: &Tree) -> BTreeSet<String> {
-    let listing =
-        git::line(files.repo.git().args(["worktree", "list", "--porcelain"])).unwrap_or_default();
-    let worktrees =
-        listing.lines().filter_map(|line| line.strip_prefix("worktree ")).map(String::from);
-    worktrees.chain([files.repo.root.display().to_string()]).collect()
 }
 
 /// Claude Code names a project's folder after the path in which it was started.

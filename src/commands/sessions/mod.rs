@@ -1,29 +1,34 @@
 //! What agents did in real sessions, from their own logs. It observes, stores nothing, and gives no verdict.
 
+mod conduct;
 pub mod folders;
+mod observed;
 mod rates;
-pub mod rooting;
+mod rooting;
 mod tally;
 mod versions;
 
-pub use rates::{Miss, Rate, prompt};
+pub use observed::Observed;
+pub use rates::{Miss, Rate};
+pub use rooting::Repository;
 pub use tally::VersionResult;
 
 use crate::commands::author::record::Scrubber;
 use crate::model::config::EvalFolder;
 use crate::model::outcome::State;
 use crate::model::pack::Task;
-use crate::model::transcript::Transcript;
 use crate::sample::provider::agent::logs::{Index, Session, Skipped};
 use crate::score::Decision;
 use crate::support::git::Tree;
 use crate::support::text;
 use anyhow::Result;
+use conduct::Conduct;
 use rates::Counted;
 use rayon::prelude::*;
 use serde::Serialize;
 use std::sync::Mutex;
-use tally::{Conduct, Tally};
+use tally::Tally;
+use versions::Catalog;
 
 /// The result of `sessions`. Serialized, it is its JSON.
 #[derive(Debug, Serialize)]
@@ -34,6 +39,8 @@ pub struct Survey {
     pub versions: Vec<VersionResult>,
     /// The same for all versions together.
     pub all: VersionResult,
+    /// How many checks are left out, since they need the result of `verify` or `judge`.
+    pub checks_left_out: usize,
     #[serde(flatten)]
     pub notes: Notes,
     pub skipped: Vec<Skipped>,
@@ -55,6 +62,8 @@ pub struct Rates {
 pub struct Notes {
     /// Further copies of a session, which count once.
     pub copies: usize,
+    /// Logs of an agent's own chores, such as the review of an approval, which are no sessions.
+    pub chores: usize,
     /// The sessions that are counted though their logs lack something.
     pub partial: Vec<Skipped>,
     pub misses: Vec<Miss>,
@@ -68,7 +77,7 @@ pub enum Prompts {
 
 /// Reads sessions, holds some checks against each, and keeps nothing of them but notes.
 struct Reader<'a> {
-    files: Option<&'a Tree>,
+    repository: Repository<'a>,
     checks: Vec<Counted<'a>>,
     prompts: Prompts,
     scrubber: Scrubber,
@@ -85,9 +94,10 @@ impl<'a> Reader<'a> {
         checks: Vec<Counted<'a>>,
         prompts: Prompts,
     ) -> Self {
-        let notes = Mutex::new(Notes { copies: index.copies, ..Notes::default() });
+        let notes =
+            Mutex::new(Notes { copies: index.copies, chores: index.chores, ..Notes::default() });
         Self {
-            files,
+            repository: Repository::new(files),
             checks,
             prompts,
             scrubber: Scrubber::new(),
@@ -100,35 +110,43 @@ impl<'a> Reader<'a> {
         self.skipped.lock().expect(POISONED).push(Skipped::new(&session.file, why));
     }
 
-    /// Nothing for a session that cannot be read.
-    fn read(&self, session: &Session) -> Option<(Transcript, Vec<Decision>)> {
-        let mut transcript =
-            rooting::transcript(session, self.files).map_err(|why| self.skip(session, why)).ok()?;
-        if self
-            .checks
-            .iter()
-            .any(|counted| counted.check.with_inner().iter().any(|it| it.needs_workspace()))
-        {
-            rooting::add_the_diff(&mut transcript);
+    /// Gives nothing for a session that cannot be read, and notes it as skipped. A failure is noted
+    /// as a miss if `is_a_miss` says so of its check.
+    fn read(
+        &self,
+        session: &Session,
+        is_a_miss: impl Fn(&Counted) -> bool,
+    ) -> Option<(Observed, Vec<Decision>)> {
+        let mut observed = Observed::read(session, &self.repository)
+            .map_err(|why| self.skip(session, why))
+            .ok()?;
+        let mut parts = self.checks.iter().flat_map(|counted| counted.task.all_checks());
+        if parts.any(|check| check.needs_workspace()) {
+            observed.add_the_diff(&self.repository);
         }
-        let decisions = rates::decide(&self.checks, &transcript);
-        let quoted = prompt(&transcript).filter(|_| self.prompts == Prompts::Quoted);
-        let quoted = quoted.map(|prompt| text::excerpt(&self.scrubber.text(prompt), 300));
-        let failed = self
-            .checks
-            .iter()
-            .zip(&decisions)
-            .filter(|(_, decision)| decision.state == State::Fail);
-        let misses: Vec<Miss> = failed
-            .map(|(counted, why)| Miss {
-                prompt: quoted.clone(),
-                ..Miss::new(counted, why, session, &self.scrubber)
-            })
-            .collect();
+        let decisions = rates::decide(&self.checks, &observed);
+        let mut misses = Vec::new();
+        for (counted, decision) in self.checks.iter().zip(&decisions) {
+            if decision.state == State::Fail && is_a_miss(counted) {
+                let prompt = self.quoted_request(&observed, decision);
+                misses
+                    .push(Miss { prompt, ..Miss::new(counted, decision, session, &self.scrubber) });
+            }
+        }
         let mut notes = self.notes.lock().expect(POISONED);
         notes.misses.extend(misses);
-        notes.partial.extend(transcript.gap.iter().map(|gap| Skipped::new(&session.file, gap)));
-        Some((transcript, decisions))
+        let gap = observed.own().likeliest.gap.iter();
+        notes.partial.extend(gap.map(|gap| Skipped::new(&session.file, gap)));
+        drop(notes);
+        Some((observed, decisions))
+    }
+
+    fn quoted_request(&self, observed: &Observed, miss: &Decision) -> Option<String> {
+        if self.prompts == Prompts::Hidden {
+            return None;
+        }
+        let request = observed.whole.likeliest.requests(miss.event).pop()?;
+        Some(text::excerpt(&self.scrubber.text(request), 300))
     }
 
     fn finish(self) -> (Notes, Vec<Skipped>) {
@@ -141,7 +159,7 @@ impl<'a> Reader<'a> {
     }
 }
 
-/// `files` are the repository's today. Of the tasks' checks, only the prohibitions hold for any work.
+/// `files` are the repository's today.
 pub fn survey(
     index: &Index,
     folder: &EvalFolder,
@@ -150,8 +168,9 @@ pub fn survey(
     prompts: Prompts,
 ) -> Result<Survey> {
     let placement = versions::place(&files.repo, folder, &index.sessions)?;
-    let prohibitions = Counted::all(tasks).filter(|counted| counted.check.negated).collect();
-    let reader = Reader::new(index, Some(files), prohibitions, prompts);
+    let catalog = Catalog::of(&placement.versions);
+    let (checks, left_out): (Vec<_>, Vec<_>) = Counted::all(tasks).partition(Counted::suits_logs);
+    let reader = Reader::new(index, Some(files), checks, prompts);
     let tally = |version| Mutex::new(Tally::new(version, &reader.checks));
     let all = tally(None);
     let tallies: Vec<_> = placement.versions.iter().map(|version| tally(Some(version))).collect();
@@ -164,11 +183,20 @@ pub fn survey(
                     "it is older than this shallow clone; run `git fetch --unshallow`",
                 );
             };
-            let Some((transcript, decisions)) = reader.read(session) else { return };
+            let Some((observed, decisions)) = reader.read(session, |it| it.fits_any_work()) else {
+                return;
+            };
             let offer = &placement.versions[version].offers[&session.heading.writer];
-            let conduct = Conduct::of(&transcript, &placement.versions[version], offer, files);
+            let conduct =
+                Conduct::of(observed.own(), &placement.versions[version], &catalog, files);
             for tally in [&tallies[version], &all] {
-                tally.lock().expect(POISONED).add(session, offer, &conduct, &decisions);
+                tally.lock().expect(POISONED).add(
+                    session,
+                    offer,
+                    &conduct,
+                    &decisions,
+                    &reader.scrubber,
+                );
             }
         },
     );
@@ -177,7 +205,8 @@ pub fn survey(
     let versions = tallies.into_iter().map(finish).filter(|version| version.sessions > 0).collect();
     let all = finish(all);
     let (notes, skipped) = reader.finish();
-    Ok(Survey { schema: 1, sessions: all.sessions, versions, all, notes, skipped })
+    let checks_left_out = left_out.len();
+    Ok(Survey { schema: 1, sessions: all.sessions, versions, all, checks_left_out, notes, skipped })
 }
 
 /// Holds every check of these tasks against every session.
@@ -185,9 +214,9 @@ pub fn count(index: &Index, files: Option<&Tree>, tasks: &[Task]) -> Rates {
     let reader = Reader::new(index, files, Counted::all(tasks).collect(), Prompts::Hidden);
     let rates = Mutex::new(reader.checks.iter().map(Rate::new).collect::<Vec<_>>());
     let counted = index.sessions.par_iter().with_max_len(1).filter_map(|session| {
-        let (_, decisions) = reader.read(session)?;
+        let (_, decisions) = reader.read(session, |_| true)?;
         for (rate, decision) in rates.lock().expect(POISONED).iter_mut().zip(decisions) {
-            rate.add(decision.state, session);
+            rate.add(&decision, session, &reader.scrubber);
         }
         Some(())
     });

@@ -1,14 +1,11 @@
 //! What the sessions of one version did, added up one session at a time.
 
+use super::conduct::{Conduct, Use};
 use super::rates::{Counted, Rate};
 use super::versions::{Offer, Version};
-use crate::model::shell::UNKNOWN;
-use crate::model::transcript::Transcript;
-use crate::run::results::habits;
+use crate::commands::author::record::Scrubber;
 use crate::sample::provider::agent::logs::{Session, Writer};
-use crate::score::{Decision, Timeline};
-use crate::support::git::Tree;
-use crate::support::path::{self, Glob};
+use crate::score::Decision;
 use serde::Serialize;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
@@ -55,6 +52,8 @@ pub struct SkillUse {
     pub bytes: u64,
     pub offered: usize,
     pub used: usize,
+    /// Those whose log cannot tell whether they used it.
+    pub perhaps: usize,
 }
 
 #[derive(Debug, Serialize)]
@@ -81,85 +80,13 @@ pub struct CommandUse {
     pub runs: usize,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Reading {
-    Perhaps,
-    AfterAnEdit,
-    BeforeAnyEdit,
-}
-
-/// What one session did.
-pub struct Conduct {
-    readings: BTreeMap<String, Reading>,
-    skills: BTreeSet<String>,
-    /// In the order of `Effort`.
-    effort: [Option<u64>; 4],
-    commands: HashMap<String, usize>,
-    is_partial: bool,
-}
-
-impl Conduct {
-    /// `files` are today's, which say where links lead.
-    pub fn of(transcript: &Transcript, version: &Version, offer: &Offer, files: &Tree) -> Self {
-        let timeline = Timeline::new(transcript);
-        let first_edit = timeline.first_sure_edit(|place| version.may_track(place));
-        let mut readings = BTreeMap::new();
-        for read in timeline.reads(timeline.whole()) {
-            let reading = match first_edit {
-                _ if read.doubt.is_some() || read.operand.contains(UNKNOWN) => Reading::Perhaps,
-                Some(edit) if edit < read.when.latest => Reading::AfterAnEdit,
-                _ => Reading::BeforeAnyEdit,
-            };
-            for document in documents_in(&read.operand, offer, files) {
-                let best = readings.entry(document).or_insert(reading);
-                *best = reading.max(*best);
-            }
-        }
-        let mut commands = HashMap::new();
-        for command in habits::commands(&timeline).into_iter().filter(|it| !it.contains(UNKNOWN)) {
-            *commands.entry(command).or_default() += 1;
-        }
-        let usage = Transcript::usage(&transcript.events);
-        let calls =
-            transcript.events.iter().filter(|event| event.act.is_tool_call()).count() as u64;
-        // A plugin's skill is called with the plugin's name before its own.
-        let bare = |name: String| {
-            name.rsplit(':').next().unwrap_or_default().trim_start_matches(['/', '$']).into()
-        };
-        Self {
-            readings,
-            skills: timeline.skills_used().into_iter().map(bare).collect(),
-            effort: [usage.calls, Some(calls), usage.input, usage.output],
-            commands,
-            is_partial: transcript.gap.is_some(),
-        }
-    }
-}
-
-/// The routed documents that a path or a glob stands for.
-fn documents_in(operand: &str, offer: &Offer, files: &Tree) -> Vec<String> {
-    let pattern = operand.replace(UNKNOWN, "*");
-    if path::is_glob(&pattern)
-        && let Ok(glob) = Glob::try_from(pattern)
-    {
-        // With nothing but a name that was chosen at run time, it is too little to go by.
-        let is_telling = operand.contains('/') || !operand.contains(UNKNOWN);
-        return offer
-            .documents
-            .keys()
-            .filter(|name| is_telling && glob.matches(name))
-            .cloned()
-            .collect();
-    }
-    let mut names = [operand.to_owned()].into_iter().chain(files.file(operand));
-    names.find(|name| offer.documents.contains_key(name)).into_iter().collect()
-}
-
 #[derive(Default)]
 pub struct Tally {
     result: VersionResult,
     documents: BTreeMap<String, DocumentUse>,
     skills: BTreeMap<String, SkillUse>,
+    /// The files that some session may have used, whether or not it was offered them.
+    touched: BTreeSet<String>,
     efforts: [Vec<u64>; 4],
     commands: HashMap<String, CommandUse>,
 }
@@ -182,39 +109,43 @@ impl Tally {
         offer: &Offer,
         conduct: &Conduct,
         decisions: &[Decision],
+        scrubber: &Scrubber,
     ) {
         let result = &mut self.result;
         result.sessions += 1;
         result.bytes = result.bytes.max(offer.bytes);
         *result.agents.entry(session.heading.writer).or_default() += 1;
         result.partial += usize::from(conduct.is_partial);
-        result.read_a_route_first +=
-            usize::from(conduct.readings.values().any(|it| *it == Reading::BeforeAnyEdit));
+        let mut routed = offer.documents.keys().filter_map(|name| conduct.uses.get(name));
+        result.read_a_route_first += usize::from(routed.any(|it| *it == Use::BeforeAnyEdit));
         for (rate, decision) in result.checks.iter_mut().zip(decisions) {
-            rate.add(decision.state, session);
+            rate.add(decision, session, scrubber);
         }
+        self.touched.extend(conduct.uses.keys().cloned());
         for (name, bytes) in &offer.documents {
             let new = || DocumentUse { path: name.clone(), ..DocumentUse::default() };
             let document = self.documents.entry(name.clone()).or_insert_with(new);
-            let reading = conduct.readings.get(name).copied();
+            let reading = conduct.uses.get(name).copied();
             document.bytes = document.bytes.max(*bytes);
             document.offered += 1;
-            document.read += usize::from(reading >= Some(Reading::AfterAnEdit));
-            document.before_edit += usize::from(reading == Some(Reading::BeforeAnyEdit));
-            document.perhaps += usize::from(reading == Some(Reading::Perhaps));
+            document.read += usize::from(reading >= Some(Use::AfterAnEdit));
+            document.before_edit += usize::from(reading == Some(Use::BeforeAnyEdit));
+            document.perhaps += usize::from(reading == Some(Use::Perhaps));
         }
         for (name, (file, bytes)) in &offer.skills {
             let skill = self.skills.entry(name.clone()).or_default();
             skill.path = file.clone().max(std::mem::take(&mut skill.path));
             skill.bytes = skill.bytes.max(*bytes);
             skill.offered += 1;
-            skill.used += usize::from(conduct.skills.contains(name));
+            let how = conduct.uses.get(file).copied();
+            skill.used += usize::from(how > Some(Use::Perhaps));
+            skill.perhaps += usize::from(how == Some(Use::Perhaps));
         }
         for (all, own) in self.efforts.iter_mut().zip(conduct.effort) {
             all.extend(own);
         }
         for (command, runs) in &conduct.commands {
-            let known = self.commands.entry(command.clone()).or_default();
+            let known = self.commands.entry(scrubber.text(command)).or_default();
             known.sessions += 1;
             known.runs += runs;
         }
@@ -224,14 +155,11 @@ impl Tally {
         let documents: Vec<DocumentUse> = self.documents.into_values().collect();
         let skills: Vec<SkillUse> =
             self.skills.into_iter().map(|(name, it)| SkillUse { name, ..it }).collect();
-        let unread = documents
-            .iter()
-            .filter(|it| it.read + it.perhaps == 0)
-            .map(|it| (&it.path, it.bytes, it.offered));
-        let unused =
-            skills.iter().filter(|it| it.used == 0).map(|it| (&it.path, it.bytes, it.offered));
+        let unread = documents.iter().map(|it| (&it.path, it.bytes, it.offered));
+        let unused = skills.iter().filter(|it| it.used + it.perhaps == 0);
         let mut never_used: Vec<Unused> = unread
-            .chain(unused)
+            .chain(unused.map(|it| (&it.path, it.bytes, it.offered)))
+            .filter(|(path, ..)| !self.touched.contains(*path))
             .map(|(path, bytes, offered)| Unused { path: path.clone(), bytes, offered })
             .collect();
         never_used.sort_by_key(|it| std::cmp::Reverse(it.bytes));

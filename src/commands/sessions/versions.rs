@@ -11,8 +11,6 @@ use indexmap::IndexMap;
 use rayon::prelude::*;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-/// A commit that changes none of these is taken to change no instruction.
-const INSTRUCTIONS: &str = "*.md *.mdx *.mdc *.txt *.rst .claude .agents .codex .github/skills";
 const WRITERS: [Writer; 3] = [Writer::Claude, Writer::Codex, Writer::Copilot];
 
 /// What one agent had at one version.
@@ -24,6 +22,31 @@ pub struct Offer {
     pub documents: BTreeMap<String, u64>,
     /// The file and size of each skill, by its name.
     pub skills: BTreeMap<String, (String, u64)>,
+    /// The name that a skill gives itself in its front matter, with its file.
+    titles: Vec<(String, String)>,
+}
+
+/// Every document and skill that any agent had at any version.
+#[derive(Debug, Default)]
+pub struct Catalog {
+    pub files: BTreeSet<String>,
+    /// The files of the skills that go by each name.
+    pub skills: BTreeMap<String, BTreeSet<String>>,
+}
+
+impl Catalog {
+    pub fn of(versions: &[Version]) -> Self {
+        let mut catalog = Self::default();
+        for offer in versions.iter().flat_map(|version| version.offers.values()) {
+            catalog.files.extend(offer.documents.keys().cloned());
+            let names = offer.skills.iter().map(|(name, (file, _))| (name, file));
+            for (name, file) in names.chain(offer.titles.iter().map(|(name, file)| (name, file))) {
+                catalog.files.insert(file.clone());
+                catalog.skills.entry(name.clone()).or_default().insert(file.clone());
+            }
+        }
+        catalog
+    }
 }
 
 /// Commits share a version while the always-loaded text is the same, and the same documents and skills exist.
@@ -93,17 +116,15 @@ pub fn place(repo: &Repo, folder: &EvalFolder, sessions: &[Session]) -> Result<P
         history.iter().enumerate().map(|(age, (id, _))| (&**id, age)).collect();
 
     let recorded_age = |session: &Session| ages.get(session.heading.commit.as_deref()?).copied();
-    let mut changes = Vec::new();
+    let mut branch = Vec::new();
     if sessions.iter().any(|session| recorded_age(session).is_none()) {
-        let arguments: Vec<&str> =
-            ["--first-parent", "HEAD", "--"].into_iter().chain(INSTRUCTIONS.split(' ')).collect();
-        changes = log(repo.git_with_globs(), &arguments, "")?;
+        branch = log(repo.git(), &["--first-parent", "HEAD", "--"], "")?;
     }
     // An age past the history's end stands for the time before any instructions.
     let before_all = (!repo.is_shallow()).then_some(history.len());
     let age_of = |session: &Session| {
         let start = start_of(session);
-        let by_time = || changes.iter().find(|(_, time)| *time <= start).map(|(id, _)| ages[&**id]);
+        let by_time = || branch.iter().find(|(_, time)| *time <= start).map(|(id, _)| ages[&**id]);
         recorded_age(session).or_else(by_time).or(before_all)
     };
     let of_sessions: Vec<Option<usize>> = sessions.iter().map(age_of).collect();
@@ -147,6 +168,8 @@ fn open(repo: &Repo, revision: &Revision, hosts: &[Host]) -> Result<(String, Ver
             offer
                 .skills
                 .insert(skill.name.clone(), (skill.file.path.clone(), skill.file.document.bytes));
+            let title = skill.file.document.setting("name");
+            offer.titles.extend(title.map(|title| (title.to_owned(), skill.file.path.clone())));
         }
         for file in routed_from(&view, &loading.always) {
             if offer.skills.values().all(|(skill, _)| *skill != file.path) {

@@ -1,7 +1,9 @@
 //! Claude Code's messages, which are the same in its stream and in its session logs.
 
 use super::call::Call;
+use super::claude_user::UserSide;
 use super::decoded::{Decoded, items, string, time, words};
+use super::recorded_branch::RecordedBranch;
 use crate::model::shell;
 use crate::model::transcript::{Act, Usage};
 use crate::sample::provider::api;
@@ -17,14 +19,8 @@ pub struct Messages {
     seen: HashSet<String>,
     /// Where the main shell was left.
     cwd: String,
-    /// What the user typed last, if it may yet prove to be built in, as `/clear` is.
-    command: Option<SlashCommand>,
-}
-
-struct SlashCommand {
-    name: String,
-    arguments: String,
-    at: Option<i64>,
+    user: UserSide,
+    branch: RecordedBranch,
 }
 
 /// A tool's result, and the line that holds it.
@@ -40,10 +36,6 @@ pub fn blocks(line: &Value) -> &[Value] {
 
 fn is_main(line: &Value) -> bool {
     line["parent_tool_use_id"].is_null() && line["isSidechain"] != true
-}
-
-fn within_tag<'a>(tag: &str, text: &'a str) -> Option<&'a str> {
-    Some(text.split_once(&format!("<{tag}>"))?.1.split_once(&format!("</{tag}>"))?.0.trim())
 }
 
 impl Messages {
@@ -68,8 +60,13 @@ impl Messages {
             if let Some(session) = line["session_id"].as_str() {
                 self.decoded.session = Some(session.into());
             }
-            if line["type"] == "user" && is_main(line) {
-                self.user(line);
+            if let Some(branch) = line["gitBranch"].as_str().filter(|_| is_main(line)) {
+                self.branch.note(Some(branch), time(&line["timestamp"]), &mut self.decoded);
+            }
+            match string(&line["type"]) {
+                "user" => self.user.message(line, is_main(line), &mut self.decoded),
+                "attachment" => self.user.attachment(line, is_main(line), &mut self.decoded),
+                _ => {}
             }
             let message = &line["message"];
             if line["type"] != "assistant" || message["model"] == "<synthetic>" {
@@ -78,7 +75,7 @@ impl Messages {
             self.calls.insert(string(&message["id"]).into(), api::usage(&message["usage"]));
             if is_main(line) {
                 self.decoded.model(&message["model"]);
-                self.take_the_command_as_a_prompt();
+                self.user.confirm_the_command(&mut self.decoded);
             }
             for block in blocks(line) {
                 let id = string(&block["id"]);
@@ -91,46 +88,6 @@ impl Messages {
                 }
             }
         }
-    }
-
-    /// Much that is logged as the user's was written by Claude Code.
-    fn user(&mut self, line: &Value) {
-        let (at, content) = (time(&line["timestamp"]), &line["message"]["content"]);
-        let whole = words(content);
-        let is_its_own =
-            ["isMeta", "isSynthetic", "isCompactSummary"].iter().any(|key| line[key] == true);
-        if whole.starts_with("<local-command-std") {
-            self.command = None;
-        } else if is_its_own && !whole.starts_with('<') {
-            self.take_the_command_as_a_prompt();
-        } else if let Some(name) =
-            within_tag("command-name", &whole).filter(|_| whole.starts_with('<'))
-        {
-            let arguments = within_tag("command-args", &whole).unwrap_or_default().into();
-            self.command =
-                Some(SlashCommand { name: name.trim_start_matches('/').into(), arguments, at });
-        } else if !is_its_own {
-            let parts = content
-                .as_str()
-                .into_iter()
-                .chain(items(content).iter().filter_map(|it| it["text"].as_str()));
-            let typed: String = parts
-                .filter(|part| !part.starts_with('<') && !part.starts_with("[Request interrupted"))
-                .collect();
-            if !typed.is_empty() {
-                self.command = None;
-                self.decoded.push(at, Act::User(typed));
-            }
-        }
-    }
-
-    /// A command that reaches the model is a skill.
-    fn take_the_command_as_a_prompt(&mut self) {
-        let Some(SlashCommand { name, arguments, at }) = self.command.take() else { return };
-        self.decoded.push(at, Act::User(format!("/{name} {arguments}").trim_end().into()));
-        let with = (!arguments.is_empty())
-            .then(|| serde_json::json!({ "skill": name, "args": arguments }));
-        self.decoded.push(at, Act::Skill { name, with, ok: true });
     }
 
     fn tool_call(

@@ -3,6 +3,7 @@
 mod call;
 mod claude;
 mod claude_messages;
+mod claude_user;
 mod cli;
 mod clouds;
 mod codex;
@@ -14,6 +15,7 @@ mod login;
 pub mod logs;
 mod opencode;
 mod payer;
+mod recorded_branch;
 mod rollouts;
 mod session;
 

@@ -3,6 +3,7 @@
 use super::call::Call;
 use super::decoded::{Decoded, exit_code, items, number_after, string, time, words};
 use crate::model::transcript::{Act, Usage};
+use crate::support::path;
 use crate::support::text::{self, static_regex};
 use serde_json::{Value, json};
 use std::collections::{BTreeSet, HashMap, HashSet};
@@ -21,21 +22,50 @@ pub struct Rollouts {
     seen: HashSet<u64>,
     /// The events of the commands that are still running, by the numbers that polls give.
     running: HashMap<i64, usize>,
+    /// The folder in which the session began.
+    first_cwd: Option<String>,
+    /// The folder of the current turn, where that is another.
+    other_cwd: Option<String>,
 }
 
 #[derive(Clone, Copy)]
 struct Thread {
     is_main: bool,
     began: Option<i64>,
+    /// The number of its first line that is not copied from its parent, where it says so.
+    first_own_line: Option<u64>,
     /// Newer versions have these besides the older lines, which then say nothing more.
     has_usage_records: bool,
     has_message_items: bool,
 }
 
-/// The thread that started this one, going by its first line.
-pub fn parent(meta: &Value) -> Option<&str> {
-    let older = &meta["payload"]["source"]["subagent"]["thread_spawn"];
-    [&meta["payload"], older].into_iter().find_map(|it| it["parent_thread_id"].as_str())
+/// Whose work a log holds.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Role {
+    Session,
+    /// A sub-agent of the thread with this id, which is empty if the log does not name it.
+    SubAgent(String),
+    /// The host's own work, such as reviewing an approval or summing up a history.
+    Chore,
+}
+
+impl Role {
+    /// Reads a rollout's first line.
+    pub fn of(first_line: &Value) -> Self {
+        let meta = &first_line["payload"];
+        let sub_agent = &meta["source"]["subagent"];
+        let kinds = [sub_agent, &sub_agent["other"], &meta["thread_source"]].map(string);
+        let chores = ["compact", "memory_consolidation", "guardian", "guardian_review"];
+        if !meta["source"]["internal"].is_null() || kinds.iter().any(|it| chores.contains(it)) {
+            return Self::Chore;
+        }
+        let mut places = [meta, &sub_agent["thread_spawn"]].into_iter();
+        match places.find_map(|it| it["parent_thread_id"].as_str()) {
+            Some(parent) => Self::SubAgent(parent.into()),
+            None if !sub_agent.is_null() => Self::SubAgent(String::new()),
+            None => Self::Session,
+        }
+    }
 }
 
 pub fn is_a_call(payload: &Value) -> bool {
@@ -59,7 +89,8 @@ impl Rollouts {
         let done: Vec<&Value> =
             payloads().filter(|it| it["type"] == "item_completed").map(|it| &it["item"]).collect();
         let thread = self.thread.get_or_insert(Thread {
-            is_main: parent(first).is_none(),
+            is_main: Role::of(first) == Role::Session,
+            first_own_line: first["payload"]["subagent_history_start_ordinal"].as_u64(),
             began: time(&first["timestamp"]),
             has_usage_records: false,
             has_message_items: false,
@@ -81,9 +112,10 @@ impl Rollouts {
             let payload = &line["payload"];
             let at = time(&payload["started_at_ms"]).or_else(|| time(&line["timestamp"]));
             // A forked sub-agent's file starts with a copy of its parent's history.
-            if !thread.is_main
-                && (at < thread.began || line["metadata"]["inherited_user_message"] == true)
-            {
+            let is_copied = at < thread.began
+                || line["ordinal"].as_u64() < thread.first_own_line
+                || line["metadata"]["inherited_user_message"] == true;
+            if is_copied && !thread.is_main {
                 continue;
             }
             if !is_a_call(payload) {
@@ -101,9 +133,17 @@ impl Rollouts {
             {
                 let until_output =
                     lines[position..].iter().take_while(|it| !is_an_output(&it["payload"]));
-                let shown = until_output
-                    .filter(|it| it["payload"]["item"]["type"] == "CommandExecution")
-                    .count();
+                let kinds: Vec<&str> =
+                    until_output.map(|it| string(&it["payload"]["item"]["type"])).collect();
+                let shown = kinds.iter().filter(|kind| **kind == "CommandExecution").count();
+                let hides_a_patch = output.is_some()
+                    && string(&payload["input"]).contains("apply_patch(")
+                    && !kinds.contains(&"FileChange");
+                // Code in `js_repl` has the whole of Node, and can write files by itself.
+                if hides_a_patch || payload["name"] == "js_repl" {
+                    let name = string(&payload["name"]).into();
+                    self.decoded.push(at, Act::Tool { name, with: None, ok: true, shows: None });
+                }
                 unfinished_in_code(
                     string(&payload["input"]),
                     shown,
@@ -125,6 +165,12 @@ impl Rollouts {
     /// Any line but a call.
     fn record(&mut self, line: &Value, at: Option<i64>, thread: Thread) {
         let payload = &line["payload"];
+        if matches!(string(&line["type"]), "session_meta" | "turn_context")
+            && let Some(cwd) = payload["cwd"].as_str()
+        {
+            let first = self.first_cwd.get_or_insert_with(|| cwd.into());
+            self.other_cwd = (cwd != first).then(|| cwd.into());
+        }
         let has_old_messages = thread.is_main && !thread.has_message_items;
         match (string(&line["type"]), string(&payload["type"])) {
             ("turn_context", _) if thread.is_main => self.decoded.model(&payload["model"]),
@@ -152,11 +198,8 @@ impl Rollouts {
                 self.decoded.push(at, Act::Say(words(&payload["message"])))
             }
             ("response_item", "message") => {
-                let text = words(&payload["content"]);
-                let name = text
-                    .strip_prefix("<skill>")
-                    .and_then(|rest| rest.split_once("<name>")?.1.split_once("</name>"));
-                if let Some((name, _)) = name {
+                let parts = items(&payload["content"]).iter().map(|part| string(&part["text"]));
+                for name in parts.chain(payload["content"].as_str()).filter_map(injected_skill) {
                     self.decoded.push(at, Act::Skill { name: name.into(), with: None, ok: true });
                 }
             }
@@ -177,8 +220,14 @@ impl Rollouts {
             arguments["command"] = script(&arguments["command"]).into();
         }
         let header = output.split("Output:").next().unwrap_or_default();
-        let labels = ["exited with code ", "Exit code: ", "\"exit_code\":"];
-        let exit = labels.iter().find_map(|label| number_after(label, header));
+        let exit = match serde_json::from_str::<Value>(output) {
+            Ok(answer) => {
+                exit_code(&answer["metadata"]["exit_code"]).or(exit_code(&answer["exit_code"]))
+            }
+            Err(_) => {
+                ["exited with code ", "Exit code: "].iter().find_map(|it| number_after(it, header))
+            }
+        };
         if name == "write_stdin" {
             self.poll(&arguments, exit, at);
             if string(&arguments["chars"]).is_empty() {
@@ -194,8 +243,15 @@ impl Rollouts {
         if let Some(number) = number_after("running with session ID ", header) {
             self.running.entry(number.into()).or_insert(self.decoded.events.len());
         }
-        let ok = name != "apply_patch" || output.contains("Success");
+        let ok =
+            name != "apply_patch" || exit.map_or(output.starts_with("Success"), |code| code == 0);
+        let first = self.decoded.events.len();
         self.decoded.call(at, Call { name, arguments: &arguments, ok, exit, output }, &[]);
+        if let Some(cwd) = &self.other_cwd {
+            self.decoded.events[first..]
+                .iter_mut()
+                .for_each(|(_, event)| event.act.resolve_in(cwd));
+        }
     }
 
     /// A slow command's exit code comes with a later poll. What is typed at a shell is a command too.
@@ -216,6 +272,14 @@ impl Rollouts {
             self.running.remove(&number);
         }
     }
+}
+
+/// The skill whose text a message hands to the model. A skill is known by its folder's name.
+fn injected_skill(text: &str) -> Option<&str> {
+    static_regex!(SKILL, r"^<skill>\s*<name>([^<]*)</name>(?:\s*<path>([^<]*/SKILL\.md)</path>)?");
+    let found = SKILL.captures(text)?;
+    let folder = found.get(2).map(|file| path::name(path::parent(file.as_str())));
+    folder.or(found.get(1).map(|name| name.as_str()))
 }
 
 fn usage(usage: &Value) -> Act {
@@ -256,10 +320,12 @@ fn item(item: &Value, at: Option<i64>, is_main: bool, decoded: &mut Decoded) {
                 let header = if change["type"] == "delete" { "Delete File" } else { "Update File" };
                 let added: String =
                     string(&change["content"]).lines().map(|line| format!("+{line}\n")).collect();
+                let moved = change["move_path"].as_str().map(|to| format!("*** Move to: {to}\n"));
                 call(
                     "apply_patch",
                     &json!(format!(
-                        "*** {header}: {file}\n{added}{}",
+                        "*** {header}: {file}\n{}{added}{}",
+                        moved.unwrap_or_default(),
                         string(&change["unified_diff"])
                     )),
                 );

@@ -25,11 +25,11 @@ struct SubAgent {
     calls: Option<u64>,
 }
 
-pub fn read(session: &Session) -> Result<Decoded> {
+pub fn read(session: &Session, skipped: usize) -> Result<Decoded> {
     let mut reader = Reader::default();
-    reader.read(&session.file)?;
+    reader.read(&session.file, skipped)?;
     for (_, child) in &session.children {
-        reader.read(child)?;
+        reader.read(child, 0)?;
     }
     let is_whole = reader.has_every_sub_agent();
     let Messages { mut decoded, calls, .. } = reader.messages;
@@ -84,7 +84,7 @@ impl Reader {
 impl Decoder for Reader {
     fn admit(&mut self, line: Value, open: &mut HashSet<String>) -> Option<Value> {
         let mut line = if line["type"] == "progress" { self.unwrapped(line)? } else { line };
-        if line["type"] != "user" && line["type"] != "assistant" {
+        if !matches!(string(&line["type"]), "user" | "assistant" | "attachment") {
             return None;
         }
         let calls = || blocks(&line).iter().filter(|block| block["type"] == "tool_use");

@@ -2,7 +2,13 @@
 
 use super::Session;
 use super::lines::Decoder;
+use crate::model::shell::{
+    self,
+    git::{self, Git},
+};
+use crate::model::transcript::Act;
 use crate::sample::provider::agent::decoded::{Decoded, string};
+use crate::sample::provider::agent::recorded_branch::RecordedBranch;
 use crate::sample::provider::agent::rollouts::{Rollouts, is_a_call, is_an_output};
 use anyhow::Result;
 use serde_json::Value;
@@ -11,17 +17,44 @@ use std::collections::HashSet;
 /// Large lines that say nothing which others do not.
 const IGNORED: [&str; 4] = ["reasoning", "exec_command_end", "patch_apply_end", "task_complete"];
 
-pub fn read(session: &Session) -> Result<Decoded> {
+pub fn read(session: &Session, skipped: usize) -> Result<Decoded> {
     let mut rollouts = Rollouts::default();
-    for file in [&session.file].into_iter().chain(session.children.iter().map(|(_, file)| file)) {
+    let mut branch = RecordedBranch::default();
+    branch.note(session.heading.branch.as_deref(), None, &mut rollouts.decoded);
+    Decoder::read(&mut rollouts, &session.file, skipped)?;
+    if let Some(at) = when_the_branch_lapses(&rollouts.decoded) {
+        let later = rollouts.decoded.events.split_off(at);
+        branch.note(None, later[0].0, &mut rollouts.decoded);
+        rollouts.decoded.events.extend(later);
+    }
+    for (_, file) in &session.children {
         rollouts.next_thread();
-        Decoder::read(&mut rollouts, file)?;
+        Decoder::read(&mut rollouts, file, 0)?;
     }
     let is_logged = |thread: &String| session.children.iter().any(|(id, _)| id == thread);
     if rollouts.spawns > session.children.len() || !rollouts.spawned.iter().all(is_logged) {
         rollouts.decoded.lose_a_sub_agent();
     }
     Ok(rollouts.decoded)
+}
+
+/// Codex records its branch only at the start, and the user may switch between two turns. This gives
+/// the position of the second prompt, unless a command has chosen a branch by then.
+fn when_the_branch_lapses(decoded: &Decoded) -> Option<usize> {
+    let mut has_acted = false;
+    for (position, (_, event)) in decoded.events.iter().enumerate() {
+        match &event.act {
+            Act::User(_) if has_acted => return Some(position),
+            Act::Run { command, .. } if switches_branches(command) => return None,
+            act => has_acted |= act.is_tool_call() || matches!(act, Act::Say(_)),
+        }
+    }
+    None
+}
+
+fn switches_branches(command: &str) -> bool {
+    let calls = shell::parse(command, "", None).calls;
+    calls.iter().any(|call| matches!(git::read(call), Some((_, Git::Switch(_)))))
 }
 
 impl Decoder for Rollouts {

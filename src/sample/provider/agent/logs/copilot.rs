@@ -2,16 +2,20 @@
 
 use super::Session;
 use super::lines::Decoder;
-use crate::model::transcript::{Act, Usage};
+use crate::model::transcript::{Act, Event, Usage};
 use crate::sample::provider::agent::copilot::{actions, usage};
-use crate::sample::provider::agent::decoded::{Decoded, string, time};
+use crate::sample::provider::agent::decoded::{Decoded, items, string, time};
+use crate::sample::provider::agent::recorded_branch::RecordedBranch;
 use anyhow::Result;
 use serde_json::Value;
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 #[derive(Default)]
 struct Reader {
     decoded: Decoded,
+    branch: RecordedBranch,
+    /// The folder that it works in, which the user can change.
+    cwd: String,
     calls: u64,
     /// The sum of its records of each model call, which only newer versions keep.
     recorded: Option<Usage>,
@@ -21,11 +25,49 @@ struct Reader {
 
 pub fn read(session: &Session) -> Result<Decoded> {
     let mut reader = Reader::default();
-    reader.read(&session.file)?;
+    reader.read(&session.file, 0)?;
     let usage = Usage { calls: Some(reader.calls), ..reader.recorded.unwrap_or(reader.reported) };
     let last = reader.decoded.events.iter().filter_map(|(at, _)| *at).max();
     reader.decoded.push(last, Act::Usage(usage));
     Ok(reader.decoded)
+}
+
+impl Reader {
+    fn context(&mut self, context: &Value, at: Option<i64>) {
+        self.branch.note(context["branch"].as_str(), at, &mut self.decoded);
+        if let Some(cwd) = context["cwd"].as_str() {
+            self.cwd = cwd.into();
+        }
+    }
+
+    fn message(&mut self, message: &Value, is_main: bool, at: Option<i64>) {
+        // Copilot names a `source` for the messages that it writes itself.
+        let is_typed = matches!(message["source"].as_str(), None | Some("user"))
+            && message["isAutopilotContinuation"] != true;
+        if is_main && is_typed {
+            self.decoded.push(at, Act::User(string(&message["content"]).into()));
+        }
+        for attachment in items(&message["attachments"]) {
+            let file = match string(&attachment["type"]) {
+                // Of a tagged file the model is told only the name.
+                "file" if attachment["taggedFilesEntry"].is_null() => &attachment["path"],
+                "selection" => &attachment["filePath"],
+                _ => continue,
+            };
+            let read =
+                Act::Read { path: string(file).into(), ok: attachment["omittedReason"].is_null() };
+            self.decoded.events.push((at, Event::given(read)));
+        }
+    }
+
+    fn call(&mut self, start: &Value, result: Option<&Value>) {
+        let first = self.decoded.events.len();
+        let lines: Vec<Value> = [start].into_iter().chain(result).cloned().collect();
+        actions(&lines, &[], &mut self.decoded);
+        for (_, event) in &mut self.decoded.events[first..] {
+            event.act.resolve_in(&self.cwd);
+        }
+    }
 }
 
 impl Decoder for Reader {
@@ -49,20 +91,29 @@ impl Decoder for Reader {
     }
 
     fn decode(&mut self, part: &[Value]) {
+        let results = part.iter().filter(|line| line["type"] == "tool.execution_complete");
+        let results: HashMap<&str, &Value> =
+            results.map(|line| (string(&line["data"]["toolCallId"]), line)).collect();
         for line in part {
             let (at, data) = (time(&line["timestamp"]), &line["data"]);
+            let is_main = line["agentId"].is_null();
             match string(&line["type"]) {
-                "user.message" if line["agentId"].is_null() => {
-                    self.decoded.push(at, Act::User(string(&data["content"]).into()))
-                }
+                "session.start" | "session.resume" => self.context(&data["context"], at),
+                "session.context_changed" if is_main => self.context(data, at),
+                "user.message" => self.message(data, is_main, at),
                 "skill.invoked" => {
                     let name = string(&data["name"]).into();
-                    self.decoded.push(at, Act::Skill { name, with: None, ok: true });
+                    self.decoded
+                        .events
+                        .push((at, Event::given(Act::Skill { name, with: None, ok: true })));
                 }
+                "tool.execution_start" => {
+                    self.call(line, results.get(string(&data["toolCallId"])).copied())
+                }
+                "assistant.message" => actions(std::slice::from_ref(line), &[], &mut self.decoded),
                 _ => {}
             }
         }
-        actions(part, &[], &mut self.decoded);
     }
 
     fn decoded(&mut self) -> &mut Decoded {

@@ -2,14 +2,11 @@
 
 use super::lines::{Line, lines};
 use crate::sample::provider::agent::decoded::{string, time};
-use crate::sample::provider::agent::rollouts;
+use crate::sample::provider::agent::rollouts::Role;
 use anyhow::{Context, Result};
 use serde::Serialize;
 use serde_json::Value;
 use std::path::Path;
-
-/// Claude Code may write this many lines of other kinds before the first message.
-const MOST_LINES: usize = 500;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -24,9 +21,13 @@ pub struct Heading {
     pub writer: Writer,
     /// Copies of one log share it.
     pub id: String,
-    /// For a sub-agent's log: the id of the one that started it.
-    pub parent: Option<String>,
+    pub(super) role: Role,
+    pub(super) fork: Option<Fork>,
     pub cwd: String,
+    /// The root of its checkout, which only Copilot records.
+    pub root: Option<String>,
+    /// For Codex: the branch at its start.
+    pub(super) branch: Option<String>,
     pub commit: Option<String>,
     /// The repository's address.
     pub remote: Option<String>,
@@ -36,15 +37,29 @@ pub struct Heading {
     pub first_message: Option<String>,
 }
 
+/// What a log says about the session that it was forked from.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub(super) enum Fork {
+    /// It may start with a copy of the history of the session with this id.
+    CopyOf(String),
+    /// It goes on from this position in another log, and holds no copy.
+    From(String),
+}
+
 impl Heading {
     pub fn of(file: &Path) -> Result<Self> {
-        let mut headings = lines(file)?.take(MOST_LINES).filter_map(|line| match line {
-            Line::Record(line, _) => Self::in_line(&line, file),
+        let mut records = lines(file)?.filter_map(|line| match line {
+            Line::Record(line, _) => Some(line),
             Line::Damaged => None,
         });
-        headings.next().context(
+        let mut heading = records.find_map(|line| Self::in_line(&line, file)).context(
             "it holds no session of Claude Code, Codex or Copilot, as UTF-8 with one JSON object a line",
-        )
+        )?;
+        // Claude Code's first message may lack the folder that later lines have.
+        if heading.cwd.is_empty() && heading.writer == Writer::Claude {
+            heading.cwd.extend(records.find_map(|line| line["cwd"].as_str().map(String::from)));
+        }
+        Ok(heading)
     }
 
     fn in_line(line: &Value, file: &Path) -> Option<Self> {
@@ -52,7 +67,10 @@ impl Heading {
         let unnamed = |writer| Self {
             writer,
             id: file.with_extension("").display().to_string(),
-            parent: None,
+            role: Role::Session,
+            fork: None,
+            root: None,
+            branch: None,
             cwd: String::new(),
             commit: None,
             remote: None,
@@ -63,7 +81,12 @@ impl Heading {
             "session_meta" => {
                 let meta = &line["payload"];
                 let heading = Self {
-                    parent: rollouts::parent(line).map(Into::into),
+                    role: Role::of(line),
+                    fork: match &meta["history_base"] {
+                        Value::Null => text(&meta["forked_from_id"]).map(Fork::CopyOf),
+                        position => Some(Fork::From(position.to_string())),
+                    },
+                    branch: text(&meta["git"]["branch"]),
                     cwd: string(&meta["cwd"]).into(),
                     commit: text(&meta["git"]["commit_hash"]),
                     remote: text(&meta["git"]["repository_url"]),
@@ -76,13 +99,18 @@ impl Heading {
                 let context = &line["data"]["context"];
                 let heading = Self {
                     cwd: string(&context["cwd"]).into(),
+                    root: text(&context["gitRoot"]),
                     commit: text(&context["headCommit"]),
                     ..unnamed(Writer::Copilot)
                 };
                 (text(&line["data"]["sessionId"]), heading)
             }
             "user" | "assistant" if line["message"].is_object() => {
-                let heading = Self { cwd: string(&line["cwd"]).into(), ..unnamed(Writer::Claude) };
+                let heading = Self {
+                    cwd: string(&line["cwd"]).into(),
+                    fork: text(&line["forkedFrom"]["sessionId"]).map(Fork::CopyOf),
+                    ..unnamed(Writer::Claude)
+                };
                 let session = text(&line["sessionId"]);
                 let folder =
                     file.ancestors().find(|dir| dir.ends_with("subagents")).and_then(Path::parent);
@@ -94,7 +122,7 @@ impl Heading {
                         .as_ref()
                         .zip(line["agentId"].as_str())
                         .map(|(a, b)| format!("{a}/{b}"));
-                    (id, Self { parent: Some(parent.unwrap_or_default()), ..heading })
+                    (id, Self { role: Role::SubAgent(parent.unwrap_or_default()), ..heading })
                 }
             }
             _ => return None,

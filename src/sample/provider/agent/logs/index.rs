@@ -1,12 +1,17 @@
 //! Sorts log files into sessions: the longest copy of each, with the logs of its sub-agents.
 
+use super::file::{self, is_named_as_a_log};
+use super::forks::Ancestry;
+use super::heading::Fork;
 use super::resumed::Tail;
 use super::{Heading, Writer};
+use crate::sample::provider::agent::rollouts::Role;
 use anyhow::{Result, bail, ensure};
 use indexmap::IndexSet;
 use rayon::prelude::*;
 use serde::Serialize;
 use std::collections::{HashMap, HashSet};
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 const MOST_BYTES: u64 = 4 << 30;
@@ -17,6 +22,7 @@ pub struct Session {
     pub heading: Heading,
     /// The logs of its sub-agents and of theirs, each with its id.
     pub(super) children: Vec<(String, PathBuf)>,
+    pub(super) ancestry: Ancestry,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -36,6 +42,8 @@ pub struct Index {
     pub sessions: Vec<Session>,
     /// How many files are further copies of a log.
     pub copies: usize,
+    /// How many logs are of an agent's own chores, such as the review of an approval.
+    pub chores: usize,
     pub skipped: Vec<Skipped>,
 }
 
@@ -55,25 +63,50 @@ impl Log {
         let bytes = file.metadata()?.len();
         ensure!(bytes <= MOST_BYTES, "it is over the limit of 4 GiB");
         let mut heading = Heading::of(file)?;
-        let may_be_resumed = heading.writer == Writer::Claude && heading.parent.is_none();
+        let may_be_resumed = heading.writer == Writer::Claude && heading.role == Role::Session;
         let tail = if may_be_resumed { Tail::of(file, bytes)? } else { Tail::default() };
         let latest = tail.session.clone().filter(|id| *id != heading.id);
-        let earlier_ids =
+        let earlier_ids: Vec<String> =
             latest.map(|id| std::mem::replace(&mut heading.id, id)).into_iter().collect();
+        heading.fork = heading.fork.or(earlier_ids.first().cloned().map(Fork::CopyOf));
         Ok(Self { file: file.into(), bytes, heading, tail, earlier_ids, is_asked_for: true })
+    }
+
+    /// What its copies share. A thread that Codex has wound back keeps its id in a new log, which
+    /// is no copy of the old one.
+    fn identity(&self) -> (Writer, String, Option<Fork>) {
+        let start = self.heading.fork.clone().filter(|fork| matches!(fork, Fork::From(_)));
+        (self.heading.writer, self.heading.id.clone(), start)
+    }
+
+    /// The size of its text. A copy that cannot be decompressed counts as the shortest.
+    fn length(&self) -> u64 {
+        if !file::is_compressed(&self.file) {
+            return self.bytes;
+        }
+        let text = file::open(&self.file, 0);
+        text.and_then(|mut text| std::io::copy(&mut text, &mut std::io::sink())).unwrap_or(0)
     }
 }
 
-/// The files below a folder that may be logs.
+/// The files below a folder that may be logs. A folder that cannot be listed is among them, so that
+/// it is named as skipped.
 pub fn files_below(dir: &Path) -> Vec<PathBuf> {
-    let entries =
-        walkdir::WalkDir::new(dir).follow_links(true).sort_by_file_name().into_iter().flatten();
-    entries.map(|entry| entry.into_path()).filter(|file| is_a_log(file)).collect()
+    let mut files = Vec::new();
+    for entry in walkdir::WalkDir::new(dir).follow_links(true).sort_by_file_name() {
+        match entry {
+            Ok(entry) if is_a_log(entry.path()) => files.push(entry.into_path()),
+            Err(error) if error.io_error().is_some_and(|it| it.kind() != ErrorKind::NotFound) => {
+                files.extend(error.path().map(Path::to_owned))
+            }
+            _ => {}
+        }
+    }
+    files
 }
 
 fn is_a_log(file: &Path) -> bool {
-    file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("jsonl"))
-        && file.is_file()
+    is_named_as_a_log(file) && file.is_file()
 }
 
 /// Where the sub-agents of one log may have theirs.
@@ -112,7 +145,7 @@ impl Index {
         }
         let near: Vec<PathBuf> = near.difference(&files).cloned().collect();
         let (mut logs, skipped) = open(&Vec::from_iter(files), |_| true);
-        let (children, _) = open(&near, |heading| heading.parent.is_some());
+        let (children, _) = open(&near, |heading| matches!(heading.role, Role::SubAgent(_)));
         logs.extend(children.into_iter().map(|log| Log { is_asked_for: false, ..log }));
         Ok(Self::of_logs(logs, skipped))
     }
@@ -142,17 +175,20 @@ impl Index {
 
         let own_ids: HashSet<String> = logs.iter().map(|log| log.heading.id.clone()).collect();
         let (mut mains, mut children) = (Vec::new(), HashMap::<String, Vec<Log>>::new());
+        let mut chores = 0;
         for log in logs {
-            match log.heading.parent.clone() {
-                Some(parent) => children.entry(parent).or_default().push(log),
-                None => mains.push(log),
+            match log.heading.role.clone() {
+                Role::Session => mains.push(log),
+                Role::SubAgent(parent) => children.entry(parent).or_default().push(log),
+                Role::Chore => chores += 1,
             }
         }
         let mut sessions = Vec::new();
         for Log { file, heading, mut earlier_ids, .. } in mains {
             earlier_ids.retain(|id| !own_ids.contains(id));
             let mut parents = [earlier_ids, vec![heading.id.clone()]].concat();
-            let mut session = Session { file, heading, children: Vec::new() };
+            let mut session =
+                Session { file, heading, children: Vec::new(), ancestry: Ancestry::None };
             while let Some(parent) = parents.pop() {
                 for child in children.remove(&parent).unwrap_or_default() {
                     parents.push(child.heading.id.clone());
@@ -166,15 +202,51 @@ impl Index {
             orphans
                 .map(|log| Skipped::new(&log.file, "it is a sub-agent's log; give its parent's")),
         );
-        Self { sessions, copies, skipped }
+        find_ancestors(&mut sessions);
+        Self { sessions, copies, chores, skipped }
+    }
+}
+
+/// Tells each fork which logs already count the history that it may have copied.
+fn find_ancestors(sessions: &mut [Session]) {
+    sessions.sort_by_key(|it| (it.heading.fork.is_some(), it.heading.started, it.file.clone()));
+    let files: HashMap<String, PathBuf> =
+        sessions.iter().rev().map(|it| (it.heading.id.clone(), it.file.clone())).collect();
+    let mut families = HashMap::<String, Vec<PathBuf>>::new();
+    for session in sessions {
+        let heading = &session.heading;
+        // Claude Code's forks need not name their origin, but they share its first message.
+        let family = match (&heading.first_message, &heading.fork) {
+            (Some(first_message), _) => first_message,
+            (None, Some(Fork::CopyOf(origin))) => origin,
+            (None, Some(Fork::From(_))) => {
+                session.ancestry = Ancestry::GoesOn;
+                continue;
+            }
+            (None, None) => continue,
+        };
+        // Where the origin's log is gone, the first of its forks counts the history.
+        let elders = families.entry(family.clone()).or_default();
+        let earlier = match files.get(family).filter(|origin| **origin != session.file) {
+            Some(origin) => vec![origin.clone()],
+            None => elders.clone(),
+        };
+        elders.push(session.file.clone());
+        session.ancestry = Ancestry::MayCopy(earlier);
     }
 }
 
 /// A log is a copy if a longer one has its id, or resumes it.
 fn without_copies(mut logs: Vec<Log>) -> Vec<Log> {
-    logs.sort_by_key(|log| std::cmp::Reverse(log.bytes));
-    let mut ids = HashSet::new();
-    logs.retain(|log| ids.insert((log.heading.writer, log.heading.id.clone())));
+    let mut namesakes = HashMap::<_, usize>::new();
+    for log in &logs {
+        *namesakes.entry(log.identity()).or_default() += 1;
+    }
+    logs.sort_by_cached_key(|log| {
+        std::cmp::Reverse(if namesakes[&log.identity()] > 1 { log.length() } else { log.bytes })
+    });
+    let mut identities = HashSet::new();
+    logs.retain(|log| identities.insert(log.identity()));
 
     let mut kept: Vec<Log> = Vec::new();
     let mut by_start = HashMap::<String, Vec<usize>>::new();

@@ -4,7 +4,6 @@ use crate::sample::provider::agent::decoded::Decoded;
 use anyhow::Result;
 use serde_json::Value;
 use std::collections::HashSet;
-use std::fs::File;
 use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 
@@ -12,6 +11,7 @@ use std::path::Path;
 const PART_BYTES: usize = 2 << 20;
 /// It ends here regardless, since some calls never get one.
 const MOST_PART_BYTES: usize = 32 << 20;
+/// A longer line counts as damaged.
 const MOST_LINE_BYTES: u64 = 128 << 20;
 
 pub enum Line {
@@ -21,8 +21,13 @@ pub enum Line {
 }
 
 /// Each line that is not blank.
-pub fn lines(file: &Path) -> Result<impl Iterator<Item = Line>> {
-    let mut reader = BufReader::with_capacity(1 << 16, File::open(file)?);
+pub fn lines(file: &Path) -> Result<impl Iterator<Item = Line> + use<>> {
+    lines_from(file, 0)
+}
+
+/// The same from this byte on, so that the first line may be cut and count as damaged.
+pub fn lines_from(file: &Path, start: u64) -> Result<impl Iterator<Item = Line> + use<>> {
+    let mut reader = BufReader::with_capacity(1 << 16, super::file::open(file, start)?);
     let mut bytes = Vec::new();
     let mut has_failed = false;
     Ok(std::iter::from_fn(move || {
@@ -61,20 +66,27 @@ pub trait Decoder {
 
     fn decoded(&mut self) -> &mut Decoded;
 
-    fn read(&mut self, file: &Path) -> Result<()> {
+    /// Decodes a log, less its first `skipped` lines.
+    fn read(&mut self, file: &Path, skipped: usize) -> Result<()> {
         let (mut part, mut part_bytes, mut open) = (Vec::new(), 0, HashSet::new());
-        for line in lines(file)? {
+        // The calls of earlier parts that were decoded without a result.
+        let mut given_up = HashSet::new();
+        for line in lines(file)?.skip(skipped) {
             let Line::Record(line, bytes) = line else {
                 self.decoded().gap = Some("a line of its log is damaged".into());
                 continue;
             };
             let Some(line) = self.admit(line, &mut open) else { continue };
+            if !given_up.is_subset(&open) {
+                self.decoded().gap = Some("a result lies too far from its call in the log".into());
+                given_up.retain(|call| open.contains(call));
+            }
             part.push(line);
             part_bytes += bytes;
-            if part_bytes >= if open.is_empty() { PART_BYTES } else { MOST_PART_BYTES } {
+            if part_bytes >= if open == given_up { PART_BYTES } else { MOST_PART_BYTES } {
                 self.decode(&std::mem::take(&mut part));
                 part_bytes = 0;
-                open.clear();
+                given_up.clone_from(&open);
             }
         }
         self.decode(&part);
