@@ -89,11 +89,7 @@ impl Scorer<'_> {
         if let Some(WorkPlace::OutOfSight(folder)) = self.transcript.work_place() {
             return Some(Doubt::WorktreeOutOfSight(folder.clone()));
         }
-        self.transcript
-            .unseen_changes
-            .iter()
-            .any(|place| matters(place))
-            .then_some(Doubt::UNSEEN_WRITES)
+        self.timeline.unseen_writes(matters)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::written::Written;
 use super::{Push, Seen};
-use crate::support::text;
+use crate::support::{path, text};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -131,6 +131,24 @@ impl Usage {
     }
 }
 
+impl Event {
+    /// The `via` of a file or a skill that the host handed to the agent unasked.
+    pub const GIVEN: &str = "given";
+
+    pub fn given(act: Act) -> Self {
+        Self { via: Some(Self::GIVEN.into()), ..act.into() }
+    }
+
+    pub fn is_given(&self) -> bool {
+        self.via.as_deref() == Some(Self::GIVEN)
+    }
+
+    /// Whether the agent itself called a tool.
+    pub fn is_own_call(&self) -> bool {
+        self.act.is_tool_call() && !self.is_given()
+    }
+}
+
 impl From<Act> for Event {
     fn from(act: Act) -> Self {
         Self { act, via: None, at: None, refusal: None, printed: None }
@@ -159,6 +177,23 @@ impl Act {
                 })
             }
             other => other.to_string(),
+        }
+    }
+
+    /// The path that it names, or a command's folder.
+    pub fn place_mut(&mut self) -> Option<&mut String> {
+        match self {
+            Self::Read { path, .. } | Self::Edit { path, .. } | Self::Delete(path) => Some(path),
+            Self::Tool { shows, .. } => shows.as_mut(),
+            Self::Run { cwd, .. } => Some(cwd.get_or_insert_default()),
+            _ => None,
+        }
+    }
+
+    /// Resolves its path against the folder that it happened in.
+    pub fn resolve_in(&mut self, cwd: &str) {
+        if let Some(place) = self.place_mut() {
+            *place = path::resolve(cwd, place);
         }
     }
 

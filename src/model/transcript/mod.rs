@@ -4,12 +4,14 @@ mod event;
 mod observed;
 mod redact;
 mod refused;
+mod roots;
 mod written;
 
 pub use event::{Act, Event, Refusal, Usage};
 pub use observed::{During, GitState, Program, Push, Seen, WorkPlace, Write};
 pub use redact::{REDACTED, Redactor};
 pub use refused::{OWN_LOOPBACK, network_advice};
+pub use roots::Roots;
 
 use crate::model::shell;
 use crate::support::path;
@@ -49,9 +51,13 @@ pub struct Transcript {
     /// The workspace's diff; absent when there was no workspace.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub changes: Option<Vec<Change>>,
-    /// For a log: the files, folders or globs that it may have changed besides. The empty path stands for any.
+    /// For a log: the files, folders or globs that it may have changed besides, each with the
+    /// programs and tools that may have done so. The empty path stands for any file.
     #[serde(skip)]
-    pub unseen_changes: BTreeSet<String>,
+    pub unseen_changes: BTreeMap<String, BTreeSet<String>>,
+    /// For a log: where the repository lay. Its commands and their folders stay as they were logged.
+    #[serde(skip)]
+    pub roots: Roots,
     /// The lines that the diff adds and removes.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub lines_changed: Option<u64>,
@@ -343,6 +349,17 @@ impl Transcript {
             [0].into_iter().chain((1..self.events.len()).filter(opens)).collect();
         let ends = starts[1..].iter().copied().chain([self.events.len()]);
         starts.iter().zip(ends).map(|(start, end)| *start..end).collect()
+    }
+
+    /// What the user sent, up to and including the message that led to the event of this number.
+    /// With no event, it is all of their messages.
+    pub fn requests(&self, until: Option<usize>) -> Vec<&str> {
+        let events = self.events.iter().take(until.unwrap_or(usize::MAX));
+        let texts = events.filter_map(|event| match &event.act {
+            Act::User(text) if !text.trim().is_empty() => Some(&**text),
+            _ => None,
+        });
+        texts.collect()
     }
 
     /// The final answer: what was said after the last action, or else the last thing said.
