@@ -70,6 +70,9 @@ pub struct Facts {
     pub routes: BTreeMap<String, Route>,
     /// Each skill's name and the real path of its SKILL.md.
     pub skills: BTreeMap<String, String>,
+    /// The files that make up the host's hooks: their declarations, scripts and inputs.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub hooks: BTreeSet<String>,
     /// Paths that another arm has and this one lacks.
     pub lacks: BTreeSet<String>,
 }
@@ -177,6 +180,7 @@ impl Arm {
                 .iter()
                 .map(|skill| (skill.name.clone(), skill.file.path.clone()))
                 .collect(),
+            hooks: view.hook_files(host)?,
             lacks: all.iter().filter(|name| view.tree.resolve(name).is_none()).cloned().collect(),
         };
         Ok(())

@@ -3,6 +3,7 @@
 mod arm;
 mod arms;
 pub mod document;
+mod hooks;
 mod hosts;
 mod install;
 mod loading;
@@ -11,6 +12,7 @@ mod reader;
 mod refs;
 mod routes;
 pub mod rules;
+mod scripts;
 mod set;
 mod settings;
 mod skills;

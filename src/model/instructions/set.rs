@@ -81,6 +81,7 @@ impl Instructions {
         let mut starts: Vec<Loaded> = Vec::new();
         for host in hosts {
             starts.extend(self.load(host)?.files().cloned());
+            seeds.extend(self.hook_files(host)?);
         }
         let mut set = self.with_link_targets(seeds);
         for name in set.iter().filter(|name| {
@@ -88,16 +89,13 @@ impl Instructions {
         }) {
             starts.push(Loaded::at(name, self.document(name)?));
         }
-        let hooks = self.hook_scripts(&set);
-        set.extend(
-            self.with_link_targets(self.routes(&starts)?.into_keys().chain(hooks).collect()),
-        );
+        set.extend(self.with_link_targets(self.routes(&starts)?.into_keys().collect()));
         set.retain(|name| is_host_file(name) || !MANIFESTS.contains(&path::name(name)));
         set.retain(|name| self.tree.kind(name).is_some_and(|kind| kind != FileKind::Submodule));
         Ok(set)
     }
 
-    fn with_link_targets(&self, mut queue: Vec<String>) -> BTreeSet<String> {
+    pub(super) fn with_link_targets(&self, mut queue: Vec<String>) -> BTreeSet<String> {
         let mut set = BTreeSet::new();
         while let Some(name) = queue.pop() {
             if !set.insert(name.clone()) {
@@ -112,16 +110,5 @@ impl Instructions {
             }
         }
         set
-    }
-
-    /// Scripts that exist to be hooks and that a settings file runs.
-    fn hook_scripts(&self, set: &BTreeSet<String>) -> Vec<String> {
-        let settings = set.iter().filter(|name| name.starts_with('.') && name.ends_with(".json"));
-        let texts: Vec<_> = settings.filter_map(|name| self.tree.text(name).ok()).collect();
-        let words = texts.iter().flat_map(|text| text.split(['"', '\'', ' ', '\\']));
-        let tails = words.filter(|word| word.contains("hook")).flat_map(|word| {
-            word.match_indices('/').map(move |(at, _)| &word[at + 1..]).chain([word])
-        });
-        tails.filter(|name| self.tree.entries.contains_key(*name)).map(Into::into).collect()
     }
 }

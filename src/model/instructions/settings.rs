@@ -1,6 +1,6 @@
 //! What a repository's settings change about a host's loading.
 
-use super::hosts::{Effect, Host, Limit};
+use super::hosts::{Effect, Hooks, Host, Limit};
 use super::{Instructions, Problem};
 use crate::support::path::{self, Glob};
 use crate::support::yaml::one_or_many;
@@ -34,16 +34,24 @@ impl Instructions {
     }
 
     pub(super) fn unreadable_settings(&self, host: &Host) -> Vec<Problem> {
-        let files = host.keys.iter().flat_map(|key| key.files);
-        let problem = |file: &&str| {
-            let why = self.settings_in(file).err()?.to_string();
-            Some(Problem::UnreadableSettings { file: (*file).into(), why })
-        };
-        files.filter_map(problem).collect()
+        let with_keys = host.keys.iter().flat_map(|key| key.files);
+        let mut files: Vec<String> = with_keys.map(|file| file.to_string()).collect();
+        // A host that also reads another's hooks leaves it to that host to report the file.
+        let is_its_own = |file: &String| host.settings.iter().any(|it| path::is_within(file, it));
+        for source in host.hooks.iter().filter(|source| matches!(source, Hooks::InSettings(_))) {
+            files.extend(self.files_of(source).into_iter().filter(is_its_own));
+        }
+        let mut problems = Vec::new();
+        for file in files {
+            if let Err(why) = self.settings_in(&file) {
+                problems.push(Problem::UnreadableSettings { file, why: why.to_string() });
+            }
+        }
+        problems
     }
 
     /// Null for a file that is missing or empty.
-    fn settings_in(&self, file: &str) -> Result<Value> {
+    pub(super) fn settings_in(&self, file: &str) -> Result<Value> {
         let Some(real) = self.tree.file(file) else { return Ok(Value::Null) };
         let text = self.tree.text(&real)?;
         Ok(match path::extension(file).as_str() {

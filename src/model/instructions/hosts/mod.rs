@@ -48,6 +48,8 @@ pub struct Host {
     pub keys: &'static [Key],
     /// Its other files, which change how it behaves without being loaded as text.
     pub settings: &'static [&'static str],
+    /// The places in which a repository declares hooks for it.
+    pub hooks: &'static [Hooks],
     /// Those of its settings in which a repository can deny it tools.
     pub permissions: &'static [&'static str],
     /// Those in which a repository declares MCP servers.
@@ -97,6 +99,19 @@ pub enum Effect {
     Excludes,
     /// It is the number of `Limit::Bytes`.
     SetsLimit,
+}
+
+/// One way in which a repository declares hooks. Each path is a file, or a folder of such files.
+#[derive(Debug)]
+pub enum Hooks {
+    /// Commands under the key `hooks` of JSON or TOML settings.
+    InSettings(&'static [&'static str]),
+    /// Commands under the key `hooks` of a Markdown file's front matter.
+    InFrontMatter(&'static [&'static str]),
+    /// Modules that the host imports because of where they lie.
+    Modules(&'static [&'static str]),
+    /// Modules that the key `plugin` of its settings lists, by their paths from that file.
+    ListedModules(&'static [&'static str]),
 }
 
 /// A folder of rules, each of which says in its front matter when it applies.

@@ -2,6 +2,7 @@
 //! says where the others come from.
 
 use super::Effect::*;
+use super::Hooks::*;
 use super::Unlisted::*;
 use super::{Always, Depth, Host, Key, Limit, Listing, Rules, SKILL_FOLDERS, Skills, Trimming};
 
@@ -28,6 +29,8 @@ impl Host {
     }
 }
 
+const CLAUDE_SETTINGS: &[&str] = &[".claude/settings.json", ".claude/settings.local.json"];
+
 const CLAUDE_RULES: Rules =
     Rules { folder: ".claude/rules", suffix: ".md", always: Always::WithoutPaths };
 
@@ -40,7 +43,6 @@ const fn copilot_rules(agent: &'static [&'static str]) -> Rules {
 }
 
 fn claude() -> Host {
-    const SETTINGS: &[&str] = &[".claude/settings.json", ".claude/settings.local.json"];
     Host {
         files: &["CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"],
         fallbacks: &[&["AGENTS.md", ".claude/AGENTS.md"]],
@@ -54,9 +56,13 @@ fn claude() -> Host {
         },
         import_depth: 4,
         trimming: Trimming::Notes,
-        keys: &[Key { files: SETTINGS, pointer: "/claudeMdExcludes", effect: Excludes }],
+        keys: &[Key { files: CLAUDE_SETTINGS, pointer: "/claudeMdExcludes", effect: Excludes }],
         settings: &[".claude", ".mcp.json"],
-        permissions: SETTINGS,
+        hooks: &[
+            InSettings(CLAUDE_SETTINGS),
+            InFrontMatter(&[".claude/agents", ".claude/commands", ".claude/skills"]),
+        ],
+        permissions: CLAUDE_SETTINGS,
         mcp: &[".mcp.json"],
         personal: &["CLAUDE.md", "AGENTS.md", ".claude/CLAUDE.md"],
         home_variable: Some("CLAUDE_CONFIG_DIR"),
@@ -85,6 +91,7 @@ fn codex() -> Host {
             },
         ],
         settings: &[".codex"],
+        hooks: &[InSettings(&[".codex/hooks.json", ".codex/config.toml"])],
         personal: &[".codex/AGENTS.md"],
         home_variable: Some("CODEX_HOME"),
         ..Host::called("codex")
@@ -105,6 +112,7 @@ fn gemini() -> Host {
         import_depth: 5,
         keys: &[Key { files: SETTINGS, pointer: "/context/fileName", effect: AddsNames }],
         settings: &[".gemini"],
+        hooks: &[InSettings(SETTINGS)],
         permissions: SETTINGS,
         mcp: SETTINGS,
         personal: &[".gemini/GEMINI.md"],
@@ -127,6 +135,7 @@ fn opencode() -> Host {
         },
         keys: &[Key { files: SETTINGS, pointer: "/instructions", effect: AddsFiles }],
         settings: &[".opencode", "opencode.json", "opencode.jsonc"],
+        hooks: &[Modules(&[".opencode/plugin", ".opencode/plugins"]), ListedModules(SETTINGS)],
         permissions: SETTINGS,
         mcp: SETTINGS,
         personal: &[".config/opencode/AGENTS.md"],
@@ -155,6 +164,14 @@ fn copilot() -> Host {
             ".github/copilot",
             ".github/mcp.json",
             ".mcp.json",
+        ],
+        hooks: &[
+            InSettings(&[
+                ".github/hooks",
+                ".github/copilot/settings.json",
+                ".github/copilot/settings.local.json",
+            ]),
+            InSettings(CLAUDE_SETTINGS),
         ],
         mcp: &[".mcp.json", ".github/mcp.json"],
         personal: &[".copilot/copilot-instructions.md"],
@@ -188,6 +205,7 @@ fn cursor() -> Host {
             ..Skills::default()
         },
         settings: &[".cursor"],
+        hooks: &[InSettings(&[".cursor/hooks.json"]), InSettings(CLAUDE_SETTINGS)],
         ..Host::called("cursor")
     }
 }
@@ -259,6 +277,7 @@ fn qwen() -> Host {
             effect: ReplacesNames,
         }],
         settings: &[".qwen"],
+        hooks: &[InSettings(&[".qwen/settings.json"])],
         ..Host::called("qwen")
     }
 }
