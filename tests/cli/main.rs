@@ -17,6 +17,7 @@ mod faults;
 mod follow_up;
 mod formats;
 mod green;
+mod hooks;
 mod hosts;
 mod importing;
 mod judging;

@@ -204,7 +204,7 @@ impl Experiment {
         let is_loaded = arm.facts.loaded.iter().any(|file| file == name);
         let is_setting =
             host.settings.iter().chain(host.skills.folders).any(|dir| is_within(name, dir))
-                || name.contains("hook");
+                || arm.facts.hooks.contains(name);
         let is_in_a_skill =
             arm.facts.skills.values().any(|file| is_within(name, path::parent(file)));
         let can_be_opened = arm.facts.routes.contains_key(name) || is_setting || is_in_a_skill;
