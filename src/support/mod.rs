@@ -1,6 +1,7 @@
-//! Plumbing that knows nothing of prunecheck: git, child processes, YAML, paths and text.
+//! Plumbing that knows nothing of prunecheck: git, child processes, JSON, YAML, paths and text.
 
 pub mod git;
+pub mod json;
 pub mod path;
 pub mod process;
 pub mod text;
