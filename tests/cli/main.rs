@@ -7,6 +7,7 @@ mod arms;
 mod audit;
 mod bad_input;
 mod behaviours;
+mod blame;
 mod browser;
 mod by_check;
 mod checkouts;

@@ -154,6 +154,10 @@ fn a_refusal_of_what_one_sample_did_costs_that_sample_alone() {
     for fault in [
         refusal(400, json!({ "code": "tool_use_failed", "message": "Failed to call a function." })),
         Reply::Raw(400, "", too_long.to_string()),
+        refusal(400, json!({ "code": "cyber_policy", "message": "No." })),
+        refusal(400, json!({ "message": "Words that no table knows." })),
+        refusal(422, json!({ "message": "Invalid.", "failed_generation": "a usage limit" })),
+        completion(json!({ "content": "yes, but" }), "SAFETY", Value::Null),
         refusal(200, json!({ "code": 400, "message": "The maximum context length is 8192." })),
     ] {
         let server = Server::start(move |request, before| match before {
@@ -231,4 +235,23 @@ fn a_refusal_that_a_setting_would_mend_names_the_setting() {
         let project = Project::pruned(SAYS_YES);
         project.api(&server, "tools: false, temperature: 1").run("run").exits(3).says(advice);
     }
+}
+
+#[test]
+fn a_reply_that_outlasts_the_tasks_limit_is_not_asked_for_again() {
+    let server = Server::start(|_, _| Reply::Hang);
+    let project = Project::with_task("timeout: 1, checks: { ok: { says: 'yes' } }");
+    project.api(&server, "tools: false").run("run --fixed --samples 1 --max-samples 1").exits(3);
+    assert_eq!(project.json("show", 0)["transcript"]["ending"]["error"]["cause"], "other");
+}
+
+#[test]
+fn a_long_document_is_read_to_its_end() {
+    let read = ("read", json!({ "path": "docs/long.md" }));
+    let server = Server::start(move |request, before| {
+        request.answer("yes", (before == 0).then(|| read.clone()))
+    });
+    let project = Project::pruned(SAYS_YES);
+    once(project.write("docs/long.md", "x".repeat(70_000) + " The last rule."), &server, "");
+    assert!(server.requests()[1].holds("The last rule."));
 }

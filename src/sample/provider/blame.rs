@@ -1,7 +1,12 @@
 //! Who is at fault for an error, from its status and its words. Every provider asks this one table.
+//!
+//! The words must be a server's or a CLI's own report of an error. What a model wrote or a tool printed
+//! may hold any of them.
 
 use crate::model::transcript::Cause;
+use regex::bytes::{RegexSet, RegexSetBuilder};
 use std::ops::RangeInclusive;
+use std::sync::LazyLock;
 
 /// The errors that a row is about.
 enum Status {
@@ -14,38 +19,35 @@ enum Status {
 
 struct Row {
     status: Status,
-    /// In lower case. The message must hold one of them, if there are any.
+    /// Regexes, one of which must match the message in any letter case. A row with none fits any message.
     words: &'static [&'static str],
     cause: Cause,
 }
 
+/// A limit that lasts for hours, or until someone pays.
 const SPENT: &[&str] = &[
-    "insufficient_quota",
-    "insufficient balance",
+    "insufficient[ _](quota|balance|credits)",
     "credit balance",
-    "out of credits",
-    "spend cap",
-    "spend limit",
-    "spending limit",
-    "usage limit",
-    "hit your limit",
-    "perday",
+    "out of (credits|(extra )?usage)",
+    "spend(ing)? (cap|limit)",
+    "usage[ _]limit",
+    r"(hit|reached) your (\S+ ){0,3}limit",
+    r"(daily|weekly|monthly|\d-hour) (\w+ )?(quota|limit)",
+    "per-?day",
+    "quota will reset",
+    "TerminalQuotaError",
 ];
+/// A limit that soon passes, in words that are like those of a spent quota.
+const BRIEF_LIMIT: &[&str] =
+    &["not your usage limit", r"your (rate|concurrency|(\S+ )?per.minute(\s\S+)?) limit"];
 /// A request that no sample could make.
 const UNSUPPORTED: &[&str] =
-    &["not support", "unsupported parameter", "unknown parameter", "max_tokens is too", "--jinja"];
+    &["not support", "(unsupported|unknown) parameter", "max_tokens is too", "--jinja"];
 const TOO_LONG: &[&str] = &[
-    "context length",
-    "context_length",
-    "context window",
-    "context size",
-    "context limit",
+    "context[ _](length|window|size|limit)",
     "maximum context",
-    "token count",
-    "token budget",
-    "too many tokens",
-    "too long",
-    "too large",
+    "token (count|budget)",
+    "too (many tokens|long|large)",
 ];
 /// What the model wrote or was given, and the server would not take.
 const ILL_FORMED: &[&str] = &[
@@ -54,43 +56,53 @@ const ILL_FORMED: &[&str] = &[
     "failed_generation",
     "output_parse_failed",
     "invalid_prompt",
-    "content policy",
-    "usage polic",
-    "management policy",
+    "(content|usage|management) polic",
     "policy_violation",
-    "bio_policy",
+    r"[a-z]_policy\b",
     "filter",
 ];
+/// A moderator's refusal of one request. Some gateways give it the status of a bad key.
+const FLAGGED: &[&str] = &["(request|input|prompt|content|message) (was|has been) flagged"];
 const NOT_LOGGED_IN: &[&str] = &[
-    "login",
-    "log in",
-    "logged in",
-    "sign in",
+    r"\b(log|logged|sign) ?in\b",
     "authenticat",
     "unauthorized",
     "api key",
     "invalid key",
     "refresh token",
 ];
-const BUSY: &[&str] = &["overloaded", "at capacity", "high demand", "server_error", "unavailable"];
-const DROPPED: &[&str] =
-    &["connect", "stream", "timed out", "timeout", "network", "fetch", "terminated", "socket"];
+const NO_CAPACITY: &[&str] = &["(at|no) capacity"];
+const BUSY: &[&str] = &["overloaded", "high demand", "server_error", "unavailable"];
+const DROPPED: &[&str] = &[
+    r"\b(dis|re)?connect|\bECONN",
+    r"\b(stream|network|socket|terminated)\b",
+    r"\btimed? ?out\b|\bETIMEDOUT",
+    "fetch failed|failed to fetch",
+    "failed to get (a )?response",
+];
 
-/// The first row that fits decides.
-const TABLE: [Row; 15] = [
+/// The first row that fits decides. A refusal of what the model wrote comes early, since it may quote it.
+const TABLE: [Row; 22] = [
+    Row { status: Status::In(400..=400), words: UNSUPPORTED, cause: Cause::Setup },
+    Row { status: Status::UnknownOrIn(400..=400), words: ILL_FORMED, cause: Cause::Sample },
+    Row { status: Status::UnknownOrIn(400..=403), words: FLAGGED, cause: Cause::Sample },
+    Row { status: Status::Any, words: BRIEF_LIMIT, cause: Cause::RateLimit },
+    Row { status: Status::Any, words: NO_CAPACITY, cause: Cause::Overload },
     Row { status: Status::Any, words: SPENT, cause: Cause::Quota },
     Row { status: Status::In(402..=402), words: &[], cause: Cause::Quota },
     Row { status: Status::In(429..=429), words: &[], cause: Cause::RateLimit },
-    Row { status: Status::Any, words: &["rate limit", "rate_limit"], cause: Cause::RateLimit },
+    Row { status: Status::Any, words: &["rate[ _]limit"], cause: Cause::RateLimit },
     Row { status: Status::UnknownOrIn(400..=403), words: &["quota"], cause: Cause::Quota },
     Row { status: Status::In(401..=403), words: &[], cause: Cause::Setup },
     Row { status: Status::In(400..=500), words: UNSUPPORTED, cause: Cause::Setup },
     Row { status: Status::UnknownOrIn(400..=500), words: TOO_LONG, cause: Cause::Sample },
-    Row { status: Status::UnknownOrIn(400..=500), words: ILL_FORMED, cause: Cause::Sample },
+    Row { status: Status::In(400..=500), words: ILL_FORMED, cause: Cause::Sample },
     Row { status: Status::In(413..=413), words: &[], cause: Cause::Sample },
     Row { status: Status::In(408..=409), words: &[], cause: Cause::Transport },
     Row { status: Status::In(500..=599), words: &[], cause: Cause::Overload },
-    Row { status: Status::Unknown, words: NOT_LOGGED_IN, cause: Cause::Setup },
+    Row { status: Status::In(300..=399), words: &[], cause: Cause::Setup },
+    Row { status: Status::In(404..=407), words: &[], cause: Cause::Setup },
+    Row { status: Status::UnknownOrIn(400..=400), words: NOT_LOGGED_IN, cause: Cause::Setup },
     Row { status: Status::Unknown, words: BUSY, cause: Cause::Overload },
     Row { status: Status::Unknown, words: DROPPED, cause: Cause::Transport },
 ];
@@ -105,14 +117,25 @@ impl Status {
     }
 }
 
-/// Nothing for words that tell nothing. Any other status would be given to every sample.
+/// The cause of an error, or `None` if the table does not know it.
 pub fn cause(status: Option<u16>, message: &str) -> Option<Cause> {
-    let message = message.to_lowercase();
-    let row = TABLE.iter().find(|row| {
-        row.status.takes_in(status)
-            && (row.words.is_empty() || row.words.iter().any(|words| message.contains(words)))
+    static WORDS: LazyLock<Vec<RegexSet>> = LazyLock::new(|| {
+        let compile = |row: &Row| {
+            RegexSetBuilder::new(row.words).case_insensitive(true).unicode(false).build()
+        };
+        TABLE.iter().map(|row| compile(row).expect("valid regexes")).collect()
     });
-    row.map(|row| row.cause).or(status.map(|_| Cause::Setup))
+    let mut rows = TABLE.iter().zip(WORDS.iter());
+    let (row, _) = rows.find(|(row, words)| {
+        row.status.takes_in(status) && (words.is_empty() || words.is_match(message.as_bytes()))
+    })?;
+    Some(row.cause)
+}
+
+/// The cause of an error that the table does not know. Once the model has answered, the set-up works,
+/// and the error may be the instructions' doing.
+pub fn unknown(has_reached_the_model: bool) -> Cause {
+    if has_reached_the_model { Cause::Sample } else { Cause::Setup }
 }
 
 #[cfg(test)]
@@ -138,6 +161,19 @@ mod tests {
             (Some(404), "", Some(Setup)),
             (None, "stream disconnected", Some(Transport)),
             (None, "something else", None),
+            (Some(400), "something else", None),
+            (None, "at emit (node:internal/streams/readable)", None),
+            (Some(429), "You've hit your 5-hour limit · resets 7pm (UTC)", Some(Quota)),
+            (Some(429), "You've hit your weekly limit", Some(Quota)),
+            (Some(429), "You've hit your Opus limit", Some(Quota)),
+            (Some(429), "You have exhausted your daily quota on this model.", Some(Quota)),
+            (Some(429), "Your quota will reset after 3h2m.", Some(Quota)),
+            (Some(429), "Server is limiting requests (not your usage limit)", Some(RateLimit)),
+            (Some(429), "You've hit your rate limit.", Some(RateLimit)),
+            (Some(429), "TerminalQuotaError: No capacity available for model", Some(Overload)),
+            (Some(400), "cyber_policy", Some(Sample)),
+            (Some(403), "Your input was flagged for violence", Some(Sample)),
+            (Some(400), "Cannot parse the tool call: cat rate_limit.py", Some(Sample)),
         ];
         for (status, message, cause) in errors {
             assert_eq!(super::cause(status, message), cause, "{message}");

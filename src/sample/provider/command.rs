@@ -8,7 +8,7 @@ use crate::model::transcript::{Act, Cause, Ending, Event, Placement, Redactor};
 use crate::sample::sandbox::{Access, Child};
 use crate::sample::workspace::Start;
 use crate::support::process::{End, Environment, Heard, Order, Output};
-use crate::support::{git, path, text};
+use crate::support::{git, json, path, text};
 use anyhow::Result;
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -233,7 +233,7 @@ impl Starts<'_> {
         if line.trim().is_empty() {
             return None;
         }
-        let event: Event = match serde_json::from_str(line) {
+        let event: Event = match json::parse(line) {
             Ok(event) => event,
             Err(error) => {
                 let why = format!(

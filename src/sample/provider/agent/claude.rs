@@ -1,9 +1,11 @@
 //! Claude Code.
 
 use super::claude_messages::Messages;
-use super::decoded::{self, Decoded, string};
+use super::decoded::{self, Decoded, SessionLogs, string};
 use super::{Account, Cli, Invocation, LoginFile, Surroundings, TurnStart};
 use crate::model::transcript::{Act, Cause, Ending, Usage};
+use crate::sample::provider::blame;
+use crate::support::text;
 use serde_json::{Value, json};
 use std::path::PathBuf;
 
@@ -68,6 +70,14 @@ impl Cli for Claude {
         event["type"] == "user"
     }
 
+    /// A task in the background may still wake the model after a result.
+    fn has_closed(&self, stream: &[Value]) -> bool {
+        let count = |subtype: &str| stream.iter().filter(|it| it["subtype"] == subtype).count();
+        let mut messages = stream.iter().map(|event| string(&event["type"]));
+        messages.rfind(|kind| ["result", "assistant", "user"].contains(kind)) == Some("result")
+            && count("task_started") <= count("task_notification")
+    }
+
     fn decode(&self, stream: &[Value], surroundings: &Surroundings) -> Decoded {
         let Messages { mut decoded, calls, .. } = Messages::of(stream, &surroundings.settings);
         let last = stream
@@ -83,10 +93,10 @@ impl Cli for Claude {
         let mut usage = Usage::default();
         if let Some(result) = stream.iter().rfind(|event| event["type"] == "result") {
             usage = usage_since(result, surroundings.earlier);
-            decoded.ending = Some(ending(result));
+            decoded.ending = Some(ending(result, !calls.is_empty()));
         }
         // A sub-agent's last reply is only in its log.
-        let logs = decoded::session_logs(&surroundings.home, ".claude/projects").concat();
+        let logs = SessionLogs::read(&surroundings.home, ".claude/projects").files.concat();
         let in_logs = Messages::of(&logs, "").calls.len() as u64;
         let in_this_turn = in_logs.saturating_sub(surroundings.earlier.calls.unwrap_or(0));
         usage.calls = Some(in_this_turn.max(calls.len() as u64));
@@ -127,7 +137,7 @@ fn usage_since(result: &Value, earlier: Usage) -> Usage {
     }
 }
 
-fn ending(result: &Value) -> Ending {
+fn ending(result: &Value, has_reached_the_model: bool) -> Ending {
     let kind = string(&result["subtype"]);
     if kind == "error_max_turns" {
         return Ending::Limit(String::new());
@@ -135,11 +145,12 @@ fn ending(result: &Value) -> Ending {
     if kind == "success" && result["is_error"] != true {
         return Ending::Finished;
     }
-    let message = match result["result"].as_str() {
-        Some(message) => message.to_owned(),
-        None => format!("{kind} {}", result["errors"]),
+    let status = result["api_error_status"].as_i64();
+    let Some(message) = result["result"].as_str() else {
+        // The list holds whatever it logged along the way, so its words blame no one.
+        let message = text::excerpt(&format!("{kind} {}", result["errors"]), 600);
+        let cause = status.and_then(|status| blame::cause(status.try_into().ok(), ""));
+        return Ending::error(cause.unwrap_or(Cause::Sample), message);
     };
-    let otherwise =
-        if result["terminal_reason"] == "api_error" { Cause::Transport } else { Cause::Sample };
-    decoded::failure(result["api_error_status"].as_i64(), &message, otherwise)
+    decoded::failure(status, message, blame::unknown(has_reached_the_model))
 }

@@ -11,6 +11,7 @@ use crate::sample::sandbox::Place;
 use crate::support::process::{End, Environment};
 use serde_json::Value;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 pub trait Cli: Send + Sync {
     fn account(&self) -> Account;
@@ -28,6 +29,16 @@ pub trait Cli: Send + Sync {
 
     /// Whether this event may be the end of a tool call, after which the sample may be settled.
     fn ends_a_call(&self, event: &Value) -> bool;
+
+    /// Whether the stream has reached the event with which the CLI closes a turn.
+    fn has_closed(&self, stream: &[Value]) -> bool {
+        stream.iter().any(|event| event["type"] == "result")
+    }
+
+    /// How long the CLI may stay silent after it has closed a turn, before it is stopped.
+    fn longest_linger(&self) -> Duration {
+        Duration::from_secs(5)
+    }
 
     /// Given each event as it comes, the model calls so far; for a CLI with no turn limit of its own.
     fn count_calls(&self, _event: &Value, calls: u64, _home: &Path) -> u64 {

@@ -1,7 +1,7 @@
 //! Codex. Its stream drops commands, working folders and sub-agents, so events come from the
 //! rollout files that it writes, and the stream only says how the turn ended.
 
-use super::decoded::{self, Decoded, exit_code, items, string, words};
+use super::decoded::{self, Decoded, SessionLogs, exit_code, items, string, words};
 use super::rollouts::Rollouts;
 use super::{Account, Cli, Invocation, LoginFile, Surroundings, TurnStart};
 use crate::model::config::AgentConfig;
@@ -61,7 +61,7 @@ impl Cli for Codex {
         if event["type"] != "item.started" {
             return calls;
         }
-        let lines = decoded::session_logs(home, SESSIONS).concat();
+        let lines = SessionLogs::read(home, SESSIONS).files.concat();
         lines.iter().filter(|line| line["type"] == "token_usage_record").count() as u64
     }
 
@@ -69,8 +69,12 @@ impl Cli for Codex {
         event["type"] == "item.completed"
     }
 
+    fn has_closed(&self, stream: &[Value]) -> bool {
+        stream.iter().any(|it| it["type"] == "turn.completed" || it["type"] == "turn.failed")
+    }
+
     fn decode(&self, stream: &[Value], surroundings: &Surroundings) -> Decoded {
-        let logs = decoded::session_logs(&surroundings.home, SESSIONS);
+        let SessionLogs { files: logs, damage } = SessionLogs::read(&surroundings.home, SESSIONS);
         let mut rollouts = Rollouts::default();
         for log in &logs {
             rollouts.next_thread();
@@ -78,6 +82,7 @@ impl Cli for Codex {
         }
         let mut decoded = rollouts.decoded;
         decoded.sort();
+        decoded.damage = damage;
         let mut lines = logs.iter().flatten();
         let policy = lines.find_map(|line| line["payload"]["sandbox_policy"]["type"].as_str());
         if let Some(policy) = policy.filter(|policy| *policy != "danger-full-access") {

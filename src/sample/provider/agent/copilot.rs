@@ -1,9 +1,10 @@
 //! GitHub Copilot CLI. Its stream has every call, and its session log has the tokens.
 
 use super::call::Call;
-use super::decoded::{self, Decoded, exit_code, number_after, string, time};
+use super::decoded::{self, Decoded, SessionLogs, exit_code, number_after, string, time};
 use super::{Account, Cli, Invocation, LoginFile, Surroundings, TurnStart};
-use crate::model::transcript::{Act, Cause, Ending, Usage};
+use crate::model::transcript::{Act, Ending, Usage};
+use crate::sample::provider::blame;
 use serde_json::Value;
 use std::collections::HashMap;
 use std::path::Path;
@@ -82,7 +83,7 @@ impl Cli for Copilot {
                     fault = Some(decoded::failure(
                         data["statusCode"].as_i64(),
                         string(&data["message"]),
-                        Cause::Transport,
+                        blame::unknown(decoded.has_reached_the_model()),
                     ))
                 }
                 "result" => {
@@ -93,7 +94,7 @@ impl Cli for Copilot {
                 _ => {}
             }
         }
-        let log = decoded::session_logs(&surroundings.home, ".copilot/session-state").concat();
+        let log = SessionLogs::read(&surroundings.home, ".copilot/session-state").files.concat();
         for record in log.iter().filter(|line| line["type"] == "session.usage_record") {
             decoded.push(time(&record["timestamp"]), Act::Usage(usage(&record["data"]["usage"])));
         }

@@ -5,10 +5,9 @@ use crate::model::instructions::Host;
 use crate::model::transcript::{Act, Cause, Ending, Event, LOST_SUB_AGENT, Transcript};
 use crate::sample::provider::blame;
 use crate::support::text::static_regex;
-use crate::support::{path, text};
+use crate::support::{json, path, text};
 use serde_json::Value;
 use std::collections::BTreeSet;
-use std::io::BufRead;
 use std::path::Path;
 
 #[derive(Debug, Default)]
@@ -18,6 +17,8 @@ pub struct Decoded {
     pub session: Option<String>,
     pub models: BTreeSet<String>,
     pub gap: Option<String>,
+    /// Says what was wrong with a log that events were taken from. Any event may then be missing.
+    pub damage: Option<String>,
     /// How the CLI says that the turn ended; nothing if it never said.
     pub ending: Option<Ending>,
     /// A fault that it was still retrying when its stream stopped.
@@ -84,6 +85,11 @@ impl Decoded {
         self.gap.get_or_insert(LOST_SUB_AGENT.into());
     }
 
+    /// Whether the model did or said anything.
+    pub fn has_reached_the_model(&self) -> bool {
+        self.events.iter().any(|(_, event)| !matches!(event.act, Act::User(_)))
+    }
+
     /// Puts a sub-agent's events among its parent's.
     pub fn sort(&mut self) {
         self.events.sort_by_key(|(at, _)| *at);
@@ -110,29 +116,51 @@ pub fn failure(status: Option<i64>, message: &str, otherwise: Cause) -> Ending {
     Ending::error(cause, text::excerpt(message, 600))
 }
 
-/// Each line of a file that is a JSON object.
-pub fn json_lines(file: &Path) -> Vec<Value> {
-    let lines = std::fs::File::open(file)
-        .into_iter()
-        .flat_map(|file| std::io::BufReader::new(file).split(b'\n').map_while(Result::ok));
-    lines
-        .filter_map(|line| {
-            serde_json::from_str(text::lossy(&line).trim()).ok().filter(Value::is_object)
-        })
-        .collect()
+/// One line of a stream or a log as an event, or `None` if it is no JSON object.
+pub fn event(line: &[u8]) -> Option<Value> {
+    json::parse(text::lossy(line).trim()).ok().filter(Value::is_object)
 }
 
-/// The session logs below a folder of the throwaway home. Links are not followed out of it.
-pub fn session_logs(home: &Path, folder: &str) -> Vec<Vec<Value>> {
-    let dir = home.join(folder);
-    let is_here = crate::support::path::is_real(&dir);
-    let entries =
-        walkdir::WalkDir::new(dir).sort_by_file_name().into_iter().flatten().filter(|_| is_here);
-    let logs = entries.filter(|entry| {
-        entry.file_type().is_file()
-            && path::extension(&entry.file_name().to_string_lossy()) == "jsonl"
-    });
-    logs.map(|entry| json_lines(entry.path())).collect()
+/// The session logs that a CLI left in its throwaway home.
+#[derive(Default)]
+pub struct SessionLogs {
+    /// The events of each log.
+    pub files: Vec<Vec<Value>>,
+    /// Says what was wrong, if a file or a line could not be read.
+    pub damage: Option<String>,
+}
+
+impl SessionLogs {
+    /// Reads those below one folder of the home. Links are not followed out of it.
+    pub fn read(home: &Path, folder: &str) -> Self {
+        let mut logs = Self::default();
+        let dir = home.join(folder);
+        if !path::is_real(&dir) {
+            return logs;
+        }
+        for entry in walkdir::WalkDir::new(dir).sort_by_file_name() {
+            if let Err(error) = entry.map_err(Into::into).and_then(|entry| logs.add(&entry)) {
+                logs.damage = Some(format!("the agent's session log cannot be read: {error}"));
+            }
+        }
+        logs
+    }
+
+    fn add(&mut self, entry: &walkdir::DirEntry) -> std::io::Result<()> {
+        if !entry.file_type().is_file() || entry.path().extension() != Some("jsonl".as_ref()) {
+            return Ok(());
+        }
+        let mut events = Vec::new();
+        for line in std::fs::read(entry.path())?.split(|byte| *byte == b'\n') {
+            match event(line) {
+                Some(event) => events.push(event),
+                None if line.trim_ascii().is_empty() => {}
+                None => self.damage = Some("a line of the agent's session log is damaged".into()),
+            }
+        }
+        self.files.push(events);
+        Ok(())
+    }
 }
 
 fn settings_file(repo: &Path, name: &str) -> Option<String> {

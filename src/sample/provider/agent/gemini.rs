@@ -2,7 +2,7 @@
 
 use super::call::Call;
 use super::clouds::GEMINI_ON_VERTEX;
-use super::decoded::{self, Decoded, items, number_after, string, time, words};
+use super::decoded::{self, Decoded, SessionLogs, items, number_after, string, time, words};
 use super::{Account, Cli, Invocation, LoginFile, Surroundings, TurnStart};
 use crate::model::transcript::{Act, Cause, Ending, Usage};
 use crate::support::process::End;
@@ -72,9 +72,10 @@ impl Cli for Gemini {
     }
 
     fn decode(&self, stream: &[Value], surroundings: &Surroundings) -> Decoded {
-        let logs = decoded::session_logs(&surroundings.home, ".gemini/tmp");
-        let mut reader =
-            Reader { logs: &logs, surroundings, decoded: Decoded::default(), logged: Vec::new() };
+        let SessionLogs { files: logs, damage } =
+            SessionLogs::read(&surroundings.home, ".gemini/tmp");
+        let decoded = Decoded { damage, ..Decoded::default() };
+        let mut reader = Reader { logs: &logs, surroundings, decoded, logged: Vec::new() };
         for log in &logs {
             reader.read_chat(log);
         }
@@ -228,5 +229,6 @@ fn ending(result: &Value, end: Option<End>) -> Ending {
         Some(End::Exited(code @ 144..)) => Some(i64::from(code) + 256),
         _ => None,
     };
-    decoded::failure(status, string(&error["message"]), Cause::Transport)
+    let message = format!("{}: {}", string(&error["type"]), string(&error["message"]));
+    decoded::failure(status, &message, Cause::Sample)
 }

@@ -23,6 +23,8 @@ pub struct Stream {
     pub last_event: Instant,
     /// Whether the sink has had enough.
     pub has_settled: bool,
+    /// Whether it held an event that could not be read.
+    pub is_damaged: bool,
     calls: u64,
     circles: u32,
     looks_left: u32,
@@ -36,6 +38,7 @@ impl Stream {
             start,
             last_event: Instant::now(),
             has_settled: false,
+            is_damaged: false,
             calls: 0,
             circles: 0,
             looks_left: 0,
@@ -59,12 +62,17 @@ pub struct Listener<'a> {
 
 impl Listener<'_> {
     pub fn hear(&mut self, heard: Heard) -> Order {
-        let Heard::Line(line) = heard else { return self.look() };
-        let Ok(event @ Value::Object(_)) = serde_json::from_str(&String::from_utf8_lossy(line))
-        else {
-            return Order::GoOn;
+        let line = match heard {
+            Heard::Line(line) => line,
+            Heard::Silence if self.is_lingering() => return Order::Stop,
+            Heard::Silence => return self.look(),
         };
         let stream = &mut self.stream;
+        let Some(event) = decoded::event(line) else {
+            // A line with no brace is a notice for people, and no part of an event.
+            stream.is_damaged |= line.contains(&b'{') || line.contains(&b'}');
+            return Order::GoOn;
+        };
         let is_a_result = self.cli.ends_a_call(&event);
         stream.calls = self.cli.count_calls(&event, stream.calls, &self.surroundings.home);
         stream.circles += u32::from(self.cli.is_stuck(&event));
@@ -80,6 +88,12 @@ impl Listener<'_> {
         self.look()
     }
 
+    /// Whether the CLI has closed its turn, and has had its time to exit.
+    fn is_lingering(&self) -> bool {
+        self.stream.last_event.elapsed() > self.cli.longest_linger()
+            && self.cli.has_closed(&self.stream.events)
+    }
+
     /// Shows the sink the sample so far, if it is between two tool calls.
     fn look(&mut self) -> Order {
         let stream = &mut self.stream;
@@ -89,7 +103,8 @@ impl Listener<'_> {
         stream.looks_left -= 1;
         let mut decoded = self.cli.decode(&stream.events, self.surroundings);
         let is_in_doubt = decoded.busy || decoded.gap.is_some() || decoded.denied.is_some();
-        if is_in_doubt || decoded.ending.is_some() {
+        let is_damaged = stream.is_damaged || decoded.damage.is_some();
+        if is_in_doubt || is_damaged || decoded.ending.is_some() {
             return Order::GoOn;
         }
         let mut so_far = self.earlier.clone();

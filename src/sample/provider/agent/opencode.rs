@@ -5,8 +5,10 @@ use super::decoded::{self, Decoded, exit_code, items, string, time};
 use super::{Account, Cli, Invocation, LoginFile, Surroundings, TurnStart};
 use crate::model::config::AgentConfig;
 use crate::model::transcript::{Act, Cause, Ending, Redactor, Usage};
+use crate::sample::provider::blame;
 use serde_json::{Value, json};
 use std::path::Path;
+use std::time::Duration;
 
 pub struct Opencode;
 
@@ -96,6 +98,17 @@ impl Cli for Opencode {
         event["type"] == "step_finish"
     }
 
+    fn has_closed(&self, stream: &[Value]) -> bool {
+        stream
+            .last()
+            .is_some_and(|it| it["type"] == "step_finish" && it["part"]["reason"] == "stop")
+    }
+
+    /// A plugin or a compaction may start another step after any pause, so only the task's limit ends it.
+    fn longest_linger(&self) -> Duration {
+        Duration::MAX
+    }
+
     fn decode(&self, stream: &[Value], surroundings: &Surroundings) -> Decoded {
         let mut decoded = Decoded::default();
         for event in stream {
@@ -130,9 +143,8 @@ impl Cli for Opencode {
 fn failure(error: &Value, so_far: &Decoded) -> Ending {
     let name = string(&error["name"]);
     let otherwise = match name {
-        "APIError" => Cause::Transport,
-        _ if so_far.events.is_empty() => Cause::Setup,
-        _ => Cause::Sample,
+        "APIError" if error["data"]["statusCode"].is_null() => Cause::Transport,
+        _ => blame::unknown(so_far.has_reached_the_model()),
     };
     let message = format!("{name}: {}", string(&error["data"]["message"]));
     decoded::failure(error["data"]["statusCode"].as_i64(), &message, otherwise)

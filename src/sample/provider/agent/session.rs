@@ -4,7 +4,7 @@ use super::decoded::{self, Decoded};
 use super::listener::{Listener, Stream};
 use super::{Agent, Invocation, Surroundings, TurnStart, login};
 use crate::model::transcript::{Act, Cause, Ending, Placement, Transcript};
-use crate::sample::provider::{Attempt, Conversation, Message, Recording};
+use crate::sample::provider::{Attempt, Conversation, Message, Recording, blame};
 use crate::sample::sandbox::{Access, Observed};
 use crate::sample::workspace::Workspace;
 use crate::support::process::{End, Environment, Output};
@@ -26,6 +26,8 @@ struct Watched {
     stream: Stream,
     /// Whether it printed nothing for the second half of its time.
     fell_silent: bool,
+    /// Whether it had closed its turn, and was stopped only because it did not exit.
+    lingered: bool,
     observed: Observed,
 }
 
@@ -159,7 +161,12 @@ impl<'a> Session<'a> {
         let stream = listener.stream;
         recording.raw.extend_from_slice(&output.stdout);
         let fell_silent = stream.last_event.elapsed() > time_left / 2;
-        Ok(Watched { output, stream, fell_silent, observed: child.observed()? })
+        let lingered = matches!(output.end, End::Stopped | End::TimedOut)
+            && self.agent.cli.has_closed(&stream.events);
+        if lingered {
+            recording.discount(stream.last_event.elapsed());
+        }
+        Ok(Watched { output, stream, fell_silent, lingered, observed: child.observed()? })
     }
 
     /// Runs the CLI with other arguments, and gives the JSON that it prints.
@@ -181,7 +188,7 @@ impl<'a> Session<'a> {
             .confine(argv, self.environment(workspace, invocation), &workspace.place, &access)
             .ok()?;
         let output = child.launch.run("", Duration::from_secs(120), self.attempt.cancel).ok()?;
-        serde_json::from_slice(&output.stdout).ok()
+        decoded::event(&output.stdout)
     }
 
     /// How the turn whose events start at `first` ended.
@@ -200,14 +207,15 @@ impl<'a> Session<'a> {
             return ending;
         }
         let name = self.agent.config.agent.name();
-        let end = watched.output.end;
+        let end = if watched.lingered { End::Exited(0) } else { watched.output.end };
         // OpenCode reports a tool only once it has ended.
         let has_answered =
             recording.has_answered_since(first) || decoded.busy && end == End::TimedOut;
         match (end, decoded.ending) {
             (End::Stopped, _) | (_, Some(Ending::Limit(_))) => self.attempt.out_of_turns(),
             (End::TimedOut, _) if has_answered && watched.fell_silent && !decoded.busy => {
-                Ending::error(Cause::Transport, "the model stopped answering")
+                // A server that hangs cannot be told from a model that thinks for long.
+                Ending::error(Cause::Sample, "the model stopped answering")
             }
             (End::Exited(0), Some(Ending::Finished)) if !has_answered => {
                 Ending::error(Cause::Sample, format!("{name} did and said nothing"))
@@ -219,18 +227,10 @@ impl<'a> Session<'a> {
             }
             (End::Exited(0), Some(Ending::Finished)) => Ending::Finished,
             (End::Exited(code), _) => {
-                let mut events = recording.transcript.events[first..].iter();
+                let mut events = recording.transcript.events.iter();
                 let reached_the_model =
                     has_answered || events.any(|event| matches!(event.act, Act::Usage(_)));
-                let why = format!(
-                    "{name} exited {code} without finishing: {}",
-                    watched.output.complaint()
-                );
-                decoded::failure(
-                    None,
-                    &why,
-                    if reached_the_model { Cause::Sample } else { Cause::Setup },
-                )
+                crash(name, code, &watched.output, reached_the_model)
             }
             _ => self.attempt.cut_short(end, has_answered).unwrap_or_default(),
         }
@@ -252,6 +252,30 @@ impl<'a> Session<'a> {
             ));
         }
         let reported = decoded.ending.clone().filter(|ending| ending.fault().is_some());
-        reported.or(decoded.trouble.clone().filter(|_| watched.output.end == End::TimedOut))
+        if reported.is_none() && watched.stream.is_damaged {
+            let why =
+                format!("{name} printed an event that cannot be read; see the run's raw/ folder");
+            return Some(Ending::error(Cause::Sample, why));
+        }
+        let damage = decoded.damage.clone().map(|why| Ending::error(Cause::Sample, why));
+        reported
+            .or(damage)
+            .or(decoded.trouble.clone().filter(|_| watched.output.end == End::TimedOut))
     }
+}
+
+/// The ending of a CLI that exited without saying how its turn ended.
+///
+/// Its stdout holds what tools printed, and so may its stderr once it is at work. So words are read
+/// only from the stderr of a CLI that never reached its model.
+fn crash(name: &str, code: i32, output: &Output, reached_the_model: bool) -> Ending {
+    let why = format!("{name} exited {code} without finishing");
+    if output.stderr.trim_ascii().is_empty() {
+        return Ending::error(blame::unknown(reached_the_model), why);
+    }
+    let why = format!("{why}: {}", output.complaint());
+    if reached_the_model {
+        return Ending::error(Cause::Sample, why);
+    }
+    decoded::failure(None, &why, Cause::Setup)
 }

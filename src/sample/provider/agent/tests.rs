@@ -11,11 +11,9 @@ use proptest::prelude::*;
 use serde_json::{Value, json};
 
 fn recording(kind: AgentKind, name: &str) -> Vec<Value> {
-    decoded::json_lines(Path::new(&format!(
-        "{}/tests/streams/{}/{name}.jsonl",
-        env!("CARGO_MANIFEST_DIR"),
-        kind.name()
-    )))
+    let file = format!("{}/tests/streams/{}/{name}.jsonl", env!("CARGO_MANIFEST_DIR"), kind.name());
+    let text = std::fs::read_to_string(file).unwrap_or_default();
+    text.lines().map(|line| decoded::event(line.as_bytes()).unwrap()).collect()
 }
 
 fn decode(kind: AgentKind, stream: &[Value], log: &[Value]) -> Decoded {
@@ -66,8 +64,8 @@ fn five_streams_give_one_result_and_unknown_events_are_tolerated() {
         stream.insert(1, json!({ "type": "from.the.future", "data": [1] }));
         let decoded = decode(kind, &stream, &recording(kind, "log"));
         assert_eq!(
-            (&decoded.ending, &decoded.denied, &decoded.gap),
-            (&Some(Ending::Finished), &None, &None),
+            (&decoded.ending, &decoded.denied, &decoded.gap, &decoded.damage),
+            (&Some(Ending::Finished), &None, &None, &None),
             "{kind:?}"
         );
         let (states, usage) = states(decoded, checks);
@@ -89,6 +87,25 @@ fn a_stream_that_is_cut_short_has_not_finished() {
             None,
             "{kind:?}"
         );
+    }
+}
+
+#[test]
+fn only_a_whole_stream_has_closed() {
+    for kind in AgentKind::ALL {
+        let (cli, stream) = (cli::of(kind), recording(kind, "stream"));
+        let closed = (1..=stream.len()).filter(|end| cli.has_closed(&stream[..*end]));
+        assert_eq!(closed.collect::<Vec<_>>(), [stream.len()], "{kind:?}");
+    }
+}
+
+#[test]
+fn a_damaged_line_of_a_session_log_is_noticed() {
+    for kind in [AgentKind::Codex, AgentKind::Gemini] {
+        let mut log = recording(kind, "log");
+        log.insert(3, json!("no event"));
+        let decoded = decode(kind, &recording(kind, "stream"), &log);
+        assert!(decoded.damage.is_some(), "{kind:?}");
     }
 }
 

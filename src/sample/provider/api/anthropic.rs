@@ -50,7 +50,8 @@ impl Wire for Messages {
             Some("max_tokens" | "model_context_window_exceeded") => Finish::Cut,
             Some("refusal" | "schema_enforcement_failed") => Finish::Filtered,
             Some("pause_turn") => Finish::Paused,
-            _ => Finish::Done,
+            None | Some("" | "end_turn" | "stop_sequence" | "tool_use" | "stop") => Finish::Done,
+            Some(_) => Finish::Unknown,
         };
         Some(Reply {
             history: vec![json!({ "role": "assistant", "content": for_the_history(content) })],

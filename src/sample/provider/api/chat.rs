@@ -109,6 +109,9 @@ fn ending_of(reply: &Reply, has_answered: bool) -> Option<Ending> {
         Finish::Cut if has_calls || reply.text.trim().is_empty() => {
             "the reply was cut off before it did anything; raise `max_tokens`"
         }
+        Finish::Unknown => {
+            "the server ended the reply for a reason that is not known, so it may not be whole"
+        }
         Finish::Paused => return None,
         Finish::Done if has_calls => return None,
         Finish::Done if !has_answered => "the model's reply was empty",

@@ -5,11 +5,13 @@ use super::wire::{Reply, Wire};
 use crate::model::config::ApiConfig;
 use crate::model::transcript::{Cause, Fault};
 use crate::sample::provider::{Attempt, Recording};
+use crate::support::json;
 use crate::support::process::{self, Cancel};
 use anyhow::{Context, Result};
 use reqwest::header::{HeaderMap, HeaderValue};
 use reqwest::{RequestBuilder, Url};
 use serde_json::Value;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 const MOST_REPLY_BYTES: usize = 64 << 20;
@@ -20,6 +22,8 @@ pub struct Endpoint {
     retries: u32,
     timeout: Duration,
     patience: Duration,
+    /// Whether the server has taken any request, which shows that the key and the settings work.
+    has_replied: AtomicBool,
 }
 
 impl Endpoint {
@@ -54,6 +58,7 @@ impl Endpoint {
             url,
             retries: config.retries,
             patience,
+            has_replied: AtomicBool::new(false),
             timeout: Duration::from_secs_f64(config.timeout),
         })
     }
@@ -66,7 +71,8 @@ impl Endpoint {
         attempt: &Attempt,
         recording: &mut Recording,
     ) -> Result<Reply, Fault> {
-        let timeout = self.timeout.min(Duration::from_secs_f64(attempt.situation.timeout));
+        let tasks_limit = Duration::from_secs_f64(attempt.situation.timeout);
+        let timeout = self.timeout.min(tasks_limit);
         let request = self.client.post(self.url.clone()).body(body).timeout(timeout);
         let mut retries = 0;
         let first_try = Instant::now();
@@ -76,6 +82,11 @@ impl Endpoint {
                 Ok(reply) => return Ok(reply),
                 Err(failed) => failed,
             };
+            if started.elapsed() >= tasks_limit {
+                // The instructions may have made the model slow, so the sample is not taken again.
+                let message = format!("no answer in {} seconds", attempt.situation.timeout);
+                return Err(Fault { cause: Cause::Sample, message });
+            }
             // Between samples the runner does the waiting. Here it saves the calls already paid for.
             let is_worth_waiting = failed.fault.cause.is_waited_out()
                 && recording.model_calls() > 0
@@ -124,11 +135,18 @@ impl Endpoint {
             }
         }
         let body = String::from_utf8_lossy(&body);
-        let json: Value = serde_json::from_str(&body).unwrap_or_default();
+        let json: Value = json::parse(&body).unwrap_or_default();
         let is_sound = response.status().is_success() && refusal::error_in(&json).is_null();
         let reply = if is_sound { wire.reply(&json) } else { None };
+        let has_replied = self.has_replied.fetch_or(reply.is_some(), Ordering::Relaxed);
         reply.ok_or_else(|| {
-            FailedTry::read(response.status().as_u16(), response.headers(), &json, &body)
+            FailedTry::read(
+                response.status().as_u16(),
+                response.headers(),
+                &json,
+                &body,
+                has_replied,
+            )
         })
     }
 

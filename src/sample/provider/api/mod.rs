@@ -90,7 +90,7 @@ impl Client {
         loop {
             let body = serde_json::to_string(&request).expect("it is JSON");
             let mut fault = match self.endpoint.post(body, self.wire, attempt, recording) {
-                Err(fault) if fault.cause == Cause::Setup => fault,
+                Err(fault) if matches!(fault.cause, Cause::Setup | Cause::Sample) => fault,
                 result => return result,
             };
             match Quirk::named_in(&fault.message) {

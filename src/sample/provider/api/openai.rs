@@ -4,6 +4,7 @@ use super::tools;
 use super::wire::{Finish, Reply, ToolCall, ToolResult, Vendor, Wire, text_of};
 use crate::model::config::ApiConfig;
 use crate::model::transcript::Usage;
+use crate::support::json;
 use serde_json::{Value, json};
 
 pub const VENDOR: Vendor =
@@ -16,6 +17,22 @@ const ABORTED: [&str; 6] =
 const REASONING_KEYS: [&str; 2] = ["reasoning_content", "reasoning_details"];
 
 pub struct ChatCompletions;
+
+/// The reasons with which servers end a reply that is whole. Some give none.
+const WHOLE: [&str; 12] = [
+    "",
+    "stop",
+    "stop_sequence",
+    "end",
+    "end_turn",
+    "eos",
+    "eos_token",
+    "complete",
+    "tool_call",
+    "tool_calls",
+    "tool_use",
+    "function_call",
+];
 
 impl Wire for ChatCompletions {
     fn vendor(&self) -> Vendor {
@@ -48,12 +65,15 @@ impl Wire for ChatCompletions {
 
     fn reply(&self, body: &Value) -> Option<Reply> {
         let choice = body["choices"].get(0)?;
-        let finish = match choice["finish_reason"].as_str().unwrap_or_default() {
+        let finish = match &*choice["finish_reason"].as_str().unwrap_or_default().to_lowercase() {
             reason if ABORTED.contains(&reason) => return None,
-            "length" | "model_length" | "model_context_window_exceeded" => Finish::Cut,
+            "length" | "max_tokens" | "model_length" | "model_context_window_exceeded" => {
+                Finish::Cut
+            }
             "content_filter" | "sensitive" => Finish::Filtered,
-            reason if reason.contains("MALFORMED_FUNCTION_CALL") => Finish::Filtered,
-            _ => Finish::Done,
+            reason if reason.contains("malformed_function_call") => Finish::Filtered,
+            reason if WHOLE.contains(&reason) => Finish::Done,
+            _ => Finish::Unknown,
         };
         let sent = choice.get("message").filter(|message| message.is_object())?;
         let calls: Vec<ToolCall> =
@@ -107,7 +127,7 @@ fn tool_call(call: &Value) -> ToolCall {
 /// They come as JSON in a string, or from some servers as they are.
 pub fn arguments(sent: &Value) -> Value {
     match sent {
-        Value::String(text) => serde_json::from_str(text).unwrap_or_default(),
+        Value::String(text) => json::parse(text).unwrap_or_default(),
         other => other.clone(),
     }
 }

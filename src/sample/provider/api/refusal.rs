@@ -34,7 +34,14 @@ impl FailedTry {
     }
 
     /// From an error status, or from a success whose body is no reply. Gateways send errors both ways.
-    pub fn read(status: u16, headers: &HeaderMap, json: &Value, body: &str) -> Self {
+    /// `has_replied` says whether the server has taken any request so far.
+    pub fn read(
+        status: u16,
+        headers: &HeaderMap,
+        json: &Value,
+        body: &str,
+        has_replied: bool,
+    ) -> Self {
         let error = error_in(json);
         let complaint = text::excerpt(error["message"].as_str().unwrap_or(body), 600);
         let status = match status {
@@ -46,11 +53,13 @@ impl FailedTry {
             Some(status) => format!("HTTP {status}: {complaint}"),
             None => format!("the server sent no usable reply: {complaint}"),
         };
-        let words = match status {
-            Some(_) if error.is_null() => body.to_owned(),
-            _ => error.to_string(),
+        let cause = match (status, error.is_null()) {
+            // The body is a reply that broke off, so its words are the model's.
+            (None, true) => Some(Cause::Transport),
+            (_, true) => blame::cause(status, body),
+            (_, false) => blame::cause(status, &own_words(error)),
         };
-        let cause = blame::cause(status, &words).unwrap_or(Cause::Transport);
+        let cause = cause.unwrap_or(blame::unknown(has_replied));
         let wait = retry_after(headers).or_else(|| retry_delay(error));
         let is_final = header(headers, "x-should-retry") == Some("false");
         match (cause, wait) {
@@ -75,6 +84,17 @@ pub fn error_in(body: &Value) -> &Value {
     let places = ["/error", "/0/error", "/choices/0/error"];
     let mut errors = places.iter().filter_map(|place| body.pointer(place));
     errors.find(|error| error.is_object() || error.is_string()).unwrap_or(&Value::Null)
+}
+
+/// An error as text, without the fields in which a server quotes the request or the model.
+fn own_words(error: &Value) -> String {
+    let mut error = error.clone();
+    for quote in ["/failed_generation", "/metadata/flagged_input"] {
+        if let Some(text) = error.pointer_mut(quote) {
+            *text = Value::Null;
+        }
+    }
+    error.to_string()
 }
 
 /// Google gives the wait in the body, as in `"retryDelay": "12s"`.

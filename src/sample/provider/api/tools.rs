@@ -1,11 +1,13 @@
 //! The five tools that a model gets. Only `shell` starts a program, and it starts it sandboxed.
 
 use super::wire::{ToolCall, ToolResult};
+use crate::model::instructions::is_prose;
 use crate::model::transcript::{Act, Write, locate};
 use crate::sample::provider::{Attempt, Recording};
 use crate::sample::sandbox::{Access, Observed, Witnessing, shell_argv};
 use crate::sample::witness;
 use crate::sample::workspace::Workspace;
+use crate::support::process::End;
 use crate::support::{path, text};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde_json::{Map, Value, json};
@@ -97,10 +99,13 @@ pub fn call(call: &ToolCall, attempt: &Attempt, recording: &mut Recording) -> Re
     if let Act::Edit { path, ok: true, .. } = &done.act {
         note_write(workspace, path, recording)?;
     }
+    // A rule counts as having reached the model once its document is read, so a document is given whole.
+    let is_a_document = matches!(&done.act, Act::Read { path, .. } if is_prose(path));
     recording.push(done.act, Some(&call.name));
     workspace.add_observations(&mut recording.transcript, start, done.observed)?;
     let ok = done.result.is_ok();
     let text = match done.result {
+        Ok(text) if is_a_document => text,
         Ok(text) => text::clip(&text, RESULT_CHARS),
         Err(error) => format!("Error: {}", error.root_cause()),
     };
@@ -162,12 +167,16 @@ fn shell(command: &str, attempt: &Attempt, recording: &Recording) -> Result<Done
     let timeout = recording.time_left(attempt.situation).min(COMMAND_TIMEOUT);
     let output = child.launch.run("", timeout, attempt.cancel)?;
     let wrote = before.zip(look()?).map(|(before, after)| before != after);
-    let exit = output.end.code();
+    let (exit, status) = match output.end {
+        End::Exited(code) => (Some(code), format!("exit code {code}")),
+        // No one knows how it would have ended.
+        _ => (None, "stopped, since it took too long or printed too much".into()),
+    };
     let [out, err] = [&output.stdout, &output.stderr]
         .map(|bytes| text::lossy(&bytes[..bytes.len().min(RESULT_CHARS)]));
     Ok(Done {
-        act: Act::Run { command: command.into(), exit: Some(exit), cwd: None, wrote, seen: None },
-        result: Ok(format!("exit code {exit}\n{out}{err}")),
+        act: Act::Run { command: command.into(), exit, cwd: None, wrote, seen: None },
+        result: Ok(format!("{status}\n{out}{err}")),
         observed: child.observed()?,
     })
 }

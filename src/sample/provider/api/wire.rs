@@ -44,6 +44,8 @@ pub enum Finish {
     Filtered,
     /// The server wants the same turn sent back to go on.
     Paused,
+    /// The server gave a reason that is not known, so the reply may not be whole.
+    Unknown,
 }
 
 pub struct ToolCall {
