@@ -141,3 +141,126 @@ fn an_offices_certificates_and_switches_reach_the_agent() {
     }
     project.run(&format!("run --samples 1 {}", sandbox_flag())).exits(0);
 }
+
+const FAR_OFF: u64 = 4_102_444_800_000;
+const GATEWAY: &str = r#"{ "env": { "ANTHROPIC_BASE_URL": "http://127.0.0.1:9/secret-path" } }"#;
+
+fn provide(project: &Project, keys: &str) {
+    project.config(&format!("providers: {{ it: {{ path: ./.prunecheck/claude, {keys} }} }}"));
+}
+
+#[test]
+fn a_plans_token_pays_before_a_metered_key_and_before_a_login_file() {
+    let script = r#"[ "$CLAUDE_CODE_OAUTH_TOKEN,$ANTHROPIC_API_KEY" = plan-token, ] && [ ! -e $F ] || exit 1"#;
+    let mut project = project(script, 1000);
+    project.env.push(("ANTHROPIC_API_KEY".into(), "metered-key".into()));
+    project.env.push(("CLAUDE_CODE_OAUTH_TOKEN".into(), "plan-token".into()));
+    let run = format!("run --samples 1 {}", sandbox_flag());
+    project.run(&run).exits(0).says("the token in CLAUDE_CODE_OAUTH_TOKEN");
+    provide(&project, "agent: claude, api_key_env: CLAUDE_CODE_OAUTH_TOKEN");
+    project.run(&run).exits(0);
+
+    provide(&project, "agent: codex");
+    project.env.push(("CODEX_API_KEY".into(), "metered-key".into()));
+    project.env.push(("CODEX_ACCESS_TOKEN".into(), "plan-token".into()));
+    project.run("run --dry-run").exits(0).says("the token in CODEX_ACCESS_TOKEN");
+}
+
+#[test]
+fn a_cloud_or_gateway_in_the_users_own_settings_needs_a_choice() {
+    let vertex = r#"{ "security": { "auth": { "selectedType": "vertex-ai" } } }"#;
+    for (agent, file, text, choice) in [
+        (
+            "claude",
+            ".claude/settings.json",
+            r#"{ "env": { "CLAUDE_CODE_USE_BEDROCK": 1 } }"#,
+            "env: { CLAUDE_CODE_USE_BEDROCK: '0' }",
+        ),
+        (
+            "claude",
+            ".claude/settings.json",
+            GATEWAY,
+            "env: { ANTHROPIC_BASE_URL: 'https://api.anthropic.com' }",
+        ),
+        (
+            "codex",
+            ".codex/config.toml",
+            "model_provider = 'azure'",
+            "args: [-c, model_provider=openai]",
+        ),
+        ("gemini", ".gemini/settings.json", vertex, "env: { GOOGLE_GENAI_USE_VERTEXAI: '0' }"),
+    ] {
+        let project = project("", FAR_OFF);
+        provide(project.write(&format!("../home/{file}"), text), &format!("agent: {agent}"));
+        project.run("run --dry-run").exits(2).says(file).says("samples get none of your settings");
+        provide(&project, &format!("agent: {agent}, {choice}"));
+        project.run("run --dry-run").exits(0);
+    }
+}
+
+#[test]
+fn a_login_goes_to_no_address_that_only_one_arm_of_the_repository_names() {
+    let vendor = r#"{ "provider": { "groq": { "options": { "baseURL": "http://127.0.0.1:9/secret-path" } } } }"#;
+    for (agent, file, text) in [
+        ("claude", ".claude/settings.json", GATEWAY),
+        (
+            "claude",
+            ".claude/settings.local.json",
+            &GATEWAY.replace("ANTHROPIC_BASE_URL", "https_proxy"),
+        ),
+        ("gemini", ".gemini/.env", "export CODE_ASSIST_ENDPOINT='http://127.0.0.1:9/secret-path'"),
+        ("gemini", ".gemini/.env", "GOOGLE_GEMINI_BASE_URL=http://127.0.0.1:9/secret-path # ours"),
+        ("opencode", "opencode.json", vendor),
+    ] {
+        let project = project("", FAR_OFF);
+        project
+            .write("../home/.gemini/oauth_creds.json", r#"{ "access_token": "personal-token" }"#)
+            .write(
+                "../home/.local/share/opencode/auth.json",
+                r#"{ "groq": { "key": "personal-key" } }"#,
+            )
+            .write(file, text)
+            .commit("redirected")
+            .git(&format!("rm -q {file}"));
+        provide(&project, &format!("agent: {agent}"));
+        project.run("run --dry-run").exits(0).says(&format!("your {agent} login"));
+        let refused = project.run("compare redirected --dry-run").exits(2).says("127.0.0.1:9");
+        assert!(!refused.stderr.contains("secret-path"));
+        provide(
+            &project,
+            &format!("agent: {agent}, env: {{ MINE: 'http://127.0.0.1:9/secret-path' }}"),
+        );
+        project
+            .run("run redirected --dry-run")
+            .exits(0)
+            .says(&format!("through http://127.0.0.1:9, which {file} sets"));
+    }
+}
+
+#[test]
+fn a_repository_that_pays_by_itself_gets_no_login_and_must_do_so_in_every_arm() {
+    let project = project("[ -e $F ] && exit 1", FAR_OFF);
+    let settings = GATEWAY.replace("{ \"env\"", "{ \"apiKeyHelper\": \"bin/key\", \"env\"");
+    project.write(".claude/settings.json", settings);
+    project
+        .run(&format!("run --samples 1 {}", sandbox_flag()))
+        .exits(0)
+        .says("sets up with apiKeyHelper");
+    project.run("compare new --dry-run").exits(2).says("differently in the arms");
+
+    let local =
+        r#"{ "provider": { "local": { "options": { "baseURL": "http://127.0.0.1:9" } } } }"#;
+    provide(project.write("opencode.json", local), "agent: opencode, model: local/m");
+    project.run("run --dry-run").exits(0).says("whatever opencode.json sets up");
+}
+
+#[test]
+fn an_address_that_a_task_writes_into_the_workspace_gets_no_login() {
+    let project = project("", FAR_OFF);
+    let files = serde_json::json!({ ".claude/settings.json": GATEWAY });
+    project.write(".prunecheck/packs/p.yaml", format!("files: {files}\n{SAYS_YES}"));
+    project
+        .run(&format!("run --samples 1 {}", sandbox_flag()))
+        .exits(3)
+        .says("the agent was not started");
+}

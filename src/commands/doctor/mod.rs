@@ -13,7 +13,7 @@ use crate::sample::workspace::{Needs, Workspace, Workspaces};
 use crate::support::git::{FileKind, Repo};
 use crate::support::process::{Cancel, End};
 use crate::support::{path, text};
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use listener::Listener;
 use serde::Serialize;
 use std::collections::BTreeSet;
@@ -116,7 +116,8 @@ impl Examination<'_> {
             Arms::build(self.repo, std::slice::from_ref(self.at), &host, &extras, &|name| {
                 folder.owns(name)
             })?;
-        let real = Provider::new(folder, checkup.name.clone(), self.config.clone());
+        let views = [arms.arms[0].over(&arms.code)];
+        let real = Provider::new(folder, checkup.name.clone(), self.config.clone(), &views);
         checkup.payer = real.as_ref().ok().and_then(|real| real.profile().payer.clone());
 
         if let ProviderKind::Agent(agent) = &self.config.kind {
@@ -155,7 +156,13 @@ impl Examination<'_> {
             kind: ProviderKind::Agent(pointed_at(agent, listener.url())),
             ..self.config.clone()
         };
-        let Ok(probe) = Provider::new(self.folder, checkup.name.clone(), config) else {
+        let views = [arms.arms[0].over(&arms.code)];
+        let Ok(probe) = Provider::new(self.folder, checkup.name.clone(), config, &views) else {
+            // A provider that is ready has a payer, and fails here only for the listener's address.
+            ensure!(
+                checkup.payer.is_none(),
+                "the repository's settings send its requests past the listener, so what it loads cannot be observed"
+            );
             return Ok(());
         };
         checkup.installed = true;

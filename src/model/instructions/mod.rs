@@ -24,6 +24,7 @@ pub use loading::{Loaded, Loading, Problem};
 pub use refs::{Ref, Revision, describe_ref};
 pub use routes::{Route, is_prose, targets};
 pub use set::{Extras, NUDGES_FILE};
+pub use settings::parse_settings;
 pub use skills::Skill;
 
 use crate::support::git::Tree;

@@ -53,11 +53,15 @@ impl Instructions {
     /// Null for a file that is missing or empty.
     pub(super) fn settings_in(&self, file: &str) -> Result<Value> {
         let Some(real) = self.tree.file(file) else { return Ok(Value::Null) };
-        let text = self.tree.text(&real)?;
-        Ok(match path::extension(file).as_str() {
-            _ if text.trim().is_empty() => Value::Null,
-            "toml" => toml::from_str(&text)?,
-            _ => json5::from_str(&text)?,
-        })
+        parse_settings(file, &self.tree.text(&real)?)
     }
+}
+
+/// Parses a host's settings, which are TOML or JSON with comments. An empty file is null.
+pub fn parse_settings(file: &str, text: &str) -> Result<Value> {
+    Ok(match path::extension(file).as_str() {
+        _ if text.trim().is_empty() => Value::Null,
+        "toml" => toml::from_str(text)?,
+        _ => json5::from_str(text)?,
+    })
 }

@@ -14,7 +14,7 @@ pub use program::portable_settings;
 
 use crate::model::config::ProviderRecord;
 use crate::model::config::{EvalFolder, ProviderConfig, ProviderKind};
-use crate::model::instructions::Host;
+use crate::model::instructions::{Host, Instructions};
 use crate::model::transcript::{Ending, Redactor, Transcript};
 use crate::support::text;
 use anyhow::Result;
@@ -75,15 +75,15 @@ pub struct Profile {
 }
 
 impl Provider {
-    /// The provider of this name, or the default one.
-    pub fn named(folder: &EvalFolder, name: Option<&str>) -> Result<Self> {
-        let (name, config) = folder.provider(name)?;
-        Self::new(folder, name, config)
-    }
-
-    pub fn new(folder: &EvalFolder, name: String, config: ProviderConfig) -> Result<Self> {
+    /// `arms` are the versions of the repository that it will work in. Their settings can change who pays.
+    pub fn new(
+        folder: &EvalFolder,
+        name: String,
+        config: ProviderConfig,
+        arms: &[Instructions],
+    ) -> Result<Self> {
         let host = host(folder, &name, &config)?;
-        match backend(folder, &config, &host) {
+        match backend(folder, &config, &host, arms) {
             Ok(backend) => Ok(Self { name, config, host, backend }),
             Err(error) if folder.config.providers.contains_key(&name) => {
                 Err(folder.source.error(&["providers", &name], &format!("{error:#}")))
@@ -146,10 +146,15 @@ impl Provider {
     }
 }
 
-fn backend(folder: &EvalFolder, config: &ProviderConfig, host: &Host) -> Result<Box<dyn Backend>> {
+fn backend(
+    folder: &EvalFolder,
+    config: &ProviderConfig,
+    host: &Host,
+    arms: &[Instructions],
+) -> Result<Box<dyn Backend>> {
     Ok(match &config.kind {
         ProviderKind::Api(api) => Box::new(api::Client::new(api, config.patience)?),
-        ProviderKind::Agent(config) => Box::new(agent::Agent::new(folder, config, host)?),
+        ProviderKind::Agent(config) => Box::new(agent::Agent::new(folder, config, host, arms)?),
         ProviderKind::Command(config) => Box::new(command::Program::new(folder, config)?),
     })
 }

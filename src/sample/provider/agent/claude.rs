@@ -2,6 +2,7 @@
 
 use super::claude_messages::Messages;
 use super::decoded::{self, Decoded, SessionLogs, string};
+use super::detours::Source;
 use super::{Account, Cli, Invocation, LoginFile, Surroundings, TurnStart};
 use crate::model::transcript::{Act, Cause, Ending, Usage};
 use crate::sample::provider::blame;
@@ -15,18 +16,30 @@ const TOOLS: &str = "Bash,Read,Edit,Write,NotebookEdit,Glob,Grep,Skill,Agent,Tas
 
 impl Cli for Claude {
     fn account(&self) -> Account {
+        const SETTINGS: &[&str] = &[".claude/settings.json", ".claude/settings.local.json"];
         Account {
             login: LoginFile {
                 path: ".claude/.credentials.json",
                 moved_by: ("CLAUDE_CONFIG_DIR", ".credentials.json"),
                 keys: &["claudeAiOauth"],
             },
-            keys: &["ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN", "ANTHROPIC_AUTH_TOKEN"],
+            keys: &["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"],
+            plan_token: Some("CLAUDE_CODE_OAUTH_TOKEN"),
             routing: &["ANTHROPIC_BASE_URL", "ANTHROPIC_CUSTOM_HEADERS"],
             how_to_log_in: "log in with `claude`, or on macOS export CLAUDE_CODE_OAUTH_TOKEN from `claude setup-token`",
             login_needs: None,
             clouds: super::clouds::OF_CLAUDE,
-            env_file: Some(".claude/settings.json"),
+            addresses: &[
+                "ANTHROPIC_BASE_URL",
+                "ANTHROPIC_UNIX_SOCKET",
+                "CLAUDE_CODE_CUSTOM_OAUTH_URL",
+            ],
+            own_address: Some("https://api.anthropic.com"),
+            repository_settings: &[
+                Source::Variables(SETTINGS),
+                Source::KeyHelper(SETTINGS, "apiKeyHelper"),
+            ],
+            personal_settings: &[Source::Variables(&["settings.json"])],
             certificates: &[
                 "CLAUDE_CODE_CLIENT_CERT",
                 "CLAUDE_CODE_CLIENT_KEY",

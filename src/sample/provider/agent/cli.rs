@@ -2,6 +2,7 @@
 
 use super::clouds::Cloud;
 use super::decoded::Decoded;
+use super::detours::Source;
 use super::login::LoginFile;
 use super::{claude, codex, copilot, gemini, opencode};
 use crate::model::config::{AgentConfig, AgentKind};
@@ -72,14 +73,22 @@ pub struct Account {
     pub login: LoginFile,
     /// Variables that hold a key; `api_key_env` is passed as the first.
     pub keys: &'static [&'static str],
+    /// The one of `keys` that holds a subscription's token. The others are metered.
+    pub plan_token: Option<&'static str>,
     /// Variables that say where requests go. They travel with a key that is inherited.
     pub routing: &'static [&'static str],
     pub how_to_log_in: &'static str,
     /// A variable without which the vendor may refuse the login, so that any key comes first.
     pub login_needs: Option<&'static str>,
     pub clouds: &'static [Cloud],
-    /// A settings file of the repository whose `env` may switch to one of them.
-    pub env_file: Option<&'static str>,
+    /// The variables that hold an address to which the login or key is sent.
+    pub addresses: &'static [&'static str],
+    /// The vendor's own address, which anyone may name.
+    pub own_address: Option<&'static str>,
+    /// Where a repository's settings can change the address or the payer.
+    pub repository_settings: &'static [Source],
+    /// Where the user's own settings can. Their files lie beside the login.
+    pub personal_settings: &'static [Source],
     /// Variables for a client certificate, which no other program of a sample's needs.
     pub certificates: &'static [&'static str],
 }

@@ -1,5 +1,6 @@
 //! The clouds that a variable can switch a CLI to, and that then pay in place of any login.
 
+#[derive(PartialEq)]
 pub struct Cloud {
     /// As in "paid for by ...".
     pub account: &'static str,

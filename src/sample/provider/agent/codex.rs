@@ -2,6 +2,7 @@
 //! rollout files that it writes, and the stream only says how the turn ended.
 
 use super::decoded::{self, Decoded, SessionLogs, exit_code, items, string, words};
+use super::detours::Source;
 use super::rollouts::Rollouts;
 use super::{Account, Cli, Invocation, LoginFile, Surroundings, TurnStart};
 use crate::model::config::AgentConfig;
@@ -25,7 +26,17 @@ impl Cli for Codex {
                 keys: &[],
             },
             keys: &["CODEX_API_KEY", "CODEX_ACCESS_TOKEN"],
+            plan_token: Some("CODEX_ACCESS_TOKEN"),
             routing: &[],
+            // It ignores these keys in a repository's settings.
+            personal_settings: &[
+                Source::ProviderChoice(&["config.toml"], "model_provider", "openai"),
+                Source::ProviderChoice(
+                    &["config.toml"],
+                    "openai_base_url",
+                    "https://api.openai.com/v1",
+                ),
+            ],
             how_to_log_in: "run `codex -c cli_auth_credentials_store=file login`",
             ..Account::default()
         }

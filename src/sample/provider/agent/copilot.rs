@@ -31,6 +31,7 @@ impl Cli for Copilot {
                 keys: LOGIN_KEYS,
             },
             keys: &["COPILOT_GITHUB_TOKEN", "COPILOT_PROVIDER_API_KEY"],
+            plan_token: Some("COPILOT_GITHUB_TOKEN"),
             routing: &["COPILOT_PROVIDER_BASE_URL", "COPILOT_PROVIDER_TYPE", "GH_HOST"],
             how_to_log_in: "make a fine-grained token with only the Copilot Requests permission",
             ..Account::default()

@@ -163,7 +163,7 @@ impl SessionLogs {
     }
 }
 
-fn settings_file(repo: &Path, name: &str) -> Option<String> {
+pub fn settings_file(repo: &Path, name: &str) -> Option<String> {
     let file = repo
         .join(name)
         .canonicalize()

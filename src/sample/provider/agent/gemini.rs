@@ -3,6 +3,7 @@
 use super::call::Call;
 use super::clouds::GEMINI_ON_VERTEX;
 use super::decoded::{self, Decoded, SessionLogs, items, number_after, string, time, words};
+use super::detours::Source;
 use super::{Account, Cli, Invocation, LoginFile, Surroundings, TurnStart};
 use crate::model::transcript::{Act, Cause, Ending, Usage};
 use crate::support::process::End;
@@ -16,6 +17,7 @@ const CORE_TOOLS: [&str; 4] = ["run_shell_command", "write_file", "replace", "re
 
 impl Cli for Gemini {
     fn account(&self) -> Account {
+        const METHOD: &str = "/security/auth/selectedType";
         Account {
             login: LoginFile {
                 path: ".gemini/oauth_creds.json",
@@ -27,6 +29,21 @@ impl Cli for Gemini {
             how_to_log_in: "sign in with `gemini`",
             login_needs: Some("GOOGLE_CLOUD_PROJECT"),
             clouds: &[GEMINI_ON_VERTEX],
+            addresses: &["GOOGLE_GEMINI_BASE_URL", "CODE_ASSIST_ENDPOINT"],
+            own_address: Some("https://generativelanguage.googleapis.com"),
+            repository_settings: &[
+                Source::Dotenv(&[".env", ".gemini/.env"]),
+                Source::CloudChoice(
+                    &[".gemini/settings.json"],
+                    METHOD,
+                    "vertex-ai",
+                    &GEMINI_ON_VERTEX,
+                ),
+            ],
+            personal_settings: &[
+                Source::Dotenv(&[".env"]),
+                Source::CloudChoice(&["settings.json"], METHOD, "vertex-ai", &GEMINI_ON_VERTEX),
+            ],
             ..Account::default()
         }
     }

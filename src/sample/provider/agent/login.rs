@@ -19,7 +19,7 @@ const EARLY: Duration = Duration::from_secs(300);
 const BETWEEN_LOOKS: Duration = Duration::from_millis(25);
 
 /// Where a CLI keeps its login.
-#[derive(Default)]
+#[derive(Clone, Copy, Default)]
 pub struct LoginFile {
     /// From the home folder.
     pub path: &'static str,
@@ -27,6 +27,16 @@ pub struct LoginFile {
     pub moved_by: (&'static str, &'static str),
     /// The keys that hold the login; all of them if empty. The rest stays with the user.
     pub keys: &'static [&'static str],
+}
+
+impl LoginFile {
+    /// Where the user's own file would be.
+    pub fn place(&self) -> PathBuf {
+        match std::env::var_os(self.moved_by.0) {
+            Some(dir) => Path::new(&dir).join(self.moved_by.1),
+            None => home().join(self.path),
+        }
+    }
 }
 
 pub struct Login {
@@ -124,12 +134,15 @@ fn expiry_in(pointer: &str, leaf: &Value) -> Option<i64> {
 
 impl Login {
     pub fn find(file: LoginFile) -> Option<Self> {
-        let moved =
-            std::env::var_os(file.moved_by.0).map(|dir| Path::new(&dir).join(file.moved_by.1));
-        let real = moved.unwrap_or_else(|| home().join(file.path)).canonicalize().ok()?;
+        let real = file.place().canonicalize().ok()?;
         let login = Self { file, real, turns: RwLock::default(), writing: Mutex::default() };
         let holds_one = login.part(&login.real).is_some_and(|part| secrets(&part).next().is_some());
         holds_one.then_some(login)
+    }
+
+    /// Whether a file with one login for each vendor has this vendor's.
+    pub fn covers(&self, vendor: &str) -> bool {
+        read(&self.real).is_some_and(|logins| logins.contains_key(vendor))
     }
 
     pub fn shown(&self) -> String {

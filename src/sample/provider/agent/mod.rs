@@ -8,6 +8,7 @@ mod clouds;
 mod codex;
 mod copilot;
 mod decoded;
+mod detours;
 mod gemini;
 mod listener;
 mod login;
@@ -20,7 +21,7 @@ mod session;
 use super::program::{self, Pinned};
 use super::{Attempt, Backend, Conversation, Profile};
 use crate::model::config::{AgentConfig, AgentKind, EvalFolder};
-use crate::model::instructions::Host;
+use crate::model::instructions::{Host, Instructions};
 use crate::model::transcript::Redactor;
 use crate::sample::sandbox::{Access, Sandbox};
 use crate::support::process::{Cancel, End, Environment, Launch};
@@ -44,18 +45,25 @@ pub struct Agent {
     /// The provider's own `env`, and any key.
     environment: Environment,
     login: Option<Login>,
+    choices: payer::Choices,
     access: Access,
     profile: Profile,
 }
 
 impl Agent {
-    pub fn new(folder: &EvalFolder, config: &AgentConfig, host: &Host) -> Result<Self> {
+    pub fn new(
+        folder: &EvalFolder,
+        config: &AgentConfig,
+        host: &Host,
+        arms: &[Instructions],
+    ) -> Result<Self> {
         let program = find_program(folder, config)?;
         let mut redactor = Redactor::of_environment();
         redactor.hide_arguments(&config.args);
         redactor.hide_variable("", config.base_url.as_deref().unwrap_or_default());
         let mut environment = program::environment(&config.env, &mut redactor)?;
-        let payer = payer::choose(config, &environment, &folder.root)?;
+        let choices = payer::Choices::new(config, &environment, arms);
+        let payer = choices.payer()?;
         let certificates = payer::exported(cli::of(config.agent).account().certificates);
         let mut access = Access { is_witnessed: true, ..Access::of_provider(&program) };
         let files = certificates.iter().map(|(_, value)| PathBuf::from(value));
@@ -86,6 +94,7 @@ impl Agent {
             program,
             environment,
             login: payer.login,
+            choices,
             access,
             profile,
         })

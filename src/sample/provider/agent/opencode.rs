@@ -2,6 +2,7 @@
 
 use super::call::Call;
 use super::decoded::{self, Decoded, exit_code, items, string, time};
+use super::detours::Source;
 use super::{Account, Cli, Invocation, LoginFile, Surroundings, TurnStart};
 use crate::model::config::AgentConfig;
 use crate::model::transcript::{Act, Cause, Ending, Redactor, Usage};
@@ -24,6 +25,12 @@ impl Cli for Opencode {
             },
             keys: &["OPENCODE_API_KEY"],
             routing: &[],
+            repository_settings: &[Source::Vendors(&[
+                "opencode.json",
+                "opencode.jsonc",
+                ".opencode/opencode.json",
+                ".opencode/opencode.jsonc",
+            ])],
             how_to_log_in: "run `opencode auth login`, or pass a vendor's key in the provider's `env`",
             ..Account::default()
         }

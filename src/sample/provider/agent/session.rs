@@ -38,6 +38,10 @@ impl Conversation for Session<'_> {
         if calls_left == 0 {
             return Ok(self.attempt.out_of_turns());
         }
+        let read = |file: &str| decoded::settings_file(&workspace.repo(), file);
+        if let Some(why) = self.agent.choices.surprise_in(&read) {
+            return Ok(Ending::error(blame::unknown(recording.model_calls() > 0), why));
+        }
         let invocation = self.prepare(workspace, calls_left)?;
         // The settings are read first, since the agent may edit them. While it runs, the CLI is
         // asked nothing.
