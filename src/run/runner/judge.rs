@@ -38,7 +38,7 @@ impl Judge {
             api.tools = false;
             config.settings.insert("tools".into(), false.into());
         }
-        Ok(Self { provider: Provider::new(folder, name, config)? })
+        Ok(Self { provider: Provider::new(folder, name, config, &[])? })
     }
 
     pub(super) fn if_needed(

@@ -58,11 +58,13 @@ impl Experiment {
                 "the run {other} has since confirmed a regression of this change; start a new run"
             );
         }
-        let provider = Provider::named(folder, Some(&manifest.provider().name))?;
-        let nudges = Nudges::read(&manifest.arms, &provider)?;
-        let judge = Judge::if_needed(folder, &tasks, &nudges)?;
         let extras = pack::extras(folder, &all);
         let (code, code_digest) = code(folder, &repo, &manifest, &extras)?;
+        let (name, config) = folder.provider(Some(&manifest.provider().name))?;
+        let views: Vec<_> = manifest.arms.values().map(|arm| arm.over(&code)).collect();
+        let provider = Provider::new(folder, name, config, &views)?;
+        let nudges = Nudges::read(&manifest.arms, &provider)?;
+        let judge = Judge::if_needed(folder, &tasks, &nudges)?;
 
         let stored = Fingerprint::of(&manifest);
         let mut today = stored.clone();
