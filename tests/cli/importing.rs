@@ -211,3 +211,46 @@ fn a_skill_may_be_named_through_a_link() {
     project.commit("linked").write(".agents/skills/jars/SKILL.md", "Say nothing.\n");
     project.agent("text", "cat .claude/skills/jars/SKILL.md").run("compare linked").exits(1);
 }
+
+#[test]
+fn an_input_that_is_an_instruction_is_not_copied_into_the_pack() {
+    let project = project();
+    let inputs = ["references/more.md", "references", "docs/guide.md", "evals/files/AGENTS.md"];
+    let case = json!([{ "prompt": "Count.", "files": inputs, "assertions": ["It counts."] }]);
+    project
+        .write("AGENTS.md", "Read docs/guide.md.")
+        .write("docs/guide.md", "Be exact.")
+        .write("skills/jars/references/more.md", "Count twice.")
+        .write("skills/jars/evals/files/AGENTS.md", "A sample.")
+        .write("skills/jars/evals/evals.json", case.to_string())
+        .run("import skills")
+        .exits(0);
+    let task = &pack(&project, "jars")["tasks"][0];
+    assert_eq!(task["files"], json!({ "evals/files/AGENTS.md": "A sample." }));
+    assert!(task["prompt"].as_str().unwrap().contains("(at skills/jars/references/more.md)"));
+}
+
+#[test]
+fn a_case_that_needs_a_project_is_left_out_and_one_with_a_note_is_not() {
+    let project = project();
+    let keys = [
+        ("fixture", "old-runner"),
+        ("projectDir", "/srv/shop"),
+        ("start_from", "shop"),
+        ("difficulty", "easy"),
+        ("setup", ""),
+    ];
+    let cases = keys.map(|(key, value)| json!({ "id": key, "prompt": format!("Count {key}."), key: value, "assertions": ["It counts."] }));
+    project.write("skills/jars/evals/shop/a.txt", "a");
+    project.write("skills/jars/evals/evals.json", json!(cases).to_string());
+    let result = project.json("import skills", 0);
+    let imported: Vec<&Value> =
+        result["tasks"].as_array().unwrap().iter().map(|it| &it["case"]).collect();
+    assert_eq!(imported, ["difficulty", "setup"]);
+
+    project.write(
+        "skills/jars/evals/evals.json",
+        json!({ "fixture": "shop", "evals": cases }).to_string(),
+    );
+    project.run("import skills").exits(2).says("its `fixture` applies to every case");
+}

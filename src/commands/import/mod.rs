@@ -4,6 +4,7 @@ mod assertions;
 mod case;
 mod graders;
 mod plugin;
+mod set_ups;
 mod skill_creator;
 
 use crate::commands::author::{self, Draft};
@@ -17,6 +18,7 @@ use anyhow::{Context, Result, bail, ensure};
 use case::Suite;
 use indexmap::{IndexMap, IndexSet};
 use serde::Serialize;
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 /// The result of `import`. Serialized, it is its JSON.
@@ -51,6 +53,8 @@ pub struct Skipped {
 /// The repository's working tree, which eval files are read from.
 struct Shelf {
     view: Instructions,
+    /// The files that each arm of a run takes from its own ref.
+    instructions: BTreeSet<String>,
 }
 
 impl Shelf {
@@ -83,7 +87,9 @@ impl Shelf {
 }
 
 pub fn import(repo: &Repo, folder: &EvalFolder, paths: &[PathBuf]) -> Result<Imported> {
-    let shelf = Shelf { view: Instructions::new(Tree::working(repo)?) };
+    let mut known = pack::load(folder)?;
+    let view = Instructions::new(Tree::working(repo)?);
+    let shelf = Shelf { instructions: view.set(&pack::extras(folder, &known))?, view };
     let suites = suites(&shelf, folder, paths)?;
     ensure!(
         !suites.is_empty(),
@@ -94,7 +100,6 @@ pub fn import(repo: &Repo, folder: &EvalFolder, paths: &[PathBuf]) -> Result<Imp
     {
         bail!("{file}: {why:#}");
     }
-    let mut known = pack::load(folder)?;
     let mut imported = Imported { schema: 1, ..Imported::default() };
     for (file, suite) in suites {
         match suite.and_then(|suite| with_skills_of_its_own(suite, &known)) {

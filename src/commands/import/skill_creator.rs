@@ -1,8 +1,8 @@
 //! skill-creator's `evals.json` and trigger sets, in the shapes that people really write them.
 
-use super::Shelf;
 use super::assertions::{self, first_text};
 use super::case::{Case, Suite};
+use super::{Shelf, set_ups};
 use crate::support::path;
 use crate::support::text::static_regex;
 use crate::support::yaml::one_or_many;
@@ -13,9 +13,6 @@ const LISTS: [&str; 6] = ["evals", "cases", "test_cases", "tests", "queries", "s
 const PROMPTS: [&str; 5] = ["prompt", "question", "task", "query", "input"];
 const ASSERTIONS: [&str; 4] =
     ["assertions", "expectations", "expected_behavior", "expected_behaviors"];
-/// Keys that change how a case runs, in ways that a task cannot follow.
-const UNKNOWN_SET_UPS: [&str; 7] =
-    ["context", "setup", "setup_script", "system", "system_prompt", "turns", "messages"];
 const EXPECTED: [&str; 4] = ["expected_output", "expected", "expected_answer", "ground_truth"];
 /// The other keys that are read, and notes that no run looks at.
 const OTHER_KEYS: &str = "id name eval_name description files input_files should_trigger trap tags category notes note reason";
@@ -32,6 +29,9 @@ pub fn read(shelf: &Shelf, file: &str) -> Result<Suite> {
     let whole: Value = serde_json::from_str(&shelf.text(file)?).context("it is not valid JSON")?;
     let list = whole.as_array().or_else(|| LISTS.iter().find_map(|key| whole[key].as_array()));
     let list = list.filter(|list| !list.is_empty()).context("it holds no list of cases")?;
+    if let Some(key) = set_ups::of_a_file(&whole) {
+        bail!("its `{key}` applies to every case, and cannot be carried over");
+    }
     let skill =
         shelf.nearest(file, "SKILL.md").map(String::from).or_else(|| skill_named(shelf, &whole));
     let reader = Reader { shelf, file, skill };
@@ -75,18 +75,19 @@ impl Reader<'_> {
     fn case(&self, written: &Value) -> Result<Case> {
         let mut case = Case::new(first_text(written, &PROMPTS).context("it has no prompt")?);
         case.title = first_text(written, &["name", "eval_name"]).map(Into::into);
-        if let Some(key) = UNKNOWN_SET_UPS.iter().find(|key| !written[key].is_null()) {
-            bail!("its `{key}` cannot be carried over");
-        }
         let prompts: Vec<&str> =
             PROMPTS.into_iter().filter(|key| !written[key].is_null()).collect();
         ensure!(prompts.len() == 1, "it has both `{}`", prompts.join("` and `"));
-        for key in written.as_object().into_iter().flatten().map(|(key, _)| &**key) {
+        for (key, value) in written.as_object().into_iter().flatten() {
             let mut known =
                 PROMPTS.into_iter().chain(ASSERTIONS).chain(EXPECTED).chain(OTHER_KEYS.split(' '));
-            if !known.any(|known| known == key) {
-                case.lose(key, "that key has no counterpart");
+            if known.any(|known| known == key) {
+                continue;
             }
+            let is_a_set_up =
+                set_ups::sets_up_a_case(key, value, |name| self.is_a_folder_of_the_evals(name));
+            ensure!(!is_a_set_up, "its `{key}` cannot be carried over");
+            case.lose(key, "that key has no counterpart");
         }
         self.add_files(&mut case, written.get("files").unwrap_or(&written["input_files"]))?;
         if let Some(wanted) = written.get("should_trigger") {
@@ -150,7 +151,15 @@ impl Reader<'_> {
             );
             match file["content"].as_str() {
                 Some(content) => _ = case.files.insert(name.clone(), content.into()),
-                None => case.files.extend(self.input(&name)?),
+                None => {
+                    let found = self.find_input(&name)?;
+                    if !self.is_an_instruction(&found) {
+                        case.files.extend(self.copy(&name, &found)?);
+                    } else if found != name {
+                        names.push(format!("{name} (at {found})"));
+                        continue;
+                    }
+                }
             }
             names.push(name);
         }
@@ -163,15 +172,47 @@ impl Reader<'_> {
         Ok(())
     }
 
-    /// A file, or each file of a folder, with its text.
-    fn input(&self, name: &str) -> Result<Vec<(String, String)>> {
-        let tree = &self.shelf.view.tree;
+    /// The path from the repository's root of an input, which is a file or a folder.
+    fn find_input(&self, name: &str) -> Result<String> {
         let starts = self.skill.as_deref().into_iter().chain([path::parent(self.file), ""]);
         let found = starts.map(|start| path::join(start, name)).find(|place| self.shelf.has(place));
-        let found = found.with_context(|| format!("its input {name} is not in the repository"))?;
-        let files = match tree.file(&found) {
-            Some(_) => vec![found.clone()],
-            None => tree.walk(&found).into_iter().map(|(seen, _)| seen).collect(),
+        found.with_context(|| format!("its input {name} is not in the repository"))
+    }
+
+    /// Whether an input is part of the skill or of other instructions. A copy of it in the pack would
+    /// give today's text to both arms, and so hide any change to it.
+    fn is_an_instruction(&self, found: &str) -> bool {
+        let real = self.shelf.view.tree.resolve(found).unwrap_or(found.into());
+        if self.is_among_the_evals(&real) {
+            return false;
+        }
+        self.shelf.nearest(&path::join(&real, "SKILL.md"), "SKILL.md").is_some()
+            || self.shelf.instructions.iter().any(|file| path::is_within(file, &real))
+    }
+
+    fn is_among_the_evals(&self, place: &str) -> bool {
+        let beside = path::parent(self.file);
+        let is_their_own_folder =
+            !beside.is_empty() && !self.shelf.has(&path::join(beside, "SKILL.md"));
+        is_their_own_folder && path::is_within(place, beside)
+            || self
+                .skill
+                .as_ref()
+                .is_some_and(|it| path::is_within(place, &path::join(it, "evals")))
+    }
+
+    fn is_a_folder_of_the_evals(&self, name: &str) -> bool {
+        self.find_input(name).is_ok_and(|found| {
+            self.is_among_the_evals(&found) && self.shelf.view.tree.file(&found).is_none()
+        })
+    }
+
+    /// The text of an input, or of each file in it, under the name that the case gives it.
+    fn copy(&self, name: &str, found: &str) -> Result<Vec<(String, String)>> {
+        let tree = &self.shelf.view.tree;
+        let files = match tree.file(found) {
+            Some(_) => vec![found.to_owned()],
+            None => tree.walk(found).into_iter().map(|(seen, _)| seen).collect(),
         };
         let read = |file: &String| {
             let text = self
