@@ -45,6 +45,7 @@ pub enum AuditRule {
     ImportTooDeep,
     LongRootFile,
     MissingDocument,
+    MissingHook,
     NewlyLoaded,
     OutsideLink,
     OverBudget,
@@ -61,4 +62,5 @@ pub enum AuditRule {
     UnknownSection,
     UnroutedDocument,
     UnroutedMove,
+    WrongCase,
 }
