@@ -302,3 +302,102 @@ fn settings_that_cannot_be_parsed_are_named() {
         ["warning broken-settings .codex/config.toml:1", "warning broken-settings opencode.json:1"]
     );
 }
+
+/// The findings of one rule that the working tree brings against `before`.
+fn new_findings(project: &Project, rule: &str, code: i32) -> Vec<String> {
+    let mut found = findings(&project.json("audit --base before", code));
+    found.retain(|finding| finding.contains(rule));
+    found
+}
+
+#[test]
+fn removing_a_skill_or_command_that_is_called_by_name_is_reported() {
+    let project = Project::empty();
+    let calls = "Run `/style` first. See docs/more.md.\nThen /ship it.\nUse `/compact`, `/style/a` and src/style.\nRun /kept.\n";
+    project
+        .write("CLAUDE.md", calls)
+        .write("docs/more.md", "Call `$style --all`.")
+        .write(".claude/skills/style/SKILL.md", skill("style", ""))
+        .write(".claude/commands/ship.md", "Ship.")
+        .write(".claude/commands/kept.md", "Keep.")
+        .commit("before")
+        .git("rm -rq .claude");
+    project.write(".claude/skills/kept/SKILL.md", skill("kept", ""));
+    let places = ["CLAUDE.md:1", "CLAUDE.md:2", "docs/more.md:1"];
+    assert_eq!(
+        new_findings(&project, "missing-document", 0),
+        places.map(|it| format!("warning missing-document {it}"))
+    );
+}
+
+#[test]
+fn a_sub_agent_that_lists_a_hidden_or_missing_skill_is_reported() {
+    let project = Project::empty();
+    project
+        .write(
+            ".claude/agents/clerk.md",
+            "---\nname: clerk\nskills: open, hidden, gone, plugin:other\n---\n",
+        )
+        .write(".claude/skills/open/SKILL.md", skill("open", ""))
+        .write(
+            ".claude/skills/hidden/SKILL.md",
+            skill("hidden", "disable-model-invocation: true\n"),
+        );
+    let result = project.json("audit", 0);
+    let targets: Vec<&Value> =
+        result["findings"].as_array().unwrap().iter().map(|it| &it["target"]).collect();
+    assert_eq!(targets, ["gone", "hidden"]);
+}
+
+#[test]
+fn a_hook_whose_script_is_gone_is_reported() {
+    let project = Project::empty();
+    let commands = [
+        "python3 $CLAUDE_PROJECT_DIR/bin/removed.py",
+        "bin/never-there",
+        "[ -x bin/optional ] && bin/optional",
+        "build/guard; ~/bin/mine; $TOOLS/x.sh; npx prettier --write .; node_modules/.bin/lint",
+        "python3 -c 'import a.b'; python3 -m a.b; node -e process.exit; sh -c 'echo a.txt'",
+    ];
+    let hooks = commands.map(|command| json!({ "command": command }));
+    project
+        .write(".gitignore", "build/")
+        .write(
+            ".claude/settings.json",
+            format!("{:#}", json!({ "hooks": { "Stop": [{ "hooks": hooks }] } })),
+        )
+        .write("bin/removed.py", "")
+        .commit("before")
+        .git("rm -q bin/removed.py");
+    assert_eq!(
+        new_findings(&project, "missing-hook", 1),
+        [
+            "error missing-hook .claude/settings.json:7",
+            "warning missing-hook .claude/settings.json:10"
+        ]
+    );
+}
+
+#[test]
+fn a_file_that_loads_only_where_case_is_ignored_is_reported() {
+    let project = Project::empty();
+    for name in [
+        ".claude/Rules/a.md",
+        ".claude/claude.md",
+        ".claude/skills/a/skill.md",
+        "Agents.md",
+        "docs/agents.md",
+    ] {
+        project.write(name, "Be brief.");
+    }
+    assert_eq!(
+        findings(&project.json("audit", 0)),
+        [
+            "warning wrong-case .claude/Rules/a.md:1",
+            "warning wrong-case .claude/claude.md:1",
+            "warning wrong-case .claude/skills/a/skill.md:1",
+            "warning wrong-case Agents.md:1",
+            "notice wrong-case docs/agents.md:1",
+        ]
+    );
+}

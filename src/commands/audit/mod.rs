@@ -1,11 +1,14 @@
 //! The checks that need no agent: size, budgets, routes, skills, and what a change removed.
 
+mod callers;
 mod duplicates;
 pub mod evidence;
 mod finding;
 mod growth;
 mod guards;
+mod hooks;
 mod inherited;
+mod letter_case;
 mod links;
 mod loading;
 mod mentions;
@@ -206,6 +209,9 @@ fn check(
     routes::check(head, base, &mut findings)?;
     unrouted::check(head, &mut findings)?;
     skills::check(folder, head, &mut findings)?;
+    callers::check(head, base, &mut findings)?;
+    hooks::check(head, base, &mut findings)?;
+    letter_case::check(&folder.config, head, &mut findings);
     let always = head.always();
     findings.retain(|it| !is_data(&it.file) || always.iter().any(|file| file.path == it.file));
     let before = config_at_base.unwrap_or(&folder.config);

@@ -104,7 +104,7 @@ impl<'a> Paths<'a> {
     }
 
     /// Whether it exists, or lies where this tree cannot see.
-    fn may_exist(&self, place: &str) -> bool {
+    pub fn may_exist(&self, place: &str) -> bool {
         let tree = self.tree();
         let is_closed = |folder: &str| match tree.kind(folder) {
             Some(FileKind::Submodule) => true,

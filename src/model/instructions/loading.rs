@@ -290,9 +290,9 @@ impl Loader<'_> {
     }
 }
 
-/// The items of a key in a rule's front matter, which is a list or has commas between them. A comma
+/// The items of a key in a file's front matter, which is a list or has commas between them. A comma
 /// inside a glob's braces separates nothing.
-fn listed<'a>(rule: &'a Document, key: &str) -> Vec<&'a str> {
+pub fn listed<'a>(rule: &'a Document, key: &str) -> Vec<&'a str> {
     let value = rule.front.get(key).map(std::slice::from_ref).unwrap_or_default();
     let values = value.first().and_then(Value::as_array).map_or(value, Vec::as_slice);
     let mut items = Vec::new();

@@ -20,7 +20,7 @@ mod skills;
 pub use arm::{Arm, Facts, File};
 pub use arms::Arms;
 pub use hosts::{Depth, Host, Limit, SKILL_FOLDERS, Unlisted};
-pub use loading::{Loaded, Loading, Problem};
+pub use loading::{Loaded, Loading, Problem, listed};
 pub use refs::{Ref, Revision, describe_ref};
 pub use routes::{Route, is_prose, targets};
 pub use set::{Extras, NUDGES_FILE};

@@ -70,12 +70,16 @@ impl Instructions {
         let mut operands = call.arguments().iter().filter(|word| !word.starts_with('-'));
         let word = if is_a_runner {
             let takes_no_file = call.shell_text().is_some()
-                || call.is_interpreter() && call.arguments().first().is_some_and(|it| it == "-m");
+                || call
+                    .arguments()
+                    .first()
+                    .is_some_and(|it| ["-m", "-c", "-e", "-p"].contains(&it.as_str()));
             if takes_no_file {
                 return self.python_module(call);
             }
-            let existing = operands.clone().find(|it| self.file_named(it, call, home).is_some());
-            existing.or(operands.find(|word| looks_like_a_file(word)))?
+            operands.find(|word| {
+                looks_like_a_file(word) || self.file_named(word, call, home).is_some()
+            })?
         } else if is_among(FILTERS) {
             &call.arguments().windows(2).find(|pair| pair[0] == "-f")?[1]
         } else if program.contains('/') || looks_like_a_file(program) {
@@ -94,7 +98,7 @@ impl Instructions {
 
     /// The file that `python -m tools.guard` runs, if it is the repository's.
     fn python_module(&self, call: &Call) -> Option<Script> {
-        let module = call.arguments().get(1).filter(|_| call.is_interpreter())?;
+        let module = call.arguments().get(1).filter(|_| call.arguments()[0] == "-m")?;
         let stem = locate(&call.cwd, &module.replace('.', "/"));
         let places = [format!("{stem}.py"), format!("{stem}/__main__.py")];
         let path = places.into_iter().find(|place| self.tree.file(place).is_some())?;

@@ -32,6 +32,10 @@ pub struct Host {
     pub nested: &'static [&'static str],
     pub rules: &'static [Rules],
     pub skills: Skills,
+    /// Folders of prompts that are called as `/name`, as skills are.
+    pub commands: &'static [&'static str],
+    /// Folders of sub-agents, whose front matter may list `skills` to give them.
+    pub sub_agents: &'static [&'static str],
 
     /// How many levels of `@import` it follows.
     pub import_depth: usize,
