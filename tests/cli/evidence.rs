@@ -81,3 +81,21 @@ fn a_saved_summary_that_quotes_a_rule_is_not_where_it_moved() {
     assert_eq!(audit["findings"], serde_json::json!([]));
     assert_eq!(audit["removed"]["rules"][0]["fate"], "deleted");
 }
+
+#[test]
+fn a_note_below_the_newest_summary_does_not_bring_back_an_older_one() {
+    let project = harmless();
+    save(&project, "compare old new");
+    let summaries = || {
+        let files = project.root.join(".prunecheck/reports").read_dir().unwrap().flatten();
+        files.map(|file| file.path()).filter(|file| file.extension() == Some("md".as_ref()))
+    };
+    let passing = std::fs::read(summaries().next().unwrap()).unwrap();
+    save(&project, "compare old new --fixed --samples 1");
+    for file in summaries() {
+        let text = std::fs::read_to_string(&file).unwrap();
+        std::fs::write(file, text + "\nI will run this again.\n").unwrap();
+    }
+    project.write(".prunecheck/reports/older.md", passing);
+    project.run(GATE).exits(1).says("its verdict is inconclusive");
+}

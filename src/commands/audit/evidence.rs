@@ -85,11 +85,11 @@ fn newest_summary(folder: &EvalFolder) -> Result<Option<Summary>> {
             continue;
         }
         let text = text::read(&entry.path(), &name)?;
-        let last_line = text.trim_end().lines().next_back().unwrap_or_default();
-        let Some(json) = last_line.strip_prefix(OPENING).and_then(|rest| rest.strip_suffix(" -->"))
-        else {
+        // Someone may have added a note below the mark.
+        let Some(mark) = text.lines().rev().find_map(|line| line.strip_prefix(OPENING)) else {
             continue;
         };
+        let json = mark.trim_end().strip_suffix(" -->").with_context(|| damaged(&name))?;
         let header: Header = serde_json::from_str(json).with_context(|| damaged(&name))?;
         ensure!(header.format <= FORMAT, "{name} is from a newer prunecheck; upgrade to read it");
         summaries.push(Summary { name, header, json: json.into() });
