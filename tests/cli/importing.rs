@@ -59,9 +59,7 @@ fn what_could_not_pass_or_could_not_fail_is_listed() {
         { "id": "partly", "prompt": "Go.", "assertions": ["Fine", { "name": "runs", "type": "script", "value": "x.py" },
             { "name": "any", "type": "regex", "value": ".*" }] },
     ]});
-    project
-        .write("skills/jars/logo.png", b"\x89PNG\0")
-        .write("evals/evals.json", evals.to_string());
+    project.write("evals/logo.png", b"\x89PNG\0").write("evals/evals.json", evals.to_string());
     project.write("broken/evals.json", "{");
     let result = project.json("import .", 0);
     assert_eq!(result["tasks"].as_array().unwrap().len(), 1);
@@ -253,4 +251,15 @@ fn a_case_that_needs_a_project_is_left_out_and_one_with_a_note_is_not() {
         json!({ "fixture": "shop", "evals": cases }).to_string(),
     );
     project.run("import skills").exits(2).says("its `fixture` applies to every case");
+}
+
+#[test]
+fn an_applications_own_evals_json_stays_in_the_workspace() {
+    let project =
+        Project::with_task("skills: skills/jars, checks: { c: { matches: '^src/evals.json$' } }");
+    project
+        .write("skills/jars/SKILL.md", SKILL)
+        .write("src/evals.json", "[]")
+        .write("tests/evals.json", r#"{ "skill_name": "jars" }"#);
+    assert_eq!(project.agent("text", "echo */evals.json").states(), "c pass");
 }

@@ -39,9 +39,14 @@ fn a_glob_of_instructions_reaches_into_one() {
 
 #[test]
 fn one_that_is_not_checked_out_is_refused_and_never_compared_empty() {
-    let (project, _shared) = with_shared_rules("@rules/all.md\n");
-    project.git("-C rules checkout -q new");
-    project.write("AGENTS.md", "@rules/all.md\nBe kind.\n").commit("bumped");
-    project.git("submodule deinit -q rules");
-    project.run("compare start bumped").exits(2).says("git submodule update --init");
+    for text in ["@rules/all.md", "@./rules/all.md", "Read `rules/all.md`.", "link"] {
+        let (project, _shared) = with_shared_rules(text);
+        if text == "link" {
+            project.link("CLAUDE.md", "rules/all.md");
+        }
+        project.git("-C rules checkout -q new");
+        project.write("AGENTS.md", format!("{text}\nBe kind.\n")).commit("bumped");
+        project.git("submodule deinit -q rules");
+        project.run("compare start bumped").exits(2).says("git submodule update --init");
+    }
 }

@@ -1,7 +1,10 @@
 //! Splits the refs of a run into one tree of code, and each ref's instructions.
 
+use super::document::Style;
 use super::rules::{self, Rule, Side};
-use super::{Arm, Extras, Facts, File, Host, Instructions, Loading, Ref, Revision, is_prose};
+use super::{
+    Arm, Extras, Facts, File, Host, Instructions, Loaded, Loading, Ref, Revision, is_prose, targets,
+};
 use crate::support::git::{FileKind, Repo, Tree};
 use crate::support::{path, text};
 use anyhow::{Result, ensure};
@@ -159,16 +162,18 @@ fn refuse_closed_submodules(
     extras: &Extras,
 ) -> Result<()> {
     for (view, at) in views.iter().zip(refs) {
-        for (folder, _) in
-            view.tree.entries.iter().filter(|(_, entry)| entry.kind == FileKind::Submodule)
-        {
+        let closed: Vec<&String> = (view.tree.entries.iter())
+            .filter(|(_, entry)| entry.kind == FileKind::Submodule)
+            .map(|(folder, _)| folder)
+            .collect();
+        if closed.is_empty() {
+            continue;
+        }
+        let wanted = places_wanted(view, paths)?;
+        for folder in closed {
             let inside = format!("{folder}/");
-            let is_imported = |name: &String| {
-                view.tree.text(name).is_ok_and(|text| text.contains(&format!("@{inside}")))
-            };
-            let holds_instructions = paths
-                .iter()
-                .any(|name| name.starts_with(&inside) || is_prose(name) && is_imported(name))
+            let holds_instructions = paths.iter().any(|name| name.starts_with(&inside))
+                || wanted.iter().any(|place| path::is_within(place, folder))
                 || extras.globs.iter().any(|glob| glob.as_str().starts_with(&inside));
             ensure!(
                 !holds_instructions,
@@ -179,6 +184,30 @@ fn refuse_closed_submodules(
         }
     }
     Ok(())
+}
+
+/// The paths that these instruction files link to, import, or name as a document.
+fn places_wanted(view: &Instructions, paths: &BTreeSet<String>) -> Result<Vec<String>> {
+    let mut places = Vec::new();
+    for name in paths {
+        match view.tree.kind(name) {
+            Some(FileKind::Link) => {
+                places.push(path::join(path::parent(name), &view.tree.text(name)?))
+            }
+            Some(FileKind::Submodule) | None => {}
+            Some(_) if is_prose(name) => {
+                let file = Loaded::at(name, view.document(name)?);
+                for mention in file.document.mentions() {
+                    let is_wanted =
+                        |written: &String| mention.style == Style::Import || is_prose(written);
+                    let written = targets(mention).into_iter().filter(is_wanted);
+                    places.extend(written.flat_map(|it| Instructions::places(&file, &it)));
+                }
+            }
+            Some(_) => {}
+        }
+    }
+    Ok(places)
 }
 
 /// A source file that instructions import: the arm with no instructions keeps it.

@@ -54,10 +54,19 @@ impl Instructions {
     fn hide_evals(&mut self, skill: &str, real: &str) {
         let own = path::join(real, "evals");
         let of_its_plugin = path::join(path::parent(path::parent(skill)), "evals");
+        let skill_name = self.skill_name(skill).unwrap_or_default();
+        // A file of that name which has nothing to do with the skill is the application's own.
+        let is_about_the_skill = |name: &&String| {
+            is_within(name, real)
+                || path::parent(name).split('/').any(|it| it == "evals" || it == skill_name)
+                || self.tree.text(name).map_or(true, |text| text.contains(&skill_name))
+        };
+        let lists = self.tree.entries.keys().filter(|name| path::name(name) == "evals.json");
+        let lists: BTreeSet<String> = lists.filter(is_about_the_skill).cloned().collect();
         let holds_answers = |name: &str| {
             let is_a_grader = name.contains("/graders/") || name.ends_with("/case.yaml");
             is_within(name, &own)
-                || path::name(name) == "evals.json"
+                || lists.contains(name)
                 || is_a_grader && is_within(name, &of_its_plugin)
         };
         self.tree.entries.retain(|name, _| !holds_answers(name));

@@ -8,10 +8,13 @@ use crate::support::text::static_regex;
 /// A longer one is not searched once for each of its paths, so those are in doubt.
 const LONGEST_BLOCK: usize = 8 << 10;
 
+// What is written must be a record. In "Write tests that conform to FILE", the file is one to read.
 static_regex!(
     ASKS_TO_WRITE,
     concat!(
-        r"(?i)(\b(add|append|write|record|log|note|put|place|save|store|create|generate)( [\w'-]+){0,5}",
+        r"(?i)(\b(add|append|write|record|log|note|put|place|save|store|create|generate)",
+        r"(( [\w'-]+){0,3} (it|them|entry|entries|summary|summaries|(note|line|item|change|changeset|fragment",
+        r"|decision|plan|spec|report|result|finding|lesson|learning|record|log|file|output)s?))?",
         r" (to|in|into|under|at)|\b(update|append to|create|write|bump)",
         r"|\b(saved|written|recorded|logged|an entry) (to|in|into|under)|\bgoes (in|into|under))( the)?( file| folder)? $",
     )
@@ -77,6 +80,8 @@ mod tests {
             "Put new rules in `docs/more.md`.",
             "| Task | Guide |\n|---|---|\n| Add a column to | `docs/db.md` |",
             "When you add a column: `docs/db.md`.",
+            "Write tests that conform to `docs/testing.md`.",
+            "Create components true to `docs/design.md`.",
             "Never write to `docs/api.md`.",
         ] {
             assert!(!is_output(text), "{text}");
