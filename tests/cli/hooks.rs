@@ -69,6 +69,10 @@ fn code_that_settings_name_or_that_a_hook_checks_is_the_same_in_both_arms() {
             r#"{ "permissions": { "allow": ["Bash(python3 src/hooks.py)"] } }"#,
         ),
         (".mcp.json", r#"{ "mcpServers": { "a": { "command": "src/webhooks.ts" } } }"#),
+        (
+            ".codex/hooks.json",
+            &grouped(".venv/bin/ruff src/a.py; deno fmt src/b.js; node --check src/b.js"),
+        ),
         ("test/run.js", "require('../src/b.js')"),
     ];
     let edited =

@@ -20,6 +20,8 @@ const ROOT_VARIABLES: [&str; 5] = [
 /// Programs that run the first file among their arguments, besides the shell parser's interpreters.
 const RUNNERS: &str = "source . bun deno ts-node vite-node go java kotlin swift dart dotnet php lua \
                        Rscript elixir pwsh powershell fish nu pipx hatch";
+/// The options with which an interpreter runs inline code, or only checks a file.
+const RUN_NO_FILE: [&str; 7] = ["-c", "-e", "-p", "-l", "--eval", "--print", "--check"];
 /// Programs that run the file after `-f`.
 const FILTERS: &str = "awk gawk jq sed grep";
 
@@ -47,10 +49,12 @@ impl Instructions {
         let (mut scripts, mut inputs) = (Vec::new(), Vec::new());
         for call in &calls {
             let script = self.script_of(call, home);
+            let is_our_script =
+                script.as_ref().is_some_and(|it| self.tree.file(&it.path).is_some());
             let values = call.arguments().iter().map(|word| option_value(word));
             for word in values.chain(call.inputs.iter().map(String::as_str)) {
                 let Some(file) = self.file_named(word, call, home) else { continue };
-                if script.is_some() || is_prose(&file) {
+                if is_our_script || is_prose(&file) {
                     inputs.push(file);
                 }
             }
@@ -67,19 +71,20 @@ impl Instructions {
         let program = call.words.first()?;
         let is_among = |names: &str| names.split(' ').any(|name| name == call.program());
         let is_a_runner = call.is_shell() || call.is_interpreter() || is_among(RUNNERS);
-        let mut operands = call.arguments().iter().filter(|word| !word.starts_with('-'));
+        let is_a_file =
+            |word: &&String| looks_like_a_file(word) || self.file_named(word, call, home).is_some();
         let word = if is_a_runner {
-            let takes_no_file = call.shell_text().is_some()
-                || call
-                    .arguments()
-                    .first()
-                    .is_some_and(|it| ["-m", "-c", "-e", "-p"].contains(&it.as_str()));
-            if takes_no_file {
+            let first = call.arguments().first()?;
+            if first == "-m" {
                 return self.python_module(call);
             }
-            operands.find(|word| {
-                looks_like_a_file(word) || self.file_named(word, call, home).is_some()
-            })?
+            // `go vet main.go` and `node --check app.js` do not run their file.
+            let is_a_subcommand = !first.starts_with('-') && first != "run" && !is_a_file(&first);
+            let runs_no_file = !call.is_shell() && RUN_NO_FILE.contains(&first.as_str());
+            if is_a_subcommand || runs_no_file || call.shell_text().is_some() {
+                return None;
+            }
+            call.arguments().iter().filter(|word| !word.starts_with('-')).find(is_a_file)?
         } else if is_among(FILTERS) {
             &call.arguments().windows(2).find(|pair| pair[0] == "-f")?[1]
         } else if program.contains('/') || looks_like_a_file(program) {
@@ -98,7 +103,7 @@ impl Instructions {
 
     /// The file that `python -m tools.guard` runs, if it is the repository's.
     fn python_module(&self, call: &Call) -> Option<Script> {
-        let module = call.arguments().get(1).filter(|_| call.arguments()[0] == "-m")?;
+        let module = call.arguments().get(1)?;
         let stem = locate(&call.cwd, &module.replace('.', "/"));
         let places = [format!("{stem}.py"), format!("{stem}/__main__.py")];
         let path = places.into_iter().find(|place| self.tree.file(place).is_some())?;
