@@ -59,9 +59,7 @@ fn what_could_not_pass_or_could_not_fail_is_listed() {
         { "id": "partly", "prompt": "Go.", "assertions": ["Fine", { "name": "runs", "type": "script", "value": "x.py" },
             { "name": "any", "type": "regex", "value": ".*" }] },
     ]});
-    project
-        .write("skills/jars/logo.png", b"\x89PNG\0")
-        .write("evals/evals.json", evals.to_string());
+    project.write("evals/logo.png", b"\x89PNG\0").write("evals/evals.json", evals.to_string());
     project.write("broken/evals.json", "{");
     let result = project.json("import .", 0);
     assert_eq!(result["tasks"].as_array().unwrap().len(), 1);
@@ -210,4 +208,58 @@ fn a_skill_may_be_named_through_a_link() {
         .link("plugin/skills/jars", "../../.agents/skills/jars");
     project.commit("linked").write(".agents/skills/jars/SKILL.md", "Say nothing.\n");
     project.agent("text", "cat .claude/skills/jars/SKILL.md").run("compare linked").exits(1);
+}
+
+#[test]
+fn an_input_that_is_an_instruction_is_not_copied_into_the_pack() {
+    let project = project();
+    let inputs = ["references/more.md", "references", "docs/guide.md", "evals/files/AGENTS.md"];
+    let case = json!([{ "prompt": "Count.", "files": inputs, "assertions": ["It counts."] }]);
+    project
+        .write("AGENTS.md", "Read docs/guide.md.")
+        .write("docs/guide.md", "Be exact.")
+        .write("skills/jars/references/more.md", "Count twice.")
+        .write("skills/jars/evals/files/AGENTS.md", "A sample.")
+        .write("skills/jars/evals/evals.json", case.to_string())
+        .run("import skills")
+        .exits(0);
+    let task = &pack(&project, "jars")["tasks"][0];
+    assert_eq!(task["files"], json!({ "evals/files/AGENTS.md": "A sample." }));
+    assert!(task["prompt"].as_str().unwrap().contains("(at skills/jars/references/more.md)"));
+}
+
+#[test]
+fn a_case_that_needs_a_project_is_left_out_and_one_with_a_note_is_not() {
+    let project = project();
+    let keys = [
+        ("fixture", "old-runner"),
+        ("projectDir", "/srv/shop"),
+        ("start_from", "shop"),
+        ("difficulty", "easy"),
+        ("setup", ""),
+    ];
+    let cases = keys.map(|(key, value)| json!({ "id": key, "prompt": format!("Count {key}."), key: value, "assertions": ["It counts."] }));
+    project.write("skills/jars/evals/shop/a.txt", "a");
+    project.write("skills/jars/evals/evals.json", json!(cases).to_string());
+    let result = project.json("import skills", 0);
+    let imported: Vec<&Value> =
+        result["tasks"].as_array().unwrap().iter().map(|it| &it["case"]).collect();
+    assert_eq!(imported, ["difficulty", "setup"]);
+
+    project.write(
+        "skills/jars/evals/evals.json",
+        json!({ "fixture": "shop", "evals": cases }).to_string(),
+    );
+    project.run("import skills").exits(2).says("its `fixture` applies to every case");
+}
+
+#[test]
+fn an_applications_own_evals_json_stays_in_the_workspace() {
+    let project =
+        Project::with_task("skills: skills/jars, checks: { c: { matches: '^src/evals.json$' } }");
+    project
+        .write("skills/jars/SKILL.md", SKILL)
+        .write("src/evals.json", "[]")
+        .write("tests/evals.json", r#"{ "skill_name": "jars" }"#);
+    assert_eq!(project.agent("text", "echo */evals.json").states(), "c pass");
 }

@@ -3,6 +3,7 @@
 mod arm;
 mod arms;
 pub mod document;
+mod hooks;
 mod hosts;
 mod install;
 mod loading;
@@ -11,6 +12,7 @@ mod reader;
 mod refs;
 mod routes;
 pub mod rules;
+mod scripts;
 mod set;
 mod settings;
 mod skills;
@@ -18,10 +20,11 @@ mod skills;
 pub use arm::{Arm, Facts, File};
 pub use arms::Arms;
 pub use hosts::{Depth, Host, Limit, SKILL_FOLDERS, Unlisted};
-pub use loading::{Loaded, Loading, Problem};
+pub use loading::{Loaded, Loading, Problem, listed};
 pub use refs::{Ref, Revision, describe_ref};
 pub use routes::{Route, is_prose, targets};
 pub use set::{Extras, NUDGES_FILE};
+pub use settings::parse_settings;
 pub use skills::Skill;
 
 use crate::support::git::Tree;

@@ -2,6 +2,7 @@
 //! says where the others come from.
 
 use super::Effect::*;
+use super::Hooks::*;
 use super::Unlisted::*;
 use super::{Always, Depth, Host, Key, Limit, Listing, Rules, SKILL_FOLDERS, Skills, Trimming};
 
@@ -28,6 +29,8 @@ impl Host {
     }
 }
 
+const CLAUDE_SETTINGS: &[&str] = &[".claude/settings.json", ".claude/settings.local.json"];
+
 const CLAUDE_RULES: Rules =
     Rules { folder: ".claude/rules", suffix: ".md", always: Always::WithoutPaths };
 
@@ -40,7 +43,6 @@ const fn copilot_rules(agent: &'static [&'static str]) -> Rules {
 }
 
 fn claude() -> Host {
-    const SETTINGS: &[&str] = &[".claude/settings.json", ".claude/settings.local.json"];
     Host {
         files: &["CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"],
         fallbacks: &[&["AGENTS.md", ".claude/AGENTS.md"]],
@@ -52,11 +54,17 @@ fn claude() -> Host {
             unlisted: &[ForUsersOnly],
             listing: Listing::Description,
         },
+        commands: &[".claude/commands"],
+        sub_agents: &[".claude/agents"],
         import_depth: 4,
         trimming: Trimming::Notes,
-        keys: &[Key { files: SETTINGS, pointer: "/claudeMdExcludes", effect: Excludes }],
+        keys: &[Key { files: CLAUDE_SETTINGS, pointer: "/claudeMdExcludes", effect: Excludes }],
         settings: &[".claude", ".mcp.json"],
-        permissions: SETTINGS,
+        hooks: &[
+            InSettings(CLAUDE_SETTINGS),
+            InFrontMatter(&[".claude/agents", ".claude/commands", ".claude/skills"]),
+        ],
+        permissions: CLAUDE_SETTINGS,
         mcp: &[".mcp.json"],
         personal: &["CLAUDE.md", "AGENTS.md", ".claude/CLAUDE.md"],
         home_variable: Some("CLAUDE_CONFIG_DIR"),
@@ -85,6 +93,7 @@ fn codex() -> Host {
             },
         ],
         settings: &[".codex"],
+        hooks: &[InSettings(&[".codex/hooks.json", ".codex/config.toml"])],
         personal: &[".codex/AGENTS.md"],
         home_variable: Some("CODEX_HOME"),
         ..Host::called("codex")
@@ -104,7 +113,9 @@ fn gemini() -> Host {
         },
         import_depth: 5,
         keys: &[Key { files: SETTINGS, pointer: "/context/fileName", effect: AddsNames }],
+        commands: &[".gemini/commands"],
         settings: &[".gemini"],
+        hooks: &[InSettings(SETTINGS)],
         permissions: SETTINGS,
         mcp: SETTINGS,
         personal: &[".gemini/GEMINI.md"],
@@ -126,7 +137,9 @@ fn opencode() -> Host {
             listing: Listing::Description,
         },
         keys: &[Key { files: SETTINGS, pointer: "/instructions", effect: AddsFiles }],
+        commands: &[".opencode/command", ".opencode/commands"],
         settings: &[".opencode", "opencode.json", "opencode.jsonc"],
+        hooks: &[Modules(&[".opencode/plugin", ".opencode/plugins"]), ListedModules(SETTINGS)],
         permissions: SETTINGS,
         mcp: SETTINGS,
         personal: &[".config/opencode/AGENTS.md"],
@@ -145,6 +158,7 @@ fn copilot() -> Host {
             unlisted: &[ForUsersOnly],
             listing: Listing::Description,
         },
+        commands: &[".github/prompts", ".claude/commands"],
         import_depth: 8,
         no_imports_in: &["GEMINI.md", ".instructions.md"],
         drops_copies: true,
@@ -155,6 +169,14 @@ fn copilot() -> Host {
             ".github/copilot",
             ".github/mcp.json",
             ".mcp.json",
+        ],
+        hooks: &[
+            InSettings(&[
+                ".github/hooks",
+                ".github/copilot/settings.json",
+                ".github/copilot/settings.local.json",
+            ]),
+            InSettings(CLAUDE_SETTINGS),
         ],
         mcp: &[".mcp.json", ".github/mcp.json"],
         personal: &[".copilot/copilot-instructions.md"],
@@ -187,7 +209,9 @@ fn cursor() -> Host {
             unlisted: &[ForUsersOnly],
             ..Skills::default()
         },
+        commands: &[".cursor/commands"],
         settings: &[".cursor"],
+        hooks: &[InSettings(&[".cursor/hooks.json"]), InSettings(CLAUDE_SETTINGS)],
         ..Host::called("cursor")
     }
 }
@@ -259,6 +283,7 @@ fn qwen() -> Host {
             effect: ReplacesNames,
         }],
         settings: &[".qwen"],
+        hooks: &[InSettings(&[".qwen/settings.json"])],
         ..Host::called("qwen")
     }
 }

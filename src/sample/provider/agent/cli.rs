@@ -2,6 +2,7 @@
 
 use super::clouds::Cloud;
 use super::decoded::Decoded;
+use super::detours::Source;
 use super::login::LoginFile;
 use super::{claude, codex, copilot, gemini, opencode};
 use crate::model::config::{AgentConfig, AgentKind};
@@ -11,6 +12,7 @@ use crate::sample::sandbox::Place;
 use crate::support::process::{End, Environment};
 use serde_json::Value;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 pub trait Cli: Send + Sync {
     fn account(&self) -> Account;
@@ -28,6 +30,16 @@ pub trait Cli: Send + Sync {
 
     /// Whether this event may be the end of a tool call, after which the sample may be settled.
     fn ends_a_call(&self, event: &Value) -> bool;
+
+    /// Whether the stream has reached the event with which the CLI closes a turn.
+    fn has_closed(&self, stream: &[Value]) -> bool {
+        stream.iter().any(|event| event["type"] == "result")
+    }
+
+    /// How long the CLI may stay silent after it has closed a turn, before it is stopped.
+    fn longest_linger(&self) -> Duration {
+        Duration::from_secs(5)
+    }
 
     /// Given each event as it comes, the model calls so far; for a CLI with no turn limit of its own.
     fn count_calls(&self, _event: &Value, calls: u64, _home: &Path) -> u64 {
@@ -61,14 +73,22 @@ pub struct Account {
     pub login: LoginFile,
     /// Variables that hold a key; `api_key_env` is passed as the first.
     pub keys: &'static [&'static str],
+    /// The one of `keys` that holds a subscription's token. The others are metered.
+    pub plan_token: Option<&'static str>,
     /// Variables that say where requests go. They travel with a key that is inherited.
     pub routing: &'static [&'static str],
     pub how_to_log_in: &'static str,
     /// A variable without which the vendor may refuse the login, so that any key comes first.
     pub login_needs: Option<&'static str>,
     pub clouds: &'static [Cloud],
-    /// A settings file of the repository whose `env` may switch to one of them.
-    pub env_file: Option<&'static str>,
+    /// The variables that hold an address to which the login or key is sent.
+    pub addresses: &'static [&'static str],
+    /// The vendor's own address, which anyone may name.
+    pub own_address: Option<&'static str>,
+    /// Where a repository's settings can change the address or the payer.
+    pub repository_settings: &'static [Source],
+    /// Where the user's own settings can. Their files lie beside the login.
+    pub personal_settings: &'static [Source],
     /// Variables for a client certificate, which no other program of a sample's needs.
     pub certificates: &'static [&'static str],
 }

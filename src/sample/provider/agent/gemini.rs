@@ -2,7 +2,8 @@
 
 use super::call::Call;
 use super::clouds::GEMINI_ON_VERTEX;
-use super::decoded::{self, Decoded, items, number_after, string, time, words};
+use super::decoded::{self, Decoded, SessionLogs, items, number_after, string, time, words};
+use super::detours::Source;
 use super::{Account, Cli, Invocation, LoginFile, Surroundings, TurnStart};
 use crate::model::transcript::{Act, Cause, Ending, Usage};
 use crate::support::process::End;
@@ -16,6 +17,7 @@ const CORE_TOOLS: [&str; 4] = ["run_shell_command", "write_file", "replace", "re
 
 impl Cli for Gemini {
     fn account(&self) -> Account {
+        const METHOD: &str = "/security/auth/selectedType";
         Account {
             login: LoginFile {
                 path: ".gemini/oauth_creds.json",
@@ -27,6 +29,21 @@ impl Cli for Gemini {
             how_to_log_in: "sign in with `gemini`",
             login_needs: Some("GOOGLE_CLOUD_PROJECT"),
             clouds: &[GEMINI_ON_VERTEX],
+            addresses: &["GOOGLE_GEMINI_BASE_URL", "CODE_ASSIST_ENDPOINT"],
+            own_address: Some("https://generativelanguage.googleapis.com"),
+            repository_settings: &[
+                Source::Dotenv(&[".env", ".gemini/.env"]),
+                Source::CloudChoice(
+                    &[".gemini/settings.json"],
+                    METHOD,
+                    "vertex-ai",
+                    &GEMINI_ON_VERTEX,
+                ),
+            ],
+            personal_settings: &[
+                Source::Dotenv(&[".env"]),
+                Source::CloudChoice(&["settings.json"], METHOD, "vertex-ai", &GEMINI_ON_VERTEX),
+            ],
             ..Account::default()
         }
     }
@@ -72,9 +89,10 @@ impl Cli for Gemini {
     }
 
     fn decode(&self, stream: &[Value], surroundings: &Surroundings) -> Decoded {
-        let logs = decoded::session_logs(&surroundings.home, ".gemini/tmp");
-        let mut reader =
-            Reader { logs: &logs, surroundings, decoded: Decoded::default(), logged: Vec::new() };
+        let SessionLogs { files: logs, damage } =
+            SessionLogs::read(&surroundings.home, ".gemini/tmp");
+        let decoded = Decoded { damage, ..Decoded::default() };
+        let mut reader = Reader { logs: &logs, surroundings, decoded, logged: Vec::new() };
         for log in &logs {
             reader.read_chat(log);
         }
@@ -228,5 +246,6 @@ fn ending(result: &Value, end: Option<End>) -> Ending {
         Some(End::Exited(code @ 144..)) => Some(i64::from(code) + 256),
         _ => None,
     };
-    decoded::failure(status, string(&error["message"]), Cause::Transport)
+    let message = format!("{}: {}", string(&error["type"]), string(&error["message"]));
+    decoded::failure(status, &message, Cause::Sample)
 }
