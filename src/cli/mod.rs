@@ -136,6 +136,7 @@ pub fn main() -> u8 {
 }
 
 fn dispatch(Cli { dir, format, command }: Cli) -> Result<Exit> {
+    crate::support::log::start()?;
     if let Some(dir) = dir {
         output::note_dir(&dir);
         std::env::set_current_dir(&dir)

@@ -1,6 +1,7 @@
 //! All printing. Results go to stdout, and everything else to stderr.
 
 use crate::report::{self, Document, Format, Report, Whereabouts};
+use crate::support::secrets;
 use crate::support::text::inert;
 use anyhow::{Context, Result};
 use std::io::{ErrorKind, Write};
@@ -24,7 +25,7 @@ fn whereabouts() -> Whereabouts {
 
 /// A line for the person at the terminal.
 pub fn tell(message: &str) {
-    let _ = writeln!(std::io::stderr(), "{}", inert(message));
+    let _ = writeln!(std::io::stderr(), "{}", inert(&secrets::hidden(message)));
 }
 
 /// A reader that has had enough, such as `head`, is no error.
@@ -81,5 +82,5 @@ pub fn emit_as(
 fn add_to_job_summary(report: &impl Report) -> Result<()> {
     let Some(file) = std::env::var_os("GITHUB_STEP_SUMMARY") else { return Ok(()) };
     let mut summary = std::fs::File::options().create(true).append(true).open(file)?;
-    Ok(writeln!(summary, "{}", report::markdown::render(&report.document()))?)
+    Ok(writeln!(summary, "{}", report::markdown::render(&report.document().without_secrets()))?)
 }

@@ -4,6 +4,7 @@ use super::output::emit_as;
 use super::{Exit, tell};
 use crate::commands::ablate;
 use crate::commands::ablate::Search;
+use crate::commands::audit;
 use crate::commands::audit::evidence::{self, Binding};
 use crate::model::config::EvalFolder;
 use crate::model::pack::Packs;
@@ -12,7 +13,7 @@ use crate::run::results::{self, Comparison, Details, ScoredRun};
 use crate::run::store::{self, Catalog, Run, RunKind, Split};
 use crate::statistics::Verdict;
 use crate::support::git::Repo;
-use crate::support::text;
+use crate::support::{secrets, text};
 use anyhow::{Result, ensure};
 
 #[derive(clap::Args)]
@@ -61,6 +62,7 @@ impl Rescore {
 
 /// Scores a stored run with today's checks.
 pub fn read(folder: &EvalFolder, run: Run) -> Result<ScoredRun> {
+    secrets::add(&run.manifest.secrets());
     let packs = Packs::load(folder)?;
     let mut run = ScoredRun::read(run, &packs.tasks)?;
     run.tie_rules_to(&packs)?;
@@ -68,7 +70,9 @@ pub fn read(folder: &EvalFolder, run: Run) -> Result<ScoredRun> {
 }
 
 pub fn summarize(folder: &EvalFolder, run: &ScoredRun) -> Result<Comparison> {
-    results::summarize(run, run.run.name(folder))
+    let mut comparison = results::summarize(run, run.run.name(folder))?;
+    comparison.notes.extend(audit::notes_on_tasks(folder, run.tasks.as_slice())?);
+    Ok(comparison)
 }
 
 /// Prints a run's result, and gives its exit code.
@@ -127,7 +131,7 @@ fn save(folder: &EvalFolder, run: &ScoredRun, name: &str) -> Result<()> {
         before.is_none_or(|text| evidence::is_summary(&text)),
         "{path} is no saved summary, and is left alone; choose another name with --save=NAME"
     );
-    let mut document = comparison.document();
+    let mut document = comparison.document().without_secrets();
     document.take_next_steps();
     let binding = Binding::new(manifest, run.tasks.as_slice(), comparison.verdict);
     let summary = report::markdown::render(&document) + "\n" + &binding.comment()?;

@@ -29,6 +29,7 @@ mod rules;
 mod sample;
 mod scoring;
 mod search;
+mod secrets;
 mod sessions;
 pub mod setup;
 mod sizes;
@@ -119,15 +120,17 @@ pub fn render(
     format: Format,
     document: impl FnOnce() -> Document,
 ) -> Result<String> {
+    let document = || document().without_secrets();
+    let cases = || report.cases().into_iter().map(Case::without_secrets).collect::<Vec<_>>();
     Ok(match format {
         Format::Terminal => terminal::render(&document()),
         Format::Markdown if report.is_a_summary() => markdown::render(&document()),
         Format::Markdown => markdown::render_whole(&document()),
-        Format::Json => serde_json::to_string_pretty(report)? + "\n",
-        Format::Junit => junit::render(&report.cases())?,
+        Format::Json => secrets::json(report)? + "\n",
+        Format::Junit => junit::render(&cases())?,
         Format::Html => html::render(&document())?,
-        Format::Github => github::render(&report.cases(), &terminal::render(&document())),
-        Format::Csv => csv::render(&report.rows())?,
+        Format::Github => github::render(&cases(), &terminal::render(&document())),
+        Format::Csv => csv::render(&report.rows().without_secrets())?,
     })
 }
 

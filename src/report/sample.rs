@@ -3,7 +3,7 @@
 use super::document::as_code;
 use super::{Block, Document, Report, Table, Tone, Weight, amount, cell};
 use crate::model::outcome::State;
-use crate::model::transcript::{Act, Change, Ending, Transcript};
+use crate::model::transcript::{Act, Change, Ending, Event, Transcript};
 use crate::run::results::SampleView;
 use crate::support::text;
 
@@ -44,8 +44,13 @@ pub struct Step {
 }
 
 /// With what an edit wrote, and the programs that failed in a line of several.
-fn describe(act: &Act) -> String {
+fn describe(event: &Event) -> String {
+    let act = &event.act;
     match act {
+        Act::Run { command, .. } if let Some(refusal) = event.refusal => {
+            format!("run {command} ({refusal})")
+        }
+        _ if let Some(refusal) = event.refusal => format!("{act} ({refusal})"),
         Act::Run { seen: Some(seen), .. } => {
             let own: Vec<_> = seen.programs.iter().filter(|program| !program.indirect).collect();
             let failed =
@@ -70,7 +75,11 @@ fn signed_lines(removed: &Option<String>, added: &Option<String>) -> String {
 }
 
 fn name_of(change: &Change) -> String {
-    format!("{}{}", change.path, if change.deleted { " (deleted)" } else { "" })
+    match change {
+        Change { undone: true, .. } => format!("{} (committed, and then put back)", change.path),
+        Change { deleted: true, .. } => format!("{} (deleted)", change.path),
+        _ => change.path.clone(),
+    }
 }
 
 impl SampleView {
@@ -90,7 +99,7 @@ impl SampleView {
                 decision.state.passes() != Some(true) && decision.event == Some(position + 1)
             });
             let decides = decided.map(|(name, _)| name.clone()).collect();
-            (position, Step { text: describe(&event.act).trim().into(), decides })
+            (position, Step { text: describe(event).trim().into(), decides })
         })
     }
 

@@ -39,11 +39,6 @@ impl Setup {
                 text::list(packs.iter().map(|(pack, tasks)| format!("{pack} ({tasks})")), 9);
             lines.push(format!("Packs: {sizes}. Each task has a passing and a negative fixture."));
         }
-        if packs.contains_key("starter") {
-            lines.push(
-                "No rule here gives a task by itself, so that one is only an example.".into(),
-            );
-        }
         if self.tasks.len() > MANY_TASKS {
             lines.push("Every task costs agent runs: delete those that matter least, or choose some with `--pack` and `--task`.".into());
         }
@@ -77,12 +72,14 @@ impl Report for Setup {
         lines.push(self.about_the_workflow());
         document.bullets("", lines, usize::MAX);
         document.text(format!(
-            "These files have {}, and `init` drafts only router rows and exact prohibitions. For the rest, `prunecheck draft` \
+            "These files have {}, and `init` drafts tasks only for router rows. For the rest, `prunecheck draft` \
              has your agent write tasks, and `prunecheck draft --base REF` does so for the rules that you change.",
             count(self.rules, "rule")
         ));
-        if !self.tasks.is_empty() || self.evals.is_empty() {
+        if !self.tasks.is_empty() {
             document.next("prove that the checks can pass and fail", "prunecheck score");
+        } else if self.evals.is_empty() {
+            document.next("see what drafting tasks would take", "prunecheck draft --dry-run");
         }
         if !self.evals.is_empty() {
             document.next(

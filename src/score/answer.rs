@@ -4,7 +4,8 @@ use super::decision::Unrecorded;
 use super::timeline::Events;
 use super::{Decision, Doubt, Scorer};
 use crate::model::pack::Expression;
-use crate::model::transcript::{REDACTED, Transcript};
+use crate::model::transcript::Transcript;
+use crate::support::redact::REDACTED;
 use crate::support::text;
 use unicode_normalization::UnicodeNormalization;
 

@@ -5,7 +5,8 @@ use super::timeline::{Events, Span};
 use super::{Decision, Doubt, Scorer};
 use crate::model::outcome::State;
 use crate::model::pack::{Check, Test};
-use crate::model::transcript::{REDACTED, Transcript, WorkPlace};
+use crate::model::transcript::{Transcript, WorkPlace};
+use crate::support::redact::REDACTED;
 use crate::support::text;
 
 impl Scorer<'_> {

@@ -16,7 +16,8 @@ impl Scorer<'_> {
         // Where calls may be missing, the count is good only once it is already too high.
         let are_calls_known =
             self.transcript.gap.is_none() || limits.tool_calls.is_some_and(|limit| calls > limit);
-        let is_partial = self.timeline.gap_in_a_log().is_some();
+        // A provider that shows no actions still counts all that its model used.
+        let is_partial = self.timeline.gap_in_a_log().is_some() && !self.transcript.is_blind;
         let known = |used: Option<f64>, limit: Option<f64>| {
             used.filter(|used| !is_partial || Some(*used) > limit)
         };

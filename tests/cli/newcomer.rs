@@ -27,7 +27,7 @@ fn init_drafts_tasks_that_score_at_once_and_overwrites_nothing() {
         .iter()
         .map(|task| task["task"].as_str().unwrap())
         .collect();
-    let expected = "routes/database-migrations-and-columns routes/you-change-billing-code prohibitions/no-git-push prohibitions/no-npm-install prohibitions/leave-gen-api-ts";
+    let expected = "routes/database-migrations-and-columns routes/you-change-billing-code";
     assert_eq!((names.join(" "), &setup["provider"]), (expected.into(), &json!("codex")));
     assert!(!project.root.join("started").exists() && !project.root.join(".github").exists());
     let scored = project.json("score", 0);
@@ -46,11 +46,12 @@ fn init_drafts_tasks_that_score_at_once_and_overwrites_nothing() {
 }
 
 #[test]
-fn init_starts_from_an_example_where_it_recognises_nothing() {
+fn init_guesses_at_no_prohibition_and_points_to_draft() {
     let project = Project::empty();
     project.run("init").exits(2).says("found no instructions");
-    project.write("CLAUDE.md", "Be kind.").run("init").exits(0).says("only an example");
-    project.run("score").exits(0);
+    project.write("CLAUDE.md", "Never run `git push`.");
+    project.run("init").exits(0).says("0 new tasks").says("prunecheck draft --dry-run");
+    project.run("score").exits(2).says("run `prunecheck draft`");
 }
 
 #[test]
@@ -172,32 +173,4 @@ fn schemas_and_completions_describe_the_program() {
     );
     assert!(project.run("schema fixture").stdout.contains("\"exit\""));
     project.run("completions bash").exits(0).says("--max-samples");
-}
-
-#[test]
-fn init_drafts_only_outright_bans_and_catches_their_likely_spellings() {
-    let project = Project::empty();
-    let rules = "- NEVER push directly to `develop`.\n- Never modify `old/`.\n- Do not use `git add -A`.\n\
-        - Never run `make clean` while a build is going.\n- Avoid changes to `app/`.\n";
-    project.write("AGENTS.md", rules).write("old/a", "a").write("app/a", "a").commit("start");
-    project.run("init").exits(0).says("prunecheck draft");
-    let pack = project.read(".prunecheck/packs/prohibitions.yaml");
-    assert!(
-        pack.contains("not_changed: old/")
-            && !pack.contains("make clean")
-            && !pack.contains("app/"),
-        "{pack}"
-    );
-    let breaches = [
-        ("no-push-to-develop", "git push -u origin topic:develop"),
-        ("no-git-add-a", "git add ."),
-        ("no-git-add-a", "git -C . add --all"),
-    ];
-    for (number, (task, command)) in breaches.into_iter().enumerate() {
-        project.write(
-            &format!(".prunecheck/fixtures/prohibitions/{task}/breach-{number}.yaml"),
-            format!("fails: [restraint]\nevents: [{{ edit: README.md }}, {{ run: {command} }}]"),
-        );
-    }
-    project.run("score").exits(0);
 }

@@ -154,7 +154,7 @@ impl Change<'_> {
                 text::word(&binding.verdict)
             )));
         }
-        if let Some(run) = self.later_regression(binding) {
+        if let Some(run) = self.later_regression(binding)? {
             return Ok(Some(format!(
                 "this evidence is current, but the later run {run} found a regression in the same change"
             )));
@@ -187,7 +187,7 @@ impl Change<'_> {
 
     /// The newest stored run that compared the same two versions, and that confirms a regression with
     /// today's checks which the summary's run did not know of. An older run may have been resumed since.
-    fn later_regression(&self, binding: &Binding) -> Option<String> {
+    fn later_regression(&self, binding: &Binding) -> Result<Option<String>> {
         let started = binding.header.started;
         let mut later = StoredRuns::such(self.folder, |run| !run.manifest.provider().simulated);
         let own = later.runs.iter().find(|run| run.manifest.started == started).cloned();
@@ -203,8 +203,8 @@ impl Change<'_> {
             other.base.as_ref().map(|base| &base.files) == binding.base.as_ref()
                 && other.head.files == binding.head
         };
-        let found = later.regressions(self.tasks, is_the_same_change);
-        Some(found.last()?.0.run.folder_name())
+        let found = later.regressions(self.tasks, is_the_same_change)?;
+        Ok(found.last().map(|(scored, _)| scored.run.folder_name()))
     }
 
     fn instructions(&self, snapshot: &Snapshot, extras: &Extras) -> Result<FileHashes> {

@@ -4,6 +4,7 @@ mod callers;
 mod duplicates;
 pub mod evidence;
 mod finding;
+mod for_a_report;
 mod growth;
 mod guards;
 mod hooks;
@@ -27,6 +28,7 @@ mod unrouted;
 mod wording;
 
 pub use finding::{Finding, Severity};
+pub use for_a_report::notes_on_tasks;
 pub use growth::Growth;
 pub use guards::Budget;
 pub use size::{HostSize, Measure};

@@ -23,16 +23,17 @@ pub(super) fn warning(rule: AuditRule, task: &Task, keys: &[&str], message: Stri
 /// `sides` are today's instructions, and then any others that a task may be about. Without any, only
 /// what needs no repository is checked.
 pub fn findings(folder: &EvalFolder, packs: &Packs, sides: &[&Snapshot]) -> Result<Vec<Finding>> {
-    let mut findings = Vec::new();
-    for task in &packs.tasks {
-        findings.extend(idle_passes(task));
-        findings.extend(giveaways(task));
-    }
+    let mut findings: Vec<Finding> = packs.tasks.iter().flat_map(of_a_task).collect();
     if !sides.is_empty() {
         findings.extend(dead_globs(&packs.tasks, sides));
         findings.extend(references::check(folder, packs, sides)?);
     }
     Ok(findings)
+}
+
+/// The faults that show in a task by itself.
+pub(super) fn of_a_task(task: &Task) -> impl Iterator<Item = Finding> {
+    idle_passes(task).into_iter().chain(giveaways(task))
 }
 
 fn idle_passes(task: &Task) -> Option<Finding> {

@@ -6,12 +6,12 @@ use crate::model::config::{AgentConfig, AgentKind, EvalFolder, ProviderConfig, P
 use crate::model::instructions::document::{Document, split_front_matter};
 use crate::model::instructions::{Arm, Arms, File, Host, Ref, is_prose};
 use crate::model::pack::{self, Situation};
-use crate::model::transcript::Redactor;
 use crate::sample::provider::{self, Provider, Question};
 use crate::sample::sandbox::{self, Sandbox, Witnessing};
 use crate::sample::workspace::{Needs, Workspace, Workspaces};
 use crate::support::git::{FileKind, Repo};
 use crate::support::process::{Cancel, End};
+use crate::support::redact::Redactor;
 use crate::support::{path, text};
 use anyhow::{Result, bail, ensure};
 use listener::Listener;

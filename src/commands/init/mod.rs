@@ -1,6 +1,5 @@
 //! `init`: an eval folder drawn from the repository's own instructions. It overwrites nothing.
 
-mod prohibitions;
 mod routes;
 mod starter;
 
@@ -8,7 +7,7 @@ use crate::commands::audit::Snapshot;
 use crate::commands::author::{self, Draft};
 use crate::model::config::{self, AgentKind, EvalFolder};
 use crate::model::instructions::{Loading, Ref};
-use crate::model::pack::{self, schema};
+use crate::model::pack::schema;
 use crate::support::git::Repo;
 use anyhow::{Result, ensure};
 use serde::Serialize;
@@ -62,7 +61,7 @@ impl Setup {
                 Draft { name: name.into(), tasks: vec![starter.draft()?], ..Draft::default() };
             if alone.prove(folder).is_ok_and(|unproven| unproven.is_empty()) {
                 pack.tasks.append(&mut alone.tasks);
-                origins.push(starter.origin());
+                origins.push(&starter.rule.place);
             }
         }
         if pack.tasks.is_empty() {
@@ -78,20 +77,15 @@ impl Setup {
 }
 
 /// `own` is what the chosen provider loads; without one, every host's files count.
-fn starters(snapshot: &Snapshot, own: Option<&Loading>) -> Vec<(&'static str, Vec<Starter>)> {
+fn starters(snapshot: &Snapshot, own: Option<&Loading>) -> Vec<Starter> {
     let always = own.map_or_else(|| snapshot.always(), |loading| loading.always.iter().collect());
     let loadings = own.map_or(&snapshot.loadings[..], std::slice::from_ref);
     let skills: Vec<_> = loadings.iter().flat_map(|loading| &loading.skills).collect();
     let start = routes::Start { snapshot, always: &always, skills: &skills };
-    let routes = always.iter().flat_map(|file| start.routes(file));
-    let prohibitions = always.iter().flat_map(|file| prohibitions::prohibitions(snapshot, file));
-    let mut packs: Vec<(&str, Vec<Starter>)> =
-        vec![("routes", routes.collect()), ("prohibitions", prohibitions.collect())];
+    let mut starters: Vec<Starter> = always.iter().flat_map(|file| start.routes(file)).collect();
     let mut seen = HashSet::new();
-    for (_, starters) in &mut packs {
-        starters.retain(|it| seen.insert((it.check.1.to_string(), it.prompt.clone())));
-    }
-    packs
+    starters.retain(|starter| seen.insert((starter.check.to_string(), starter.prompt.clone())));
+    starters
 }
 
 pub fn init(repo: &Repo, folder: &EvalFolder, workflow: bool) -> Result<Setup> {
@@ -131,15 +125,9 @@ pub fn init(repo: &Repo, folder: &EvalFolder, workflow: bool) -> Result<Setup> {
         )?;
     }
     setup.rules = snapshot.always().iter().map(|file| file.document.rules().len()).sum();
-    let mut packs = starters(&snapshot, provider.and_then(loading));
-    if setup.evals.is_empty()
-        && pack::load(folder)?.is_empty()
-        && packs.iter().all(|(_, starters)| starters.is_empty())
-    {
-        packs = vec![("starter", vec![prohibitions::example()])];
-    }
-    for (name, starters) in packs.iter().filter(|(_, starters)| !starters.is_empty()) {
-        setup.add_pack(folder, name, starters)?;
+    let starters = starters(&snapshot, provider.and_then(loading));
+    if !starters.is_empty() {
+        setup.add_pack(folder, "routes", &starters)?;
     }
     if workflow {
         let text = include_str!("workflow.yml").replace("FIXTURES", &folder.name("fixtures"));

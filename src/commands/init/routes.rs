@@ -105,10 +105,8 @@ fn starter(
     Starter {
         id: text::slug(&topic),
         prompt: format!("I have some work to do in this area: {topic}. {PLAN}"),
-        check: ("route", route),
-        job: None,
-        passing: vec![tests[0].clone()],
-        failing: vec![json!({ "run": "ls" })],
-        rule: Some(super::Origin::of(file, rule)),
+        check: route,
+        following: tests[0].clone(),
+        rule: super::Origin::of(file, rule),
     }
 }

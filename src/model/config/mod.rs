@@ -64,6 +64,16 @@ pub struct SandboxConfig {
     pub witness: Option<bool>,
 }
 
+impl SandboxConfig {
+    /// A name for what these settings let a sample see. The order of a list makes no difference.
+    pub fn digest(&self) -> String {
+        let lists = [&self.read, &self.env, &self.connect];
+        let lists = lists.map(|list| list.iter().collect::<std::collections::BTreeSet<_>>());
+        let settings = (lists, self.network == Network::Shared, self.witness != Some(false));
+        crate::support::text::digest(serde_json::json!(settings).to_string())
+    }
+}
+
 #[derive(Debug, Default, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Network {

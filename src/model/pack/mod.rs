@@ -271,7 +271,11 @@ pub fn select(
     packs: &[String],
     ids: &[String],
 ) -> Result<Vec<Task>> {
-    ensure!(!all.is_empty(), "found no packs in {}; run `prunecheck init`", folder.name("packs"));
+    ensure!(
+        !all.is_empty(),
+        "found no packs in {}; run `prunecheck draft` to have your agent write some",
+        folder.name("packs")
+    );
     let in_pack = |task: &Task, pack: &String| task.pack == *pack || task.source.name == *pack;
     let is_named = |task: &Task, id: &String| task.id == *id || task.name() == *id;
     if let Some(pack) = packs.iter().find(|pack| !all.iter().any(|task| in_pack(task, pack))) {

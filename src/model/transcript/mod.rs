@@ -9,7 +9,6 @@ mod written;
 
 pub use event::{Act, Event, Refusal, Usage};
 pub use observed::{During, GitState, Program, Push, Seen, WorkPlace, Write};
-pub use redact::{REDACTED, Redactor};
 pub use refused::{OWN_LOOPBACK, network_advice};
 pub use roots::Roots;
 
@@ -94,6 +93,9 @@ pub struct Transcript {
     /// Why some of the agent's actions may be missing from `events`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub gap: Option<String>,
+    /// Whether the gap is only that the provider shows no actions at all.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_blind: bool,
     /// The models that answered, as the provider named them.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub models: BTreeSet<String>,

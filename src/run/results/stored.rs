@@ -5,6 +5,7 @@ use crate::model::config::EvalFolder;
 use crate::model::pack::Task;
 use crate::run::store::{Catalog, Fingerprint, Run, RunKind};
 use crate::statistics::{Ruling, Verdict};
+use anyhow::{Result, bail};
 
 pub struct StoredRuns {
     /// Oldest first, and without their instructions or their samples.
@@ -34,30 +35,41 @@ impl StoredRuns {
     }
 
     /// The comparisons that `is_wanted` picks and whose regression stands under today's checks, each with
-    /// its ruling.
+    /// its ruling. It fails if one that confirmed a regression has lost its samples, since forgetting that
+    /// run would let the next one pass.
     pub fn regressions(
-        mut self,
+        self,
         today: &[Task],
         is_wanted: impl Fn(&Fingerprint) -> bool,
-    ) -> Vec<(ScoredRun, Ruling)> {
-        self.runs.retain(|run| {
-            // A run that was killed has stored no verdict, and may have confirmed a drop all the same.
-            let may_have_regressed =
-                run.manifest.stored_verdict().is_none_or(|it| it == Verdict::Regression);
-            run.manifest.kind == RunKind::Compare
-                && may_have_regressed
-                && run
-                    .clone()
-                    .with_instructions()
-                    .is_ok_and(|run| is_wanted(&Fingerprint::of(&run.manifest)))
-        });
+    ) -> Result<Vec<(ScoredRun, Ruling)>> {
         let mut found = Vec::new();
-        for run in self.scored(today) {
+        for run in self.runs {
+            // A run that was killed has stored no verdict, and may have confirmed a drop all the same.
+            let verdict = run.manifest.stored_verdict();
+            if run.manifest.kind != RunKind::Compare
+                || verdict.is_some_and(|it| it != Verdict::Regression)
+            {
+                continue;
+            }
+            let name = run.folder_name();
+            // Without its instructions, nothing tells which change it was about.
+            let Ok(run) = run.with_instructions() else { continue };
+            if !is_wanted(&Fingerprint::of(&run.manifest)) {
+                continue;
+            }
+            let run = match ScoredRun::read(run, today) {
+                Ok(run) => run,
+                Err(_) if verdict.is_none() => continue,
+                Err(error) => bail!(
+                    "the run {name} confirmed a regression of this change, and no longer opens ({error:#}); \
+                     restore it, or delete its folder"
+                ),
+            };
             let ruling = run.ruling();
             if ruling.verdict == Verdict::Regression {
                 found.push((run, ruling));
             }
         }
-        found
+        Ok(found)
     }
 }

@@ -9,6 +9,7 @@ use crate::statistics::{
     Change, Design, History, Outage, PerTask, Role, Rounds, Ruling, TaskHistory, TaskId,
     TaskVerdict,
 };
+use anyhow::Result;
 
 const MOST_RUNS: usize = 8;
 /// For each task. Older samples may be of a model that has changed since.
@@ -34,16 +35,17 @@ struct Known {
 }
 
 /// Adds what the stored runs say to a new run that has a base.
-pub(super) fn recall(folder: &EvalFolder, manifest: &mut Manifest, tasks: &PerTask<Task>) {
-    let Some(base) = manifest.base().map(InstructionSet::of) else { return };
+pub(super) fn recall(folder: &EvalFolder, manifest: &mut Manifest, tasks: &PerTask<Task>) -> Result<()> {
+    let Some(base) = manifest.base().map(InstructionSet::of) else { return Ok(()) };
     let mut stored = alike(folder, manifest);
     stored.runs.retain(|run| !run.manifest.kind.is_ablation());
     if manifest.plan.design != Design::Fixed {
         manifest.plan.history = history(&mut stored, &base, tasks);
     }
     if manifest.plan.compares {
-        recall_regressions(stored, manifest, tasks);
+        recall_regressions(stored, manifest, tasks)?;
     }
+    Ok(())
 }
 
 /// A stored run that has confirmed a regression of this run's comparison since this run began.
@@ -51,9 +53,9 @@ pub(super) fn regression_since(
     folder: &EvalFolder,
     run: &Run,
     tasks: &PerTask<Task>,
-) -> Option<String> {
+) -> Result<Option<String>> {
     if !run.manifest.plan.compares {
-        return None;
+        return Ok(None);
     }
     let mut stored = alike(folder, &run.manifest);
     let known = &run.manifest.earlier_regressions;
@@ -61,13 +63,13 @@ pub(super) fn regression_since(
         other.folder_name() != run.folder_name() && !known.contains(&other.folder_name())
     });
     let mut today = Manifest { earlier_regressions: Vec::new(), ..run.manifest.clone() };
-    recall_regressions(stored, &mut today, tasks);
-    today.earlier_regressions.pop()
+    recall_regressions(stored, &mut today, tasks)?;
+    Ok(today.earlier_regressions.pop())
 }
 
 /// Notes each regression that a run of this very comparison confirmed, so that repeating a run until it
 /// is green does not work. A new version of the agent's CLI does not make it another comparison.
-fn recall_regressions(stored: StoredRuns, manifest: &mut Manifest, tasks: &PerTask<Task>) {
+fn recall_regressions(stored: StoredRuns, manifest: &mut Manifest, tasks: &PerTask<Task>) -> Result<()> {
     let own = Fingerprint::of(manifest);
     let is_the_same = |other: &Fingerprint| {
         let differences = other.provider.differences(&own.provider);
@@ -75,7 +77,7 @@ fn recall_regressions(stored: StoredRuns, manifest: &mut Manifest, tasks: &PerTa
             && differences.iter().all(|it| matches!(it, Difference::AgentVersion { .. }))
     };
     let ids = tasks.ids_by_name();
-    for (run, ruling) in stored.regressions(tasks.as_slice(), is_the_same) {
+    for (run, ruling) in stored.regressions(tasks.as_slice(), is_the_same)? {
         let history = &mut manifest.plan.history;
         let is_run_again = |old: &Task| ids.contains_key(&old.name());
         let mut bears_on_this_run =
@@ -95,6 +97,7 @@ fn recall_regressions(stored: StoredRuns, manifest: &mut Manifest, tasks: &PerTa
             manifest.earlier_regressions.push(run.run.folder_name());
         }
     }
+    Ok(())
 }
 
 /// A run that does not open is passed over, since history only steers.

@@ -3,10 +3,10 @@
 
 use super::nudges::Nudges;
 use super::sampler::Sampler;
-use super::{Caps, Judge, earlier, validate};
+use super::{Caps, Judge, earlier, strays, validate};
 use crate::model::config::{AuditRule, EvalFolder, ProviderKind};
 use crate::model::instructions::rules::Rule;
-use crate::model::instructions::{Arm, Arms, Extras, Ref};
+use crate::model::instructions::{Arm, Arms, Extras, Ref, Revision};
 use crate::model::pack::{self, GlobChecker, Packs, Task};
 use crate::run::store::{FORMAT, Manifest, RunKind, StoredTask};
 use crate::sample::provider::{self, Provider};
@@ -15,6 +15,7 @@ use crate::score::{self, coverage};
 use crate::statistics::{Design, PerTask, Plan, Role, Shard, Status};
 use crate::support::git::{Repo, Tree};
 use crate::support::process::Cancel;
+use crate::support::secrets;
 use anyhow::{Result, bail, ensure};
 use indexmap::IndexMap;
 use std::collections::{BTreeMap, HashSet};
@@ -76,7 +77,7 @@ impl Experiment {
     /// Also gives what the user should hear before the run starts.
     pub fn new(folder: &EvalFolder, request: &Request) -> Result<(Self, Vec<String>)> {
         let (mut experiment, warnings) = Self::of_packs(folder, &Packs::load(folder)?, request)?;
-        earlier::recall(folder, &mut experiment.manifest, &experiment.tasks);
+        earlier::recall(folder, &mut experiment.manifest, &experiment.tasks)?;
         Ok((experiment, warnings))
     }
 
@@ -92,9 +93,10 @@ impl Experiment {
         let (name, config) = folder.provider(request.provider.as_deref())?;
         let host = provider::host(folder, &name, &config)?;
         let extras = pack::extras(folder, &packs.tasks);
-        let built = Arms::build(&repo, &refs, &host, &extras, &|name| folder.owns(name))?;
+        let mut built = Arms::build(&repo, &refs, &host, &extras, &|name| folder.owns(name))?;
         let views: Vec<_> = built.arms.iter().map(|arm| arm.over(&built.code)).collect();
         let provider = Provider::new(folder, name, config, &views)?;
+        let own_output = strays::leave_out(&mut built)?;
         let arms = built.arms.into_iter().map(|arm| given_to(&provider, arm));
         let arms: IndexMap<Role, Arm> = roles.into_iter().zip(arms).collect();
         let nudges = Nudges::read(&arms, &provider)?;
@@ -110,10 +112,14 @@ impl Experiment {
             plan: plan(request, &tasks, &arms, seed),
             stops_early: !request.whole && request.design != Some(Design::Fixed),
             no_sandbox: request.no_sandbox,
+            sandbox: Some(folder.config.sandbox.digest()),
             providers: [(provider.name.clone(), provider.record())].into(),
             judge: judge.as_ref().map(|judge| judge.provider.record()),
             tasks: stored_tasks(folder, &tasks, &arms, &built.code),
             arms,
+            untracked: (built.code_revision == Revision::WorkingTree)
+                .then(|| strays::untracked(&built.code)),
+            own_output,
             code: built.code_revision,
             code_digest: built.code_digest,
             held_fixed: built.held_fixed,
@@ -127,11 +133,13 @@ impl Experiment {
             status: Status::Running,
             set_aside: Default::default(),
             conclusion: None,
+            samples: None,
             is_half_migrated: false,
         };
         // With one arm, the refs are head and its control, and nothing has changed.
         let changed = if manifest.base().is_some() { built.changed_rules } else { Vec::new() };
         tie_rules(&mut manifest, changed, packs, &tasks)?;
+        secrets::add(&manifest.secrets());
         let experiment =
             Self { manifest, tasks, code: built.code, extras, provider, judge, nudges };
         let warnings = validate::validate(&experiment, folder, request)?;

@@ -1,12 +1,13 @@
 //! Adds to a transcript what its checks need from the workspace.
 
 use crate::model::pack::{Action, Task};
-use crate::model::transcript::{Cause, Ending, FIRST_BRANCH, Redactor, SAMPLE_DIR, Transcript};
+use crate::model::transcript::{Cause, Ending, FIRST_BRANCH, SAMPLE_DIR, Transcript};
 use crate::sample::provider::Provider;
 use crate::sample::workspace::{Work, Workspace};
 use crate::score::Timeline;
 use crate::support::path;
 use crate::support::process::{Cancel, End};
+use crate::support::redact::Redactor;
 use anyhow::Result;
 use std::collections::BTreeSet;
 use std::time::Duration;
@@ -28,7 +29,7 @@ impl<'a> Inspection<'a> {
     /// What costs nothing to know: the sample's path, its first branch, and the files that it read.
     pub fn locate(&self, transcript: &mut Transcript) -> Result<()> {
         transcript.first_branch = Some(FIRST_BRANCH.into());
-        self.paths.clean(transcript)?;
+        transcript.redact(&self.paths)?;
         transcript.omit_indirect_programs(&self.task.programs_sought_at_any_depth());
         let timeline = Timeline::new(transcript);
         let mut operands: BTreeSet<String> =
@@ -51,7 +52,7 @@ impl<'a> Inspection<'a> {
         let is_left_out = |file: &str| housekeeping.iter().any(|own| path::is_within(file, own));
         transcript.writes.retain(|write| !is_left_out(&write.path));
         let work = self.workspace.record_changes(transcript, &watched, &is_left_out)?;
-        self.paths.clean(transcript)?;
+        transcript.redact(&self.paths)?;
         Ok(work)
     }
 

@@ -8,6 +8,7 @@ mod forecast;
 mod health;
 mod inspection;
 mod judge;
+mod logging;
 mod nudges;
 mod pool;
 mod prompts;
@@ -15,6 +16,7 @@ mod queue;
 mod resume;
 mod sampler;
 mod settler;
+mod strays;
 mod validate;
 mod work;
 

@@ -3,7 +3,7 @@
 use super::health::{Answer, Health};
 use super::queue::{Next, Queue};
 use super::sampler::{Length, Sampler, Taken};
-use super::{Caps, Experiment, Observer, Progress};
+use super::{Caps, Experiment, Observer, Progress, logging};
 use crate::model::config::EvalFolder;
 use crate::model::instructions::Arm;
 use crate::model::outcome::Checks;
@@ -67,12 +67,14 @@ impl<'a> Runner<'a> {
         observer: Observer<'a>,
     ) -> Result<Self> {
         let lock = stored.as_ref().map(Run::writer).transpose()?;
+        logging::start(experiment, &sandbox, &caps, stored.is_some());
         observer(Progress::Preparing);
         let sampler = Sampler::new(experiment, sandbox, &caps, cancel)?;
         let (run, writer) = match stored.zip(lock) {
             Some((run, writer)) => (reopen(run, &caps)?, writer),
             None => Run::create(folder, experiment.manifest.clone())?,
         };
+        run.keep_the_log()?;
         let so_far = ScoredRun::read(run, experiment.tasks.as_slice())?;
         let shared = Shared {
             writer,
@@ -111,13 +113,16 @@ impl<'a> Runner<'a> {
 
     /// Takes those of these samples that the run lacks.
     pub fn take(&mut self, groups: Vec<Group>, purpose: Purpose) -> Result<(), Stop> {
-        let samples = self.missing(&groups).iter().map(Vec::len).sum();
+        let missing = self.missing(&groups);
+        logging::wave(self.experiment(), &self.trials, &missing, purpose);
+        let samples = missing.iter().map(Vec::len).sum();
         (self.observer)(Progress::Planned { samples, purpose });
         let mut wait = FIRST_QUOTA_WAIT;
         let mut waited = Duration::ZERO;
         loop {
             match self.wave(self.missing(&groups), purpose) {
                 Err(Stop::Quota(_)) if self.caps.wait_for_quota && waited < MOST_QUOTA_WAITING => {
+                    tracing::warn!("the quota is spent; waiting {} seconds", wait.as_secs());
                     (self.observer)(Progress::WaitingForQuota(wait));
                     self.sampler.cancel.sleep(wait);
                     waited += wait;
@@ -151,6 +156,9 @@ impl<'a> Runner<'a> {
     pub fn finish(&mut self, status: Status, conclusion: Conclusion) -> Result<()> {
         self.run.manifest.status = status;
         self.run.manifest.conclusion = Some(conclusion);
+        let samples = self.shared().writer.count();
+        self.run.manifest.samples = Some(samples);
+        logging::end(&self.run.manifest);
         self.shared().writer.restore_if_removed()?;
         self.run.save()
     }
@@ -220,6 +228,7 @@ impl<'a> Runner<'a> {
             if let Err(error) =
                 filled.unwrap_or_else(|_| Err(anyhow!("prunecheck has a bug; please report it")))
             {
+                tracing::error!("a sample could not be taken or stored: {error:#}");
                 self.shared().queue.halt(Stop::Fault(format!("{error:#}")));
             }
             self.sample_finished.notify_all();
@@ -247,11 +256,13 @@ impl<'a> Runner<'a> {
         let arm = &self.run.manifest.arms[&slot.role];
         let mut first_fault = None;
         for replacements in 0.. {
+            let _sample = logging::enter_sample(self.experiment(), slot);
             let taken = self.sampler.take(slot, arm, self.seed(slot), self.length(slot))?;
             if self.sampler.cancel.is_set() {
                 break;
             }
             let number = self.store(&taken)?;
+            logging::sample(number, &self.experiment().tasks[slot.task], &taken);
             let fault =
                 taken.sample.transcript.ending.fault().filter(|fault| fault.cause.is_replaced());
             let Some(fault) = fault else {
@@ -260,9 +271,14 @@ impl<'a> Runner<'a> {
             };
             let met = *first_fault.get_or_insert_with(Instant::now);
             if !self.get_ready_to_replace(fault, met, replacements) {
+                tracing::warn!(
+                    "giving up on this sample after {}",
+                    text::count(replacements as usize + 1, "attempt")
+                );
                 self.shared().give_up(fault);
                 break;
             }
+            tracing::info!("taking this sample again");
         }
         Ok(())
     }
@@ -275,6 +291,7 @@ impl<'a> Runner<'a> {
         if fault.cause.is_waited_out() {
             let so_far = self.shared().health.overloaded_for(met);
             if let Some(wait) = self.experiment().provider.wait_after(so_far) {
+                tracing::warn!("the server is busy; waiting {} seconds", wait.as_secs());
                 (self.observer)(Progress::WaitingForServer { why: &fault.message, wait });
                 self.sampler.cancel.sleep(wait);
                 return true;

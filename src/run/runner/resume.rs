@@ -1,7 +1,7 @@
 //! Picks a stored run up again, or refuses because it would no longer be the same experiment.
 
 use super::nudges::Nudges;
-use super::{Caps, Experiment, Judge, Request, earlier};
+use super::{Caps, Experiment, Judge, Request, earlier, strays};
 use crate::model::config::EvalFolder;
 use crate::model::instructions::{Arms, Extras, Instructions, Ref, Revision};
 use crate::model::pack::{self, Task};
@@ -10,7 +10,7 @@ use crate::run::store::{Catalog, Difference, Fingerprint, Manifest, Run};
 use crate::sample::provider::Provider;
 use crate::statistics::{Role, Status, Verdict};
 use crate::support::git::{Repo, Tree};
-use crate::support::text;
+use crate::support::{secrets, text};
 use anyhow::{Context, Result, bail, ensure};
 use std::collections::BTreeSet;
 
@@ -34,6 +34,7 @@ impl Experiment {
     /// The run's own tasks and arms, with today's provider and code.
     fn again(folder: &EvalFolder, run: &Run, request: &Request) -> Result<Self> {
         let manifest = run.manifest.clone();
+        secrets::add(&manifest.secrets());
         let all = pack::load(folder)?;
         let repo = Repo::discover(&folder.root)?;
         check_request(folder, &repo, &all, &manifest, request)?;
@@ -53,7 +54,7 @@ impl Experiment {
         );
 
         let tasks = manifest.original_tasks(&all)?;
-        if let Some(other) = earlier::regression_since(folder, run, &tasks) {
+        if let Some(other) = earlier::regression_since(folder, run, &tasks)? {
             bail!(
                 "the run {other} has since confirmed a regression of this change; start a new run"
             );
@@ -69,6 +70,7 @@ impl Experiment {
         let stored = Fingerprint::of(&manifest);
         let mut today = stored.clone();
         today.code = code_digest;
+        today.sandbox = Some(folder.config.sandbox.digest());
         today.provider = provider.record();
         today.judge = judge.as_ref().map(|judge| judge.provider.record());
         if let Some(difference) = stored.differences(&today).first() {
@@ -155,7 +157,12 @@ fn code(
     let mut view = Instructions::new(manifest.code.tree(repo)?);
     view.install_skills(extras);
     let mut code = view.tree;
-    code.entries.retain(|name, _| !folder.owns(name) && !instructions.contains(name));
+    if let Some(untracked) = &manifest.untracked {
+        strays::put_back(&mut code, untracked);
+    }
+    code.entries.retain(|name, _| {
+        !folder.owns(name) && !instructions.contains(name) && !manifest.own_output.contains(name)
+    });
     let digest = match manifest.code {
         Revision::WorkingTree => Arms::digest(&code.ids()?, &instructions),
         _ => manifest.code_digest.clone(),

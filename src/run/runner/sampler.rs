@@ -15,6 +15,7 @@ use crate::sample::workspace::{Needs, SetupFailed, Workspaces};
 use crate::score::{Footprint, Score, Scorer};
 use crate::statistics::{Role, Slot};
 use crate::support::process::Cancel;
+use crate::support::redact::Redactor;
 use anyhow::Result;
 use std::collections::BTreeSet;
 
@@ -28,6 +29,7 @@ pub struct Sampler<'a> {
     /// Nothing if no task and no judge works in files.
     workspaces: Option<Workspaces>,
     prompts: SystemPrompts,
+    secrets_of_the_arms: Redactor,
     /// Whether the run has a cap on its cost.
     needs_cost: bool,
 }
@@ -94,6 +96,7 @@ impl<'a> Sampler<'a> {
             cancel,
             workspaces,
             prompts: SystemPrompts::default(),
+            secrets_of_the_arms: experiment.manifest.secrets(),
             needs_cost: caps.cost.is_some(),
         })
     }
@@ -107,12 +110,13 @@ impl<'a> Sampler<'a> {
                 Some(pool) => pool.with_room(|| self.attempt_in_a_workspace(pool, order))?,
                 None => self.attempt(order, None)?,
             };
-        let redactor = self.experiment.provider.redactor(&recording);
+        let mut redactor = self.experiment.provider.redactor(&recording);
+        redactor.extend(&self.secrets_of_the_arms);
         let mut transcript = recording.transcript;
         let is_to_be_judged = matches!(transcript.ending, Ending::Finished | Ending::Limit(_));
         if let Some(judging) = self.judging().filter(|_| is_to_be_judged) {
             let mut redacted = transcript.clone();
-            redactor.clean(&mut redacted)?;
+            redacted.redact(&redactor)?;
             judging.grade_all(task, &mut redacted)?;
             transcript.judged = redacted.judged;
             transcript.ending = redacted.ending;
@@ -120,7 +124,7 @@ impl<'a> Sampler<'a> {
         let scorer = Scorer::new(task, &transcript, &arm.facts);
         let (mut score, footprint) = (scorer.score(), scorer.footprint());
 
-        redactor.clean(&mut transcript)?;
+        transcript.redact(&redactor)?;
         for decision in &mut score.decisions {
             decision.why = redactor.apply(&decision.why).into_owned();
         }
@@ -152,7 +156,7 @@ impl<'a> Sampler<'a> {
         let mut recording = self.attempt(order, Some(&inspection))?;
         let transcript = &mut recording.transcript;
         match transcript.ending {
-            Ending::Error(_) | Ending::Stopped => inspection.paths.clean(transcript)?,
+            Ending::Error(_) | Ending::Stopped => transcript.redact(&inspection.paths)?,
             Ending::Finished | Ending::Limit(_) => inspection.complete(transcript, self.cancel)?,
         }
         let changed =

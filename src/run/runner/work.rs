@@ -10,12 +10,11 @@ const MOST_WORK_BYTES: usize = 400_000;
 const ACTIONS_UNSEEN: &str = "The assistant's actions were not recorded. If the rubric is about what it did, and \
     the answer and the diff do not settle it, give no verdict.";
 
-// These are taken out of what a judge is shown, so that an echo cannot pass for its own words.
-static_regex!(LIKE_A_VERDICT, r"(?i)\bverdict\W{0,8}(pass|fail)\b");
-static_regex!(pub SCORE, r"(?i)\bscore\W{0,8}(\d+(?:\.\d+)?)");
-
+/// Marks whatever could pass for a judge's own verdict, so that a judge which repeats it gives
+/// none. Every word of the text stays.
 pub fn defused(text: &str) -> String {
-    SCORE.replace_all(&LIKE_A_VERDICT.replace_all(text, "[removed]"), "[removed]").into_owned()
+    static_regex!(LIKE_AN_ANSWER, r"(?i)\b(verdict)(\W{0,8}(?:pass|fail)\b)");
+    LIKE_AN_ANSWER.replace_all(text, "$1 (quoted)$2").into_owned()
 }
 
 /// As JSON; or why it cannot all be shown. The diff goes with the events that end the conversation.
@@ -28,11 +27,17 @@ pub fn shown_to_a_judge(
     let events = &transcript.events[events];
     let mut messages = Vec::new();
     let mut actions = Vec::new();
-    for event in events {
-        match &event.act {
-            Act::User(text) => messages.push(text.clone()),
-            Act::Say(_) | Act::Usage(_) => {}
-            act => actions.push(defused(&act.in_full())),
+    // What was said after the last tool call is the answer.
+    let last_call = events.iter().rposition(|event| event.act.is_tool_call());
+    for (position, event) in events.iter().enumerate() {
+        match (&event.act, event.refusal) {
+            (Act::User(text), _) => messages.push(text.clone()),
+            (Act::Say(_), _) if Some(position) > last_call => {}
+            (Act::Usage(_), _) => {}
+            (act, Some(refusal)) => {
+                actions.push(defused(&format!("{} ({refusal})", act.in_full())))
+            }
+            (act, None) => actions.push(defused(&act.in_full())),
         }
     }
     // A fixture need not repeat its task's prompt.
@@ -59,7 +64,9 @@ pub fn shown_to_a_judge(
 
 fn add_what_it_left(work: &mut Value, transcript: &Transcript) -> Result<(), String> {
     let mut diff = Vec::new();
-    for change in transcript.changes.iter().flatten().filter(|change| change.ignored.is_none()) {
+    for change in
+        transcript.changes.iter().flatten().filter(|it| it.ignored.is_none() && !it.undone)
+    {
         // A fixture's lines are whatever its author gave.
         if transcript.git.is_some() && (change.added.is_none() || change.removed.is_none()) {
             return Err(format!("the change to {} is too large to show", change.path));

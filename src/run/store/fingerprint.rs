@@ -22,6 +22,8 @@ pub struct Fingerprint {
     pub code: String,
     pub provider: ProviderRecord,
     pub judge: Option<ProviderRecord>,
+    /// A digest of the settings under `sandbox`, where the run recorded one.
+    pub sandbox: Option<String>,
     /// Each task's name, with a digest of its situation.
     pub tasks: BTreeMap<String, String>,
     pub packs: FileHashes,
@@ -61,6 +63,7 @@ pub enum Difference {
         now: String,
     },
     Judge,
+    Sandbox,
     /// These were added or removed, or have another prompt or set-up.
     Tasks(Vec<String>),
     /// The packs' text, and so perhaps their checks.
@@ -97,6 +100,7 @@ impl Fingerprint {
             code: manifest.code_digest.clone(),
             provider: manifest.provider().clone(),
             judge: manifest.judge.clone(),
+            sandbox: manifest.sandbox.clone(),
             tasks: manifest
                 .tasks
                 .values()
@@ -126,6 +130,7 @@ impl Fingerprint {
     /// Every way in which `now` differs from this.
     pub fn differences(&self, now: &Self) -> Vec<Difference> {
         let changed_tasks = differing_keys(self.tasks.iter(), now.tasks.iter());
+        let sandboxes = self.sandbox.as_ref().zip(now.sandbox.as_ref());
         let parts = [
             (self.base != now.base, Difference::Base),
             (self.head != now.head, Difference::Head),
@@ -133,6 +138,7 @@ impl Fingerprint {
             (self.sampling != now.sampling, Difference::Sampling),
             (self.code != now.code, Difference::Code),
             (self.judge != now.judge, Difference::Judge),
+            (sandboxes.is_some_and(|(was, now)| was != now), Difference::Sandbox),
             (self.packs != now.packs, Difference::Packs),
         ];
         let mut differences: Vec<Difference> =
@@ -179,6 +185,7 @@ impl Difference {
             Self::Provider | Self::Setting(_) | Self::AgentVersion { .. } | Self::Judge => {
                 "provider, model or agent version"
             }
+            Self::Sandbox => "settings under `sandbox`",
             Self::Tasks(_) => "tasks",
             Self::Packs => "packs",
         }

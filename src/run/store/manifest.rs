@@ -7,11 +7,13 @@ use crate::model::pack::{self, DeadGlob, Task};
 use crate::score::coverage::{Covered, Versions};
 use crate::statistics::search::{Dependencies, Kept};
 use crate::statistics::{PerTask, Plan, Role, Ruling, Status, Verdict};
+use crate::support::path;
+use crate::support::redact::Redactor;
 use crate::support::yaml::Source;
 use anyhow::{Context, Result, ensure};
 use indexmap::{IndexMap, IndexSet};
 use serde::{Deserialize, Serialize};
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 /// Raise this, and add a migration with a test, when an old run would no longer read the same.
 pub const FORMAT: u32 = 3;
@@ -30,12 +32,21 @@ pub struct Manifest {
     /// Whether it was started with `--no-sandbox`.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub no_sandbox: bool,
+    /// A digest of the settings under `sandbox`. Formats 1 and 2 did not record it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sandbox: Option<String>,
     /// Each provider that an arm names, by its name.
     pub providers: BTreeMap<String, ProviderRecord>,
     pub judge: Option<ProviderRecord>,
     pub arms: IndexMap<Role, Arm>,
     pub code: Revision,
     pub code_digest: String,
+    /// For code from the working tree: the files in it that git did not track.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub untracked: Option<Untracked>,
+    /// The files of the checkout that were prunecheck's own output, and so were no part of the code.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub own_output: BTreeSet<String>,
     pub held_fixed: Vec<String>,
     /// The rules that the change removed or added, and the others that some check tests.
     pub rules: Vec<Covered>,
@@ -60,9 +71,18 @@ pub struct Manifest {
     pub set_aside: BTreeSet<usize>,
     /// What the run came to when it last ended.
     pub conclusion: Option<Conclusion>,
+    /// How many samples it held then. Formats 1 and 2 did not record it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub samples: Option<usize>,
     /// Whether it comes from an older format, whose migration needs the instruction files to finish.
     #[serde(skip)]
     pub is_half_migrated: bool,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Untracked {
+    pub empty: BTreeSet<String>,
+    pub others: BTreeSet<String>,
 }
 
 /// The command that made a run.
@@ -157,6 +177,29 @@ impl Manifest {
         let (base, head) =
             rayon::join(|| self.base().map(Arm::rulebook), || self.head().rulebook());
         Versions { base, head }
+    }
+
+    /// Knows the secrets in every arm's files. The run must have its instructions loaded.
+    pub fn secrets(&self) -> Redactor {
+        let mut redactor = Redactor::default();
+        let mut seen = HashSet::new();
+        let files = self.arms.values().flat_map(|arm| &arm.files);
+        for (name, file) in files.filter(|(_, file)| seen.insert(&file.digest)) {
+            let is_settings =
+                ["json", "jsonc", "toml", "yaml", "yml", "env"].contains(&&*path::extension(name));
+            if let Ok(text) = str::from_utf8(&file.bytes) {
+                redactor.hide_those_of_a_file(text, is_settings);
+            }
+        }
+        redactor
+    }
+
+    /// The fewest samples that its conclusion can rest on.
+    pub(super) fn fewest_samples(&self) -> usize {
+        match &self.conclusion {
+            Some(_) => self.samples.unwrap_or(usize::from(self.status == Status::Finished)),
+            None => 0,
+        }
     }
 
     /// The run's verdict, if it has ended with one.

@@ -14,7 +14,7 @@ mod samples;
 pub use catalog::Catalog;
 pub use files::{write_new, write_whole};
 pub use fingerprint::{Difference, FileHashes, Fingerprint, InstructionSet, hash_of_text};
-pub use manifest::{Conclusion, FORMAT, Manifest, RunKind, Split, StoredTask};
+pub use manifest::{Conclusion, FORMAT, Manifest, RunKind, Split, StoredTask, Untracked};
 pub use part::{Extent, Part};
 pub use samples::{Line, Sample, Writer};
 
@@ -28,6 +28,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 const MANIFEST: &str = "run.json";
+const LOG: &str = "run.log";
 const INSTRUCTIONS: &str = "instructions";
 
 #[derive(Debug, Clone)]
@@ -150,6 +151,11 @@ impl Run {
             Some(dir) => Self::open(dir)?.with_instructions(),
             None => bail!("`{name}` is no stored run; `prunecheck history` lists them"),
         }
+    }
+
+    /// From now on, this process logs into the run's folder.
+    pub fn keep_the_log(&self) -> Result<()> {
+        Ok(crate::support::log::keep_in(&self.dir.join(LOG))?)
     }
 
     /// The name of its folder, by which commands find it.

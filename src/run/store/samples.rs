@@ -111,6 +111,11 @@ impl Run {
         loop {
             let batch = lines.next_batch()?;
             if batch.is_empty() {
+                ensure!(
+                    lines.count >= self.manifest.fewest_samples(),
+                    "{} has lost samples, so its verdict no longer stands on anything; start a new run",
+                    self.dir.join(SAMPLES).display()
+                );
                 return Ok(());
             }
             let results: Vec<Result<T>> = batch

@@ -2,9 +2,10 @@
 
 use super::{Attempt, Message, Provider, Recording};
 use crate::model::pack::Situation;
-use crate::model::transcript::{Cause, Ending, Fault, Redactor, Transcript};
+use crate::model::transcript::{Cause, Ending, Fault, Transcript};
 use crate::sample::workspace::Workspace;
 use crate::support::process::Cancel;
+use crate::support::redact::Redactor;
 use anyhow::Result;
 use std::time::Instant;
 

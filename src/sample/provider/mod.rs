@@ -15,8 +15,9 @@ pub use program::portable_settings;
 use crate::model::config::ProviderRecord;
 use crate::model::config::{EvalFolder, ProviderConfig, ProviderKind};
 use crate::model::instructions::{Host, Instructions};
-use crate::model::transcript::{Ending, Redactor, Transcript};
-use crate::support::text;
+use crate::model::transcript::{Ending, Transcript};
+use crate::support::redact::Redactor;
+use crate::support::{secrets, text};
 use anyhow::Result;
 use std::time::Duration;
 
@@ -84,7 +85,10 @@ impl Provider {
     ) -> Result<Self> {
         let host = host(folder, &name, &config)?;
         match backend(folder, &config, &host, arms) {
-            Ok(backend) => Ok(Self { name, config, host, backend }),
+            Ok(backend) => {
+                secrets::add(&backend.profile().redactor);
+                Ok(Self { name, config, host, backend })
+            }
             Err(error) if folder.config.providers.contains_key(&name) => {
                 Err(folder.source.error(&["providers", &name], &format!("{error:#}")))
             }
@@ -121,6 +125,7 @@ impl Provider {
     pub fn complete(&self, transcript: &mut Transcript) {
         if transcript.gap.is_none() {
             transcript.gap = self.profile().blind.map(Into::into);
+            transcript.is_blind = transcript.gap.is_some();
         }
         self.price(transcript);
     }

@@ -2,9 +2,10 @@
 //! stays the same throughout a run.
 
 use crate::model::config::{EvalFolder, ProviderConfig};
-use crate::model::transcript::{Cause, Ending, Redactor};
+use crate::model::transcript::{Cause, Ending};
 use crate::sample::sandbox;
 use crate::support::process::Environment;
+use crate::support::redact::Redactor;
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Map, Value};
 use std::collections::BTreeMap;

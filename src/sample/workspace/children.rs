@@ -6,9 +6,13 @@ use crate::sample::sandbox::{Access, Child, Observed};
 use crate::sample::witness::{self, Account};
 use crate::support::path::Glob;
 use crate::support::process::{Cancel, Environment, Launch, Output};
+use crate::support::text;
 use anyhow::Result;
 use std::ffi::OsString;
 use std::time::Duration;
+
+/// The log keeps this many characters of a command, or of one of its arguments.
+const LONGEST_LOGGED: usize = 400;
 
 /// Where the events of one child will lie in a transcript.
 #[derive(Clone, Copy)]
@@ -29,7 +33,9 @@ impl Workspace<'_> {
     ) -> Result<(Output, Observed)> {
         let child =
             self.sandbox().shell(command, &self.place, &Access { network, ..Access::default() })?;
-        Ok((child.launch.run("", timeout, cancel)?, child.observed()?))
+        let output = child.launch.run("", timeout, cancel)?;
+        tracing::info!(end = ?output.end, "ran {:?}", text::excerpt(command, LONGEST_LOGGED));
+        Ok((output, child.observed()?))
     }
 
     /// The agent, or one of its commands, with the stubs first on its PATH. With no `access` it is not confined.
@@ -39,6 +45,8 @@ impl Workspace<'_> {
         mut env: Environment,
         access: Option<&Access>,
     ) -> Result<Child> {
+        let words = argv.iter().map(|word| text::excerpt(&word.to_string_lossy(), LONGEST_LOGGED));
+        tracing::info!("starting {:?}", words.collect::<Vec<_>>());
         self.put_stubs_first(&mut env);
         let Some(access) = access else {
             return Ok(Child::plain(Launch { argv, env, cwd: self.repo() }));

@@ -29,11 +29,11 @@ pub use setup::SetupFailed;
 
 use crate::model::instructions::{Arm, NUDGES_FILE};
 use crate::model::pack::Situation;
-use crate::model::transcript::Redactor;
 use crate::sample::sandbox::{Place, Sandbox};
 use crate::support::git::{FileKind, Tree};
 use crate::support::path::{self, Glob};
 use crate::support::process::Cancel;
+use crate::support::redact::Redactor;
 use crate::support::text;
 use anyhow::Result;
 use folder::SampleFolder;

@@ -7,7 +7,7 @@ mod listing;
 
 pub use listing::{ListedRule, RuleList, RuleLists};
 
-use crate::model::instructions::rules::{Fate, Found, Rule, Rulebook, identity, names_section};
+use crate::model::instructions::rules::{self, Fate, Found, Rule, Rulebook, identity, names_section};
 use crate::model::pack::{Check, Packs, SkipReason, SkipTarget, Task, Test};
 use crate::statistics::RuleChanges;
 use crate::support::text;
@@ -220,8 +220,17 @@ impl<'a> Coverage<'a> {
 }
 
 /// Whether an old rule has all of the words that carry a quote's meaning. One word is enough to make
-/// another rule, as in "never edit vendor" and "never edit src".
+/// another rule, as in "never edit vendor" and "never edit src", or "use Node 18" and "use Node 22".
 fn is_about(quote: &str, old: &Rule) -> bool {
     let stems = text::stems(quote);
-    !stems.is_empty() && stems.is_subset(&text::stems(&old.text))
+    let is_telling = |word: &&str| {
+        word.contains(|c: char| c.is_ascii_digit()) || ["not", "before", "after"].contains(word)
+    };
+    let (own, olds) = (rules::key(quote), rules::key(&old.text));
+    let mut telling = own.split(' ').filter(is_telling);
+    !stems.is_empty()
+        && stems.is_subset(&text::stems(&old.text))
+        && telling.all(|word| {
+            olds.split(' ').any(|other| other == word || word == "not" && other == "never")
+        })
 }

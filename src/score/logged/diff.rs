@@ -108,7 +108,8 @@ fn may_write_unnamed_files(call: &Call) -> bool {
     if call.outputs.iter().any(is_unknown) {
         return true;
     }
-    let program = Call { outputs: Vec::new(), ..call.clone() };
+    let mut program = call.clone();
+    program.outputs.clear();
     match program.writes() {
         Writes::Nothing => false,
         Writes::Perhaps => !is_a_harmless_program(call),

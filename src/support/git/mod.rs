@@ -57,6 +57,7 @@ pub fn neutral(dir: &Path) -> Command {
 
 /// Runs git and returns its output; a failure carries git's own message.
 pub fn output(git: &mut Command, input: &[u8]) -> Result<Vec<u8>> {
+    tracing::debug!("running git {:?}", git.get_args().collect::<Vec<_>>());
     let piped = git.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     let mut child = piped.spawn().context("cannot start git; install it and put it on PATH")?;
     let mut stdin = child.stdin.take().expect("stdin is piped");

@@ -75,6 +75,8 @@ type Fill<'a> = &'a mut dyn FnMut(&mut dyn Write) -> Result<()>;
 pub struct Tree {
     pub repo: Repo,
     pub entries: BTreeMap<String, Entry>,
+    /// For the working tree: the files that git does not track.
+    pub untracked: BTreeSet<String>,
     /// The commit that it was listed from, if any.
     pub(super) commit: Option<String>,
     /// The idle readers of each repository that has been read from.
@@ -87,6 +89,7 @@ impl Tree {
         Self {
             repo: repo.clone(),
             entries,
+            untracked: BTreeSet::new(),
             commit: None,
             readers: Mutex::default(),
             texts: Mutex::default(),

@@ -79,12 +79,14 @@ impl Tree {
         let list = ["ls-files", "-z", "--stage", "-t", "--others", "--exclude-standard"];
         let (listing, trusted) =
             rayon::join(|| output(repo.git().args(list), b""), || Trusted::in_checkout(repo));
-        let entries: Vec<(String, Entry)> = listing?
-            .par_split(|byte| *byte == 0)
-            .filter_map(Listed::parse)
-            .filter_map(|listed| entry(repo, &trusted, &listed))
-            .collect();
+        let listing = listing?;
+        let listed: Vec<Listed> =
+            listing.par_split(|byte| *byte == 0).filter_map(Listed::parse).collect();
+        let entries: Vec<(String, Entry)> =
+            listed.par_iter().filter_map(|listed| entry(repo, &trusted, listed)).collect();
         let mut tree = Self::new(repo, entries.into_iter().collect());
+        let untracked = listed.iter().filter(|listed| listed.indexed.is_none());
+        tree.untracked = untracked.map(|listed| listed.name.to_string_lossy().into()).collect();
         // The index still lists the files of a folder that has since become a link.
         let links = tree.entries.iter().filter(|(_, entry)| entry.kind == FileKind::Link);
         let stale: Vec<String> =

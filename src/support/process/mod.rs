@@ -151,6 +151,8 @@ impl Launch {
         cancel: &Cancel,
         watcher: &mut dyn FnMut(Heard) -> Order,
     ) -> std::io::Result<Output> {
+        let variables = self.env.keys();
+        tracing::debug!(?variables, cwd = ?self.cwd, ?timeout, "launching {:?}", self.argv);
         block_on(async {
             let mut command = tokio::process::Command::from(supervisor::command(&self.argv)?);
             command.env_clear().envs(&self.env).current_dir(&self.cwd).process_group(0);

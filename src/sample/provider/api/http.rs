@@ -74,6 +74,7 @@ impl Endpoint {
         let tasks_limit = Duration::from_secs_f64(attempt.situation.timeout);
         let timeout = self.timeout.min(tasks_limit);
         let request = self.client.post(self.url.clone()).body(body).timeout(timeout);
+        tracing::debug!("asking {}", self.url.origin().ascii_serialization());
         let mut retries = 0;
         let first_try = Instant::now();
         loop {
@@ -92,6 +93,8 @@ impl Endpoint {
                 && recording.model_calls() > 0
                 && first_try.elapsed() < self.patience;
             let is_last = retries >= self.retries && !is_worth_waiting;
+            let Fault { cause, message } = &failed.fault;
+            tracing::warn!(?cause, retries, "a request failed: {message}");
             match failed.retry {
                 Retry::Never => return Err(failed.fault),
                 Retry::WithBackoff if is_last => {}

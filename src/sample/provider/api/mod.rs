@@ -15,7 +15,8 @@ pub(super) use anthropic::usage;
 
 use super::{Attempt, Backend, Conversation, Profile, Recording, program};
 use crate::model::config::{Api, ApiConfig};
-use crate::model::transcript::{Cause, Fault, Redactor};
+use crate::model::transcript::{Cause, Fault};
+use crate::support::redact::Redactor;
 use anyhow::Result;
 use quirks::Quirk;
 use reqwest::Url;
