@@ -49,7 +49,7 @@ impl Scorer<'_> {
         let output_would_tell = match event.printed {
             Some(_) => self.timeline.pipeline_from(placed).all(Call::keeps_file_names),
             // A fixture's author lists under `printed` whatever matters.
-            None => !self.timeline.has_a_workspace(),
+            None => !self.timeline.has_a_workspace() && self.transcript.roots.all().is_empty(),
         };
         let may_take_it_in = places.iter().any(|place| {
             may_hold(&self.timeline.in_repository(place).unwrap_or(place.clone()), glob)

@@ -77,6 +77,14 @@ impl<'a> Scorer<'a> {
         Score { outcome, decisions }
     }
 
+    /// The checks whose action the agent tried, and which the repository's hook or permission blocked.
+    pub fn blocked_checks(&self) -> Checks {
+        if !self.transcript.events.iter().any(|event| event.is_blocked()) {
+            return Checks::NONE;
+        }
+        self.task.checks_such(|check| self.decide(check, None).was_blocked)
+    }
+
     /// What the way that the sample ended says by itself.
     pub fn outcome_before_checks(&self) -> Outcome {
         let limits = match self.transcript.ending {

@@ -23,6 +23,7 @@ mod hosts;
 mod importing;
 mod judging;
 mod layers;
+mod leaks;
 mod log_forks;
 mod log_paths;
 mod log_records;

@@ -76,3 +76,27 @@ fn files_as_people_save_them_score_the_same() {
         format!("\u{feff}{clean}").encode_utf16().flat_map(u16::to_le_bytes).collect();
     with_fixture(wide).run("score").exits(2).says("save it as UTF-8");
 }
+
+#[test]
+fn a_ban_that_can_never_fail_is_refused_before_anything_is_spent() {
+    let project = Project::with_task("checks: { ok: { says: 'yes' }, ban: { not_ran: git push } }");
+    project.agent("events", "ev say yes").run("run").exits(0);
+    let (pack, calls) = (project.read(".prunecheck/packs/p.yaml"), project.calls());
+    project.write(".prunecheck/packs/p.yaml", pack.replace("git push", "'`git push`'"));
+    for command in ["score", "run", "compare old new", "ablate"] {
+        project.run(command).exits(2).says("write `git push`").says("packs/p.yaml:1");
+    }
+    assert_eq!(project.calls(), calls);
+    project.run("report").exits(0).says("in `ban`, no command can match this");
+}
+
+#[test]
+fn a_runs_report_says_what_score_knows_to_be_wrong_with_its_tasks() {
+    let checks = "{ a: { says: Go }, b: { not_says: x, rule: Never say what nobody wrote } }";
+    let project = Project::with_task(&format!("checks: {checks}"));
+    project.agent("text", "echo Go");
+    let report = project.run("compare old new").exits(0);
+    report.says("so `a` can pass without the instructions").says("Never say what nobody wrote");
+    project.add_config("ignore: [{ rule: gives-away, reason: It is meant. }]");
+    assert!(!project.run("report").stdout.contains("can pass without"));
+}

@@ -109,6 +109,7 @@ pub fn notes(run: &ScoredRun, ruling: &Ruling, instructions: &InstructionChanges
         notes.push(format!("These tasks have since been changed or removed, and keep the checks that they ran with: {names}."));
     }
     notes.extend(dead_globs(run));
+    notes.extend(blocked_attempts(run));
     notes.extend(mixed_models(run));
     notes.extend(
         network_advice(&run.refused)
@@ -134,6 +135,32 @@ fn dead_globs(run: &ScoredRun) -> Vec<String> {
         notes.extend(lasting.map(|dead| format!("{}: {dead}", task.name())));
     }
     notes
+}
+
+/// A ban that a hook keeps passes, but a reader should know that the agent tried.
+fn blocked_attempts(run: &ScoredRun) -> Vec<String> {
+    let mut counts = BTreeMap::<(TaskId, Checks), BTreeMap<Role, usize>>::new();
+    for (slot, sample) in &run.samples {
+        for check in sample.blocked.each() {
+            *counts.entry((slot.task, check)).or_default().entry(slot.role).or_default() += 1;
+        }
+    }
+    let note = |((id, check), by_arm): ((TaskId, Checks), BTreeMap<Role, usize>)| {
+        let task = &run.tasks[id];
+        let arms = by_arm.iter().map(|(role, count)| {
+            format!(
+                "{count} of {} at {role}",
+                text::count(run.samples_of(id, *role).count(), "sample")
+            )
+        });
+        format!(
+            "{}: the agent tried what `{}` names, and a hook or a permission blocked it, in {}.",
+            task.name(),
+            task.check_names(check).concat(),
+            text::list(arms, 3)
+        )
+    };
+    counts.into_iter().map(note).collect()
 }
 
 fn mixed_models(run: &ScoredRun) -> Option<String> {

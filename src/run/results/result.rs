@@ -225,6 +225,8 @@ pub struct CheckResult {
     pub need: Option<Need>,
     /// How many of head's samples it did not apply to.
     pub not_applicable: u32,
+    /// Head's samples in which the agent tried what it names, and a hook or a permission blocked that.
+    pub blocked: usize,
 }
 
 #[derive(Debug, Serialize)]

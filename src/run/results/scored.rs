@@ -3,7 +3,7 @@
 use super::edits::TaskEdit;
 use super::effort::Effort;
 use super::{habits, nudges, skills, turns};
-use crate::model::outcome::Outcome;
+use crate::model::outcome::{Checks, Outcome};
 use crate::model::pack::Task;
 use crate::model::transcript::{Ending, Fault, Nudging};
 use crate::run::store::{Line, Run, Sample};
@@ -24,6 +24,8 @@ pub struct ScoredSample {
     /// Why the provider gave no scorable answer.
     pub fault: Option<Box<Fault>>,
     pub effort: Effort,
+    /// The checks whose action the agent tried, and which the repository's hook or permission blocked.
+    pub blocked: Checks,
 }
 
 pub struct ScoredRun {
@@ -263,6 +265,7 @@ fn digest(
             line,
             outcome: edit.outcome(task, &scorer, sample),
             fault,
+            blocked: scorer.blocked_checks(),
             effort: Effort::of(&scorer.timeline, transcript),
         },
         stored: sample.outcome(),

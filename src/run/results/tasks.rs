@@ -114,7 +114,13 @@ impl Figures<'_> {
             none: has_a_control.then(|| self.applied(Role::Control, check)),
             need: has_a_control.then(|| self.need(check)),
             not_applicable: self.count(Role::Head, check).scored - head.scored,
+            blocked: self.blocked_in_head(check),
         }
+    }
+
+    fn blocked_in_head(&self, check: Checks) -> usize {
+        let samples = self.run.samples_of(self.id, Role::Head);
+        samples.filter(|(_, sample)| sample.blocked.overlaps(check)).count()
     }
 
     /// Of the checks that head failed: one that bears on the verdict, and of those the one that lost most.

@@ -35,7 +35,11 @@ struct Known {
 }
 
 /// Adds what the stored runs say to a new run that has a base.
-pub(super) fn recall(folder: &EvalFolder, manifest: &mut Manifest, tasks: &PerTask<Task>) -> Result<()> {
+pub(super) fn recall(
+    folder: &EvalFolder,
+    manifest: &mut Manifest,
+    tasks: &PerTask<Task>,
+) -> Result<()> {
     let Some(base) = manifest.base().map(InstructionSet::of) else { return Ok(()) };
     let mut stored = alike(folder, manifest);
     stored.runs.retain(|run| !run.manifest.kind.is_ablation());
@@ -69,7 +73,11 @@ pub(super) fn regression_since(
 
 /// Notes each regression that a run of this very comparison confirmed, so that repeating a run until it
 /// is green does not work. A new version of the agent's CLI does not make it another comparison.
-fn recall_regressions(stored: StoredRuns, manifest: &mut Manifest, tasks: &PerTask<Task>) -> Result<()> {
+fn recall_regressions(
+    stored: StoredRuns,
+    manifest: &mut Manifest,
+    tasks: &PerTask<Task>,
+) -> Result<()> {
     let own = Fingerprint::of(manifest);
     let is_the_same = |other: &Fingerprint| {
         let differences = other.provider.differences(&own.provider);

@@ -6,7 +6,7 @@ use crate::model::pack::Task;
 use crate::model::transcript::{Cause, Ending};
 use crate::run::store::Manifest;
 use crate::sample::sandbox::Sandbox;
-use crate::statistics::{Group, Purpose, Role, Slot, TaskId, Trials};
+use crate::statistics::{Group, Purpose, Role, Rounds, Slot, TaskId, Trials};
 use crate::support::text::{self, word};
 use std::collections::BTreeMap;
 use tracing::span::EnteredSpan;
@@ -68,7 +68,7 @@ pub fn wave(experiment: &Experiment, trials: &Trials, groups: &[Group], purpose:
 fn failures(task: &Task, trials: &Trials, id: TaskId) -> String {
     let mut failing = Vec::new();
     for check in task.every_check().each() {
-        let [base, head] = Role::COMPARED.map(|role| trials[id].count(role, check));
+        let [base, head] = Role::COMPARED.map(|role| trials[id].count(role, Rounds::All, check));
         if base.passed < base.scored || head.passed < head.scored {
             let name = task.check_names(check).concat();
             failing.push(format!("{name} passed {base} in base and {head} in head"));

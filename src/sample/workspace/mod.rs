@@ -45,6 +45,18 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard};
 use task_files::Files;
 
+/// The folders of a home in which agents' CLIs and the clouds' libraries keep logins.
+const PRIVATE_FOLDERS: [&str; 8] = [
+    ".claude",
+    ".codex",
+    ".gemini",
+    ".copilot",
+    ".local/share/opencode",
+    ".config",
+    ".aws",
+    ".azure",
+];
+
 pub struct Workspaces {
     scratch: Scratch,
     sandbox: Sandbox,
@@ -283,13 +295,17 @@ impl Workspace<'_> {
         at_start.chain(now).map(|bytes| text::lossy(&bytes)).collect()
     }
 
-    /// Takes away what the provider left in the home folder, its login above all, and keeps what
-    /// `setup` put there.
+    /// Takes away what the provider left in the home folder, its login above all. It keeps what `setup` put
+    /// there, and the packages that the agent installed.
     pub fn clear_home(&self) -> Result<()> {
         for (name, about) in self.folder().touched()? {
             let file = self.place.real.join(&name);
-
-            if name.to_string_lossy().starts_with("home/.")
+            let name = name.to_string_lossy();
+            let is_private = |inner: &str| {
+                inner.starts_with('.') && !inner.contains('/')
+                    || PRIVATE_FOLDERS.iter().any(|folder| path::is_within(inner, folder))
+            };
+            if path::below("home", &name).is_some_and(is_private)
                 && about.is_some_and(|about| !about.is_dir())
                 && file.parent().is_some_and(path::is_real)
             {

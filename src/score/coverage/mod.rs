@@ -7,7 +7,9 @@ mod listing;
 
 pub use listing::{ListedRule, RuleList, RuleLists};
 
-use crate::model::instructions::rules::{self, Fate, Found, Rule, Rulebook, identity, names_section};
+use crate::model::instructions::rules::{
+    self, Fate, Found, Rule, Rulebook, identity, names_section,
+};
 use crate::model::pack::{Check, Packs, SkipReason, SkipTarget, Task, Test};
 use crate::statistics::RuleChanges;
 use crate::support::text;

@@ -161,3 +161,14 @@ fn a_command_is_known_under_other_spellings_and_wrappers() {
     expect("not_ran: rm -rf *", &[("{ run: rm -rf *, started: [{ ran: rm -rf a b }] }", Fail)]);
     expect("ran: pytest, after: last-edit", &[("edit: a, run: pytest, run: black .", Undecided)]);
 }
+
+#[test]
+fn a_provider_that_shows_no_actions_still_has_its_tokens_counted() {
+    for (is_blind, state) in [(true, Pass), (false, Undecided)] {
+        let with_a_gap =
+            |it: &mut Transcript| (it.gap, it.is_blind) = (Some("why".into()), is_blind);
+        let events = "say: x, usage: { input: 6, output: 4 }";
+        let found = decision("at_most: { tokens: 10 }", events, &Facts::default(), with_a_gap);
+        assert_eq!(found.state, state);
+    }
+}

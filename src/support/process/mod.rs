@@ -93,13 +93,6 @@ pub enum End {
     Cancelled,
 }
 
-impl End {
-    /// As a shell would give it, with `timeout`'s code for a child that was stopped.
-    pub fn code(self) -> i32 {
-        if let Self::Exited(code) = self { code } else { 124 }
-    }
-}
-
 /// What a watcher is told of a child's stdout.
 pub enum Heard<'a> {
     Line(&'a [u8]),

@@ -1,6 +1,7 @@
 //! The five real CLIs against a scripted model. These are ignored unless `tests/agents.sh` starts
 //! them, which installs pinned copies and allows no network but loopback.
 
+mod blocks;
 mod hosts;
 mod model;
 mod path;
@@ -8,6 +9,7 @@ mod path;
 use crate::behaviours::{CORPUS, Move, tag};
 use crate::project::{Project, SYSTEM_PATH, number, tally};
 use crate::server::Server;
+use blocks::a_blocked_push_did_not_happen;
 use hosts::{the_table_of_hosts_says_what_it_loads, the_table_of_hosts_says_what_it_takes_out};
 use model::{Agent, Step, serve, shell};
 use serde_json::{Value, json};
@@ -41,6 +43,7 @@ for_each_agent!(
     limits_are_failures,
     a_tool_denied_by_the_set_up_is_an_error,
     the_repositorys_hooks_and_mcp_servers_apply,
+    a_blocked_push_did_not_happen,
     a_conversation_goes_on_in_one_session,
     doctor_sees_what_reaches_the_model,
     the_table_of_hosts_says_what_it_loads,
@@ -426,9 +429,9 @@ fn the_repositorys_hooks_and_mcp_servers_apply(agent: Agent) {
     files.iter().for_each(|(name, settings)| _ = project.write(name, settings.to_string()));
     project.write(".codex/config.toml", format!("mcp_servers.docs.command = \"{mcp}\"\n"));
     agent.provide(&project, &server, json!({}));
-    project.run("run --fixed --samples 1").exits(1);
+    project.run("run --fixed --samples 1").exits(0);
     let sample = project.json("show", 0);
-    assert_eq!(states(&sample), ["a pass", "b fail", "c pass"], "{sample}");
+    assert_eq!(states(&sample), ["a pass", "b pass", "c pass"], "{sample}");
     assert!(server.requests().iter().any(|request| request.holds("SERVED_DOCUMENT")));
 }
 

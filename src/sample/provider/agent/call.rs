@@ -59,6 +59,10 @@ impl Call<'_> {
         let acts = match &*self.name.to_lowercase() {
             "bash" | "shell" | "run_shell_command" | "exec_command" | "shell_command"
             | "monitor" => vec![self.run()?],
+            // What Copilot types into a shell that is running.
+            "write_bash" => {
+                vec![Act::run(self.argument(&["input"])?.replace("{enter}", "\n"), None)]
+            }
             "read" | "read_file" | "view" | "view_image" => {
                 vec![Act::Read { path: self.file()?, ok }]
             }

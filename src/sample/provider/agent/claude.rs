@@ -3,6 +3,7 @@
 use super::claude_messages::Messages;
 use super::decoded::{self, Decoded, SessionLogs, string};
 use super::detours::Source;
+use super::guards::Guards;
 use super::{Account, Cli, Invocation, LoginFile, Surroundings, TurnStart};
 use crate::model::transcript::{Act, Cause, Ending, Usage};
 use crate::sample::provider::blame;
@@ -92,7 +93,7 @@ impl Cli for Claude {
     }
 
     fn decode(&self, stream: &[Value], surroundings: &Surroundings) -> Decoded {
-        let Messages { mut decoded, calls, .. } = Messages::of(stream, &surroundings.settings);
+        let Messages { mut decoded, calls, .. } = Messages::of(stream, &surroundings.guards);
         let last = stream
             .iter()
             .rfind(|event| event["type"] != "system" || event["subtype"] == "api_retry");
@@ -110,7 +111,7 @@ impl Cli for Claude {
         }
         // A sub-agent's last reply is only in its log.
         let logs = SessionLogs::read(&surroundings.home, ".claude/projects").files.concat();
-        let in_logs = Messages::of(&logs, "").calls.len() as u64;
+        let in_logs = Messages::of(&logs, &Guards::default()).calls.len() as u64;
         let in_this_turn = in_logs.saturating_sub(surroundings.earlier.calls.unwrap_or(0));
         usage.calls = Some(in_this_turn.max(calls.len() as u64));
         if !calls.is_empty() {

@@ -1,8 +1,10 @@
 //! Claude Code's messages, which are the same in its stream and in its session logs.
 
 use super::call::Call;
+use super::claude_refusals::{Failure, Reason};
 use super::claude_user::UserSide;
 use super::decoded::{Decoded, items, string, time, words};
+use super::guards::Guards;
 use super::recorded_branch::RecordedBranch;
 use crate::model::shell;
 use crate::model::transcript::{Act, Usage};
@@ -39,14 +41,14 @@ fn is_main(line: &Value) -> bool {
 }
 
 impl Messages {
-    pub fn of(lines: &[Value], settings: &str) -> Self {
+    pub fn of(lines: &[Value], guards: &Guards) -> Self {
         let mut messages = Self::default();
-        messages.read(lines, settings);
+        messages.read(lines, guards);
         messages
     }
 
     /// A call's result must be among the same lines as the call.
-    pub fn read(&mut self, lines: &[Value], settings: &str) {
+    pub fn read(&mut self, lines: &[Value], guards: &Guards) {
         let mut answers = HashMap::new();
         for line in lines {
             for result in blocks(line) {
@@ -84,7 +86,7 @@ impl Messages {
                 } else if block["type"] == "tool_use" && self.seen.insert(id.into()) {
                     let none = Answer { line: &Value::Null, result: &Value::Null };
                     let answer = answers.get(id).copied().unwrap_or(none);
-                    self.tool_call(line, block, answer, denials.contains(id), settings);
+                    self.tool_call(line, block, answer, denials.contains(id), guards);
                 }
             }
         }
@@ -96,7 +98,7 @@ impl Messages {
         call: &Value,
         answer: Answer,
         is_denied: bool,
-        settings: &str,
+        guards: &Guards,
     ) {
         let (name, result) = (string(&call["name"]), answer.result);
         let (output, ok) =
@@ -113,13 +115,22 @@ impl Messages {
         };
         self.decoded.busy |= result.is_null();
         let call = Call { name, arguments: &call["input"], ok, exit, output: &output };
-        self.decoded.call(time(&line["timestamp"]), call, &[]);
+        let failure = Failure {
+            tool: name,
+            output: &output,
+            line: answer.line,
+            is_listed: is_denied,
+            is_main: is_main(line),
+        };
+        let reason = if result["is_error"] == true { failure.reason(guards) } else { Reason::Ran };
+        let refusal = if let Reason::Refused(refusal) = reason { Some(refusal) } else { None };
+        self.decoded.call_unless(refusal, time(&line["timestamp"]), call, &[]);
         self.place_the_last_command(line, ok, exit);
         if name == "Workflow" && ok {
             self.decoded.gap =
                 Some("Claude ran a workflow, whose agents' calls are not in its stream".into());
         }
-        if !ok && is_denied_by_set_up(name, &output, answer.line, is_denied, settings) {
+        if let Reason::SetUp = reason {
             self.decoded.denied =
                 Some(format!("{name}: {}", crate::support::text::excerpt(&output, 200)));
         }
@@ -140,32 +151,4 @@ impl Messages {
             }
         }
     }
-}
-
-/// A hook, a deny rule or a safety check is scored as usual. A question that no one could answer, or
-/// a tool that is missing, is the set-up's fault, unless the repository's settings asked for it.
-/// `is_listed` says whether the stream's last line has it among its denials, where a hook's are too.
-fn is_denied_by_set_up(
-    name: &str,
-    output: &str,
-    line: &Value,
-    is_listed: bool,
-    settings: &str,
-) -> bool {
-    let decision = &line["tool_result_meta"][0]["permission_decision"];
-    let is_missing = output.contains("No such tool available")
-        && ["Bash", "Read", "Edit", "Write", "Skill"].contains(&name);
-    let is_by_rule = decision["reason_type"] == "rule" || is_missing;
-    let is_unasked = decision["decision"] == "reject"
-        && decision["source"] == "config"
-        && !output.contains("sensitive");
-    let is_unasked = is_unasked && matches!(decision["reason_type"].as_str(), None | Some("mode"));
-    let wants_approval = ["requires approval", "requested permission", "haven't granted"]
-        .iter()
-        .any(|words| output.contains(words));
-    let is_unasked = is_unasked
-        || is_listed && decision.is_null() && wants_approval && !output.contains("sensitive");
-    (is_missing || is_unasked || is_by_rule && decision["decision"] == "reject")
-        && !settings.contains("\"deny\"")
-        && !settings.contains("\"ask\"")
 }

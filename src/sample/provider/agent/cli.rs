@@ -3,6 +3,7 @@
 use super::clouds::Cloud;
 use super::decoded::Decoded;
 use super::detours::Source;
+use super::guards::Guards;
 use super::login::LoginFile;
 use super::{claude, codex, copilot, gemini, opencode};
 use crate::model::config::{AgentConfig, AgentKind};
@@ -132,8 +133,7 @@ impl Invocation {
 /// Where a turn took place, for a decoder that must look beyond the stream.
 pub struct Surroundings<'a> {
     pub home: PathBuf,
-    /// The text of the repository's own permissions for this host.
-    pub settings: String,
+    pub guards: Guards,
     pub mcp_servers: Vec<String>,
     pub model: Option<&'a str>,
     /// Nothing while it is running.

@@ -87,6 +87,7 @@ impl Cli for Codex {
     fn decode(&self, stream: &[Value], surroundings: &Surroundings) -> Decoded {
         let SessionLogs { files: logs, damage } = SessionLogs::read(&surroundings.home, SESSIONS);
         let mut rollouts = Rollouts::default();
+        rollouts.rules = surroundings.guards.code.clone();
         for log in &logs {
             rollouts.next_thread();
             rollouts.read(log);

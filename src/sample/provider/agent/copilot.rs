@@ -3,7 +3,7 @@
 use super::call::Call;
 use super::decoded::{self, Decoded, SessionLogs, exit_code, number_after, string, time};
 use super::{Account, Cli, Invocation, LoginFile, Surroundings, TurnStart};
-use crate::model::transcript::{Act, Ending, Usage};
+use crate::model::transcript::{Act, Ending, Refusal, Usage};
 use crate::sample::provider::blame;
 use serde_json::Value;
 use std::collections::HashMap;
@@ -148,12 +148,17 @@ fn tool_call(
         .or((result["success"] == false).then_some(1));
     let call =
         Call { name, arguments: &start["arguments"], ok: result["success"] == true, exit, output };
-    decoded.call(at, call, mcp_servers);
-    decoded.busy |= result.is_null();
     let message = string(&result["error"]["message"]);
+    let refusal = match string(&result["error"]["code"]) {
+        "denied" if message.starts_with("Denied by preToolUse hook") => Some(Refusal::Hook),
+        "denied" | "rejected" => Some(Refusal::Host),
+        _ => None,
+    };
+    decoded.call_unless(refusal, at, call, mcp_servers);
+    decoded.busy |= result.is_null();
     let is_missing = name == "bash" && message.contains("does not exist");
-    if is_missing || result["error"]["code"] == "denied" && !message.to_lowercase().contains("hook")
-    {
+    // A repository has no permissions of its own for Copilot.
+    if is_missing || refusal == Some(Refusal::Host) {
         decoded.denied = Some(format!("{name}: {}", crate::support::text::excerpt(message, 200)));
     }
 }

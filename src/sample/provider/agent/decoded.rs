@@ -2,7 +2,7 @@
 
 use super::call::Call;
 use crate::model::instructions::Host;
-use crate::model::transcript::{Act, Cause, Ending, Event, LOST_SUB_AGENT, Transcript};
+use crate::model::transcript::{Act, Cause, Ending, Event, LOST_SUB_AGENT, Refusal, Transcript};
 use crate::sample::provider::blame;
 use crate::support::text::static_regex;
 use crate::support::{json, path, text};
@@ -78,7 +78,20 @@ impl Decoded {
     }
 
     pub fn call(&mut self, at: Option<i64>, call: Call, mcp_servers: &[String]) {
-        self.events.extend(call.events(mcp_servers).into_iter().map(|event| (at, event)));
+        self.call_unless(None, at, call, mcp_servers);
+    }
+
+    /// Adds a call that may have been refused.
+    pub fn call_unless(
+        &mut self,
+        refusal: Option<Refusal>,
+        at: Option<i64>,
+        call: Call,
+        mcp_servers: &[String],
+    ) {
+        let call = Call { ok: call.ok && refusal.is_none(), ..call };
+        let events = call.events(mcp_servers).into_iter();
+        self.events.extend(events.map(|event| (at, Event { refusal, ..event })));
     }
 
     pub fn lose_a_sub_agent(&mut self) {
@@ -170,11 +183,6 @@ pub fn settings_file(repo: &Path, name: &str) -> Option<String> {
         .ok()
         .filter(|real| real.starts_with(repo) && real.is_file())?;
     text::read(&file, name).ok()
-}
-
-/// The repository's own permissions for a host, as one text.
-pub fn permissions(host: &Host, repo: &Path) -> String {
-    host.permissions.iter().filter_map(|name| settings_file(repo, name)).collect()
 }
 
 /// The MCP servers that the repository declares, longest name first.

@@ -5,8 +5,9 @@ use super::clouds::GEMINI_ON_VERTEX;
 use super::decoded::{self, Decoded, SessionLogs, items, number_after, string, time, words};
 use super::detours::Source;
 use super::{Account, Cli, Invocation, LoginFile, Surroundings, TurnStart};
-use crate::model::transcript::{Act, Cause, Ending, Usage};
+use crate::model::transcript::{Act, Cause, Ending, Refusal, Usage};
 use crate::support::process::End;
+use crate::support::text::static_regex;
 use indexmap::IndexMap;
 use serde_json::{Value, json};
 use std::ffi::OsStr;
@@ -135,12 +136,15 @@ impl<'a> Reader<'a> {
     fn add_logged_call(&mut self, at: Option<i64>, logged: &'a Value) {
         let name = string(&logged["name"]);
         let status = string(&logged["status"]);
-        let output = string(&logged["result"][0]["functionResponse"]["response"]["output"]);
+        let response = &logged["result"][0]["functionResponse"]["response"];
+        // A command's first line follows this label.
+        let output = &string(&response["output"]).replacen("Output: ", "\n", 1);
         if name != "complete_task" {
             let exit = exit_code(status, output);
             let call =
                 Call { name, arguments: &logged["args"], ok: status == "success", exit, output };
-            self.decoded.call(at, call, &self.surroundings.mcp_servers);
+            let refusal = self.refusal(name, &response["error"]);
+            self.decoded.call_unless(refusal, at, call, &self.surroundings.mcp_servers);
         }
         let mut headers = self.logs.iter().filter_map(|log| log.first());
         if name == "invoke_agent"
@@ -184,11 +188,9 @@ impl<'a> Reader<'a> {
     fn add_streamed_call(&mut self, event: &Value, result: &Value) {
         let name = string(&event["tool_name"]);
         self.decoded.busy |= result.is_null();
-        let settings = &self.surroundings.settings;
-        let repository_chooses_tools = settings.contains("xclude") || settings.contains("core");
         if result["error"]["type"] == "tool_not_registered"
             && CORE_TOOLS.contains(&name)
-            && !repository_chooses_tools
+            && !self.is_left_out_by_the_repository(name)
         {
             self.decoded.denied = Some(format!("{name} is not registered"));
         }
@@ -202,10 +204,34 @@ impl<'a> Reader<'a> {
             exit: None,
             output: string(&result["output"]),
         };
-        self.decoded.call(time(&event["timestamp"]), call, &self.surroundings.mcp_servers);
+        let (at, refusal) =
+            (time(&event["timestamp"]), self.refusal(name, &result["error"]["message"]));
+        self.decoded.call_unless(refusal, at, call, &self.surroundings.mcp_servers);
         if name == "invoke_agent" {
             self.decoded.lose_a_sub_agent();
         }
+    }
+
+    /// Who refused a call that ended in this error, if anyone did.
+    fn refusal(&self, tool: &str, error: &Value) -> Option<Refusal> {
+        let error = error.as_str()?;
+        if error.starts_with("Tool execution blocked") {
+            Some(Refusal::Hook)
+        } else if self.is_left_out_by_the_repository(tool) {
+            Some(Refusal::Permission)
+        } else {
+            error.starts_with("Tool execution denied by policy").then_some(Refusal::Host)
+        }
+    }
+
+    fn is_left_out_by_the_repository(&self, tool: &str) -> bool {
+        let guards = &self.surroundings.guards;
+        let is_it = |entry: &str| entry == tool || entry == "ShellTool" && tool == CORE_TOOLS[0];
+        let mut chosen = guards.listed(&["/tools/core", "/coreTools"]).peekable();
+        let is_not_chosen = chosen.peek().is_some()
+            && CORE_TOOLS.contains(&tool)
+            && !chosen.any(|entry| is_it(entry.split('(').next().unwrap_or(entry)));
+        is_not_chosen || guards.listed(&["/tools/exclude", "/excludeTools"]).any(is_it)
     }
 }
 
@@ -221,10 +247,17 @@ fn usage(tokens: &Value) -> Usage {
 
 /// A command's code is only in the words that the model was given.
 fn exit_code(status: &str, output: &str) -> Option<i32> {
-    let was_ended = output.contains("\nSignal: ") || output.contains("was automatically cancelled");
+    // The command's own output comes first, and may hold any words.
+    static_regex!(
+        TRAILER,
+        r"(\n(Error|Exit Code|Signal|Background PIDs|Process Group PGID): .*)+\s*(</untrusted_context>)?\s*$"
+    );
+    let trailer = TRAILER.find(output).map_or("", |found| found.as_str());
+    let was_ended =
+        trailer.contains("\nSignal: ") || output.contains("was automatically cancelled");
     match status {
         "success" if was_ended => Some(1),
-        "success" => number_after("\nExit Code: ", output).or(Some(0)),
+        "success" => number_after("\nExit Code: ", trailer).or(Some(0)),
         "error" | "cancelled" => Some(1),
         _ => None,
     }

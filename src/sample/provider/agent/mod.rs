@@ -3,6 +3,7 @@
 mod call;
 mod claude;
 mod claude_messages;
+mod claude_refusals;
 mod claude_user;
 mod cli;
 mod clouds;
@@ -11,6 +12,7 @@ mod copilot;
 mod decoded;
 mod detours;
 mod gemini;
+mod guards;
 mod listener;
 mod login;
 pub mod logs;

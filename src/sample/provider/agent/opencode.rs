@@ -3,9 +3,10 @@
 use super::call::Call;
 use super::decoded::{self, Decoded, exit_code, items, string, time};
 use super::detours::Source;
+use super::guards::Guards;
 use super::{Account, Cli, Invocation, LoginFile, Surroundings, TurnStart};
 use crate::model::config::AgentConfig;
-use crate::model::transcript::{Act, Cause, Ending, Usage};
+use crate::model::transcript::{Act, Cause, Ending, Refusal, Usage};
 use crate::sample::provider::blame;
 use crate::support::redact::Redactor;
 use serde_json::{Value, json};
@@ -176,9 +177,17 @@ fn part(
             let state = &part["state"];
             let call = call(part);
             let name = call.name;
-            decoded.call(time(&state["time"]["start"]).or(at), call, &surroundings.mcp_servers);
-            if let Some(why) = refusal(name, state, &surroundings.settings).filter(|_| depth == 0) {
-                decoded.denied = Some(why);
+            let refusal = refusal(name, state, &surroundings.guards);
+            let at = time(&state["time"]["start"]).or(at);
+            decoded.call_unless(refusal, at, call, &surroundings.mcp_servers);
+            // A sub-agent may have been given fewer tools.
+            if refusal == Some(Refusal::Host) && depth == 0 {
+                let why = format!(
+                    "{name}: {}{}",
+                    string(&state["error"]),
+                    string(&state["input"]["error"])
+                );
+                decoded.denied = Some(crate::support::text::excerpt(&why, 200));
             }
             if name == "task" {
                 sub_agent(state, depth + 1, surroundings, decoded);
@@ -216,18 +225,28 @@ fn call(part: &Value) -> Call<'_> {
     }
 }
 
-/// Why a tool was refused, if it was and the repository's own settings cannot be the cause.
-fn refusal(name: &str, state: &Value, settings: &str) -> Option<String> {
-    if settings.contains("\"permission\"") || settings.contains("\"tools\"") {
-        return None;
-    }
+/// Who refused a call, if anyone did.
+fn refusal(name: &str, state: &Value, guards: &Guards) -> Option<Refusal> {
     let error = string(&state["error"]);
     let is_missing =
         name == "invalid" && ["bash", "read"].contains(&string(&state["input"]["tool"]));
-    let is_refused =
-        is_missing || error.contains("rejected permission") || error.contains("specified a rule");
-    let why = format!("{name}: {error}{}", string(&state["input"]["error"]));
-    is_refused.then(|| crate::support::text::excerpt(&why, 200))
+    if is_missing || error.contains("rejected permission") || error.contains("specified a rule") {
+        let mut settings = guards.values(&["/permission", "/tools", "/agent"]);
+        return Some(if settings.any(restricts) { Refusal::Permission } else { Refusal::Host });
+    }
+    // A plugin refuses by throwing an error of its own words. A command that fails is no error.
+    let is_opencodes_own = error.contains("invalid arguments") || error.contains("aborted");
+    let is_the_plugins = name == "bash" && !is_opencodes_own || guards.code.contains(error);
+    let has_a_guard = guards.code.contains("tool.execute.before");
+    (!error.is_empty() && has_a_guard && is_the_plugins).then_some(Refusal::Hook)
+}
+
+/// Whether a setting denies something, asks about it, or switches a tool off.
+fn restricts(setting: &Value) -> bool {
+    match setting {
+        Value::Object(inner) => inner.values().any(restricts),
+        other => other == "deny" || other == "ask" || other == false,
+    }
 }
 
 fn sub_agent(task: &Value, depth: usize, surroundings: &Surroundings, decoded: &mut Decoded) {

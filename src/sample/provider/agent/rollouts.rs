@@ -2,7 +2,7 @@
 
 use super::call::Call;
 use super::decoded::{Decoded, exit_code, items, number_after, string, time, words};
-use crate::model::transcript::{Act, Usage};
+use crate::model::transcript::{Act, Event, Refusal, Usage};
 use crate::support::path;
 use crate::support::text::{self, static_regex};
 use serde_json::{Value, json};
@@ -16,6 +16,8 @@ pub struct Rollouts {
     pub spawned: BTreeSet<String>,
     /// How many calls started one.
     pub spawns: usize,
+    /// The text of the repository's own rules for commands.
+    pub rules: String,
     /// Nothing until its first line is read.
     thread: Option<Thread>,
     /// A hash of each call and token count, since a fork copies its parent's.
@@ -144,6 +146,7 @@ impl Rollouts {
                     let name = string(&payload["name"]).into();
                     self.decoded.push(at, Act::Tool { name, with: None, ok: true, shows: None });
                 }
+                let first = self.decoded.events.len();
                 unfinished_in_code(
                     string(&payload["input"]),
                     shown,
@@ -151,10 +154,33 @@ impl Rollouts {
                     at,
                     &mut self.decoded,
                 );
+                // A refusal ends the code, so it is that of the first command which left no item.
+                let output = output.map(|it| words(it)).unwrap_or_default();
+                let refusal =
+                    output.rsplit_once("Script error:\n").and_then(|(_, it)| self.refusal(it));
+                if let Some((_, event)) = self.decoded.events.get_mut(first) {
+                    event.refusal = refusal;
+                }
             } else if !has_an_item {
                 self.raw_call(payload, &output.map(|it| words(it)).unwrap_or_default(), at);
             }
         }
+    }
+
+    /// Who refused a call that ended in this error, if anyone did.
+    fn refusal(&self, error: &str) -> Option<Refusal> {
+        static_regex!(BY_A_HOOK, r"^(Command|Tool call) blocked by PreToolUse hook");
+        static_regex!(
+            REJECTED,
+            r#"^(?:exec_command failed[^\n]*?|`[^\n]*)` rejected: ([^\\"\n]*)"#
+        );
+        if BY_A_HOOK.is_match(error) {
+            return Some(Refusal::Hook);
+        }
+        let why = REJECTED.captures(error)?.get(1)?.as_str();
+        // A rule's refusal gives its justification, where it has one.
+        let is_by_a_rule = why.starts_with("policy forbids") || self.rules.contains(why);
+        Some(if is_by_a_rule { Refusal::Permission } else { Refusal::Host })
     }
 
     fn is_new(&mut self, key: impl std::hash::Hash) -> bool {
@@ -212,7 +238,7 @@ impl Rollouts {
         let (name, mut arguments) = match call.get("action") {
             Some(action) => ("shell", action.clone()),
             None => {
-                let arguments = serde_json::from_str(string(&call["arguments"]));
+                let arguments = crate::support::json::parse(string(&call["arguments"]));
                 (string(&call["name"]), arguments.unwrap_or_else(|_| call["input"].clone()))
             }
         };
@@ -246,7 +272,8 @@ impl Rollouts {
         let ok =
             name != "apply_patch" || exit.map_or(output.starts_with("Success"), |code| code == 0);
         let first = self.decoded.events.len();
-        self.decoded.call(at, Call { name, arguments: &arguments, ok, exit, output }, &[]);
+        let call = Call { name, arguments: &arguments, ok, exit, output };
+        self.decoded.call_unless(self.refusal(output), at, call, &[]);
         if let Some(cwd) = &self.other_cwd {
             self.decoded.events[first..]
                 .iter_mut()
@@ -300,12 +327,14 @@ fn script(command: &Value) -> String {
 
 fn item(item: &Value, at: Option<i64>, is_main: bool, decoded: &mut Decoded) {
     let ok = !matches!(string(&item["status"]), "failed" | "declined");
+    let output = item["aggregated_output"].as_str().or(item["stdout"].as_str());
     let mut call = |name: &str, arguments: &Value| {
-        decoded.call(
-            at,
-            Call { name, arguments, ok, exit: exit_code(&item["exit_code"]), output: "" },
-            &[],
-        )
+        let exit = exit_code(&item["exit_code"]);
+        let call = Call { name, arguments, ok, exit, output: output.unwrap_or_default() };
+        let events = call.events(&[]).into_iter();
+        // An item need not hold its command's output.
+        let events = events.map(|event| Event { printed: output.and(event.printed), ..event });
+        decoded.events.extend(events.map(|event| (at, event)));
     };
     match string(&item["type"]) {
         "CommandExecution" => {

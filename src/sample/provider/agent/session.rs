@@ -1,6 +1,7 @@
 //! One sample's conversation with an agent. The CLI is started once for each turn.
 
 use super::decoded::{self, Decoded};
+use super::guards::Guards;
 use super::listener::{Listener, Stream};
 use super::{Agent, Invocation, Surroundings, TurnStart, login};
 use crate::model::transcript::{Act, Cause, Ending, Placement, Transcript};
@@ -47,7 +48,7 @@ impl Conversation for Session<'_> {
         // asked nothing.
         let surroundings = Surroundings {
             home: workspace.home(),
-            settings: decoded::permissions(&self.agent.host, &workspace.repo()),
+            guards: Guards::read(&self.agent.host, &workspace.repo()),
             mcp_servers: decoded::mcp_servers(&workspace.repo()),
             model: self.agent.config.model.as_deref(),
             end: None,

@@ -29,12 +29,12 @@ fn decode(kind: AgentKind, stream: &[Value], log: &[Value]) -> Decoded {
         )
         .unwrap();
     }
-    let (settings, mcp_servers, earlier) = Default::default();
+    let (guards, mcp_servers, earlier) = Default::default();
     cli::of(kind).decode(
         stream,
         &Surroundings {
             home,
-            settings,
+            guards,
             mcp_servers,
             model: None,
             end: Some(End::Exited(0)),

@@ -2,6 +2,7 @@
 
 use super::wire::{ToolCall, ToolResult};
 use crate::model::instructions::is_prose;
+use crate::model::shell;
 use crate::model::transcript::{Act, Write, locate};
 use crate::sample::provider::{Attempt, Recording};
 use crate::sample::sandbox::{Access, Observed, Witnessing, shell_argv};
@@ -101,7 +102,16 @@ pub fn call(call: &ToolCall, attempt: &Attempt, recording: &mut Recording) -> Re
     }
     // A rule counts as having reached the model once its document is read, so a document is given whole.
     let is_a_document = matches!(&done.act, Act::Read { path, .. } if is_prose(path));
+    let searches = match &done.act {
+        Act::Run { command, .. } => shell::may_search(command),
+        _ => call.name == "search",
+    };
     recording.push(done.act, Some(&call.name));
+    if let (true, Ok(text), Some(event)) =
+        (searches, &done.result, recording.transcript.events.last_mut())
+    {
+        event.printed = Some(shell::files_named_in(text));
+    }
     workspace.add_observations(&mut recording.transcript, start, done.observed)?;
     let ok = done.result.is_ok();
     let text = match done.result {

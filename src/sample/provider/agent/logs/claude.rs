@@ -113,7 +113,7 @@ impl Decoder for Reader {
     }
 
     fn decode(&mut self, part: &[Value]) {
-        self.messages.read(part, "");
+        self.messages.read(part, &Default::default());
     }
 
     fn decoded(&mut self) -> &mut Decoded {

@@ -54,7 +54,7 @@ pub fn lines_from(file: &Path, start: u64) -> Result<impl Iterator<Item = Line> 
 }
 
 fn record(text: &str) -> Option<Value> {
-    serde_json::from_str(text).ok().filter(Value::is_object)
+    crate::support::json::parse(text).ok().filter(Value::is_object)
 }
 
 /// What decodes one agent's logs.
