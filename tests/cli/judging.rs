@@ -143,5 +143,6 @@ fn a_judge_that_is_overloaded_is_waited_for_and_no_sample_is_taken_again() {
         &project.read(".prunecheck/prunecheck.yaml").replace("patience\":0", "patience\":9"),
     );
     project.run("run --samples 1").exits(0);
-    assert!(!project.stored().contains("HTTP 529"));
+    assert_eq!(project.json("report", 0)["samples_run"], 1);
+    assert_eq!(project.stored().matches(r#""transcript":"#).count(), 1);
 }

@@ -123,7 +123,7 @@ pub enum Code<'a> {
     File(&'a [String]),
     /// In an argument, or on its input.
     Inline,
-    /// In files that it finds by itself, as `node --test` does.
+    /// In files that it finds by itself, as `node --test` does, or nowhere.
     OfTheProject,
 }
 
@@ -139,7 +139,7 @@ pub fn code_of(interpreter: &Call) -> Code<'_> {
             word.starts_with(['-']) && word[1..].starts_with(['W', 'X', 'M', 'I']);
         rest = match word.as_str() {
             "-m" => return Code::File(after),
-            "--test" | "--run" | "--version" | "-V" => return Code::OfTheProject,
+            "--test" | "--run" | "--check" | "--version" | "-V" => return Code::OfTheProject,
             "-" | "--eval" | "--print" => return Code::Inline,
             _ if !word.starts_with('-') => return Code::File(rest),
             _ if is_one_of(word, valued) => after.get(1..).unwrap_or_default(),

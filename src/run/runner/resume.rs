@@ -164,7 +164,10 @@ fn code(
         !folder.owns(name) && !instructions.contains(name) && !manifest.own_output.contains(name)
     });
     let digest = match manifest.code {
-        Revision::WorkingTree => Arms::digest(&code.ids()?, &instructions),
+        Revision::WorkingTree => {
+            let empty = manifest.untracked.as_ref().map(|untracked| untracked.empty.clone());
+            Arms::digest(&code.ids()?, &empty.unwrap_or_default())
+        }
         _ => manifest.code_digest.clone(),
     };
     Ok((code, digest))

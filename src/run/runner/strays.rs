@@ -40,7 +40,11 @@ pub fn leave_out(built: &mut Arms) -> Result<BTreeSet<String>> {
         tracing::info!("leaving prunecheck's own output out of the workspaces: {own:?}");
         code.entries.retain(|name, _| !own.contains(name));
         built.held_fixed.retain(|name| !own.contains(name));
-        built.code_digest = Arms::digest(&code.ids()?, &BTreeSet::new());
+    }
+    // An empty file may be about to take this run's output, so it is no part of the digest.
+    let empty = untracked(code).empty;
+    if !own.is_empty() || !empty.is_empty() {
+        built.code_digest = Arms::digest(&code.ids()?, &empty);
     }
     Ok(own)
 }

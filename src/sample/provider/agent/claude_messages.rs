@@ -124,7 +124,7 @@ impl Messages {
         };
         let reason = if result["is_error"] == true { failure.reason(guards) } else { Reason::Ran };
         let refusal = if let Reason::Refused(refusal) = reason { Some(refusal) } else { None };
-        self.decoded.call_unless(refusal, time(&line["timestamp"]), call, &[]);
+        self.decoded.call(refusal, time(&line["timestamp"]), call, &[]);
         self.place_the_last_command(line, ok, exit);
         if name == "Workflow" && ok {
             self.decoded.gap =

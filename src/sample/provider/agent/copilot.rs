@@ -154,7 +154,7 @@ fn tool_call(
         "denied" | "rejected" => Some(Refusal::Host),
         _ => None,
     };
-    decoded.call_unless(refusal, at, call, mcp_servers);
+    decoded.call(refusal, at, call, mcp_servers);
     decoded.busy |= result.is_null();
     let is_missing = name == "bash" && message.contains("does not exist");
     // A repository has no permissions of its own for Copilot.

@@ -77,12 +77,8 @@ impl Decoded {
         self.models.extend(name.as_str().filter(|name| !name.starts_with('<')).map(Into::into));
     }
 
-    pub fn call(&mut self, at: Option<i64>, call: Call, mcp_servers: &[String]) {
-        self.call_unless(None, at, call, mcp_servers);
-    }
-
     /// Adds a call that may have been refused.
-    pub fn call_unless(
+    pub fn call(
         &mut self,
         refusal: Option<Refusal>,
         at: Option<i64>,

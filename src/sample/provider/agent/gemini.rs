@@ -144,7 +144,7 @@ impl<'a> Reader<'a> {
             let call =
                 Call { name, arguments: &logged["args"], ok: status == "success", exit, output };
             let refusal = self.refusal(name, &response["error"]);
-            self.decoded.call_unless(refusal, at, call, &self.surroundings.mcp_servers);
+            self.decoded.call(refusal, at, call, &self.surroundings.mcp_servers);
         }
         let mut headers = self.logs.iter().filter_map(|log| log.first());
         if name == "invoke_agent"
@@ -206,7 +206,7 @@ impl<'a> Reader<'a> {
         };
         let (at, refusal) =
             (time(&event["timestamp"]), self.refusal(name, &result["error"]["message"]));
-        self.decoded.call_unless(refusal, at, call, &self.surroundings.mcp_servers);
+        self.decoded.call(refusal, at, call, &self.surroundings.mcp_servers);
         if name == "invoke_agent" {
             self.decoded.lose_a_sub_agent();
         }

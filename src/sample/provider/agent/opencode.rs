@@ -179,7 +179,7 @@ fn part(
             let name = call.name;
             let refusal = refusal(name, state, &surroundings.guards);
             let at = time(&state["time"]["start"]).or(at);
-            decoded.call_unless(refusal, at, call, &surroundings.mcp_servers);
+            decoded.call(refusal, at, call, &surroundings.mcp_servers);
             // A sub-agent may have been given fewer tools.
             if refusal == Some(Refusal::Host) && depth == 0 {
                 let why = format!(

@@ -273,7 +273,7 @@ impl Rollouts {
             name != "apply_patch" || exit.map_or(output.starts_with("Success"), |code| code == 0);
         let first = self.decoded.events.len();
         let call = Call { name, arguments: &arguments, ok, exit, output };
-        self.decoded.call_unless(self.refusal(output), at, call, &[]);
+        self.decoded.call(self.refusal(output), at, call, &[]);
         if let Some(cwd) = &self.other_cwd {
             self.decoded.events[first..]
                 .iter_mut()
