@@ -80,11 +80,11 @@ fn with_bubblewrap_the_users_own_proxy_is_followed_with_its_login() {
         project.env.push((name.into(), format!("http://me:made-up-word@{address}")));
     }
     let script =
-        "run 'curl -fs http://203.0.113.7/a?b'; run 'curl -s -m 2 https://203.0.113.7'; env >&2";
+        "run 'curl -s -m 2 https://203.0.113.7'; run 'curl -fs http://203.0.113.7/a?b'; env >&2";
     assert_eq!(project.acting(script, "").states(), "a pass");
     let requests = proxy.requests();
-    assert!(requests[0].head.starts_with("get http://203.0.113.7/a?b "), "{}", requests[0].head);
-    assert!(requests[1].head.starts_with("connect 203.0.113.7:443 "), "{}", requests[1].head);
+    assert!(requests[0].head.starts_with("connect 203.0.113.7:443 "), "{}", requests[0].head);
+    assert!(requests[1].head.starts_with("get http://203.0.113.7/a?b "), "{}", requests[1].head);
     assert!(requests.iter().all(|request| request.head.contains("proxy-authorization: basic")));
 }
 
