@@ -225,7 +225,7 @@ impl Doubt {
             | Self::ChildrenUnseen(_)
             | Self::UnknownCaller
             | Self::UnknownOrder => {
-                "sample it in the Linux sandbox, where commands are witnessed, or in a fixture list what the line `started`"
+                "take new samples in the Linux sandbox, where commands are witnessed, or in a fixture list what the line `started`"
             }
         })
     }

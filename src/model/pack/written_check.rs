@@ -130,13 +130,39 @@ fn each<T>(items: Many<T>, action: impl FnMut(T) -> Parsed<Action>) -> Parsed<Te
 }
 
 /// An exception that lies within an allowed glob narrows that glob, as `src/gen/**` narrows `src/**`.
-/// Any other exception leaves its paths out of the check, so that they may change too.
-fn only_changed(allowed: Vec<Glob>, except: &[Glob]) -> Test {
+/// One that lies outside them all leaves its paths out of the check, so that they may change too.
+fn only_changed(allowed: Vec<Glob>, except: &[Glob]) -> Parsed<Test> {
     let is_within_one = |inner: &Glob| allowed.iter().any(|glob| glob.matches(inner.as_str()));
     let (narrowing, except): (Vec<Glob>, Vec<Glob>) =
         except.iter().cloned().partition(is_within_one);
+    for exception in &except {
+        if let Some(glob) = allowed.iter().find(|glob| may_share_paths(exception, glob)) {
+            return Err(format!(
+                "`{exception}` lies partly inside `{glob}`, so it could allow those paths or forbid them; to allow them, \
+                 list it under `only_changed`, and to forbid them, start it as `{glob}` starts"
+            ));
+        }
+    }
     let allowed = allowed.into_iter().map(|glob| glob.except(&narrowing)).collect();
-    Test::OnlyChanged { allowed, except }
+    Ok(Test::OnlyChanged { allowed, except })
+}
+
+/// Whether two globs agree, folder by folder, for as long as that can be told.
+fn may_share_paths(one: &Glob, other: &Glob) -> bool {
+    let (one, other): (Vec<&str>, Vec<&str>) =
+        (one.as_str().split('/').collect(), other.as_str().split('/').collect());
+    let fits = |pattern: &str, name: &str| {
+        Glob::try_from(pattern.to_owned()).is_ok_and(|it| it.matches(name))
+    };
+    for (own, others) in one.iter().zip(&other) {
+        if own.contains("**") || others.contains("**") {
+            return true;
+        }
+        if !fits(own, others) && !fits(others, own) {
+            return false;
+        }
+    }
+    one.len() == other.len()
 }
 
 impl WrittenCheck {
@@ -186,7 +212,7 @@ impl WrittenCheck {
         kind!(committed / not_committed, |text: String| regex(&text).map(Test::Committed));
         kind!(branch / not_branch, |names| all(names, |name: String| BranchGlob::new(&name))
             .map(Test::Branch));
-        kind!(only_changed, |globs: Many<Glob>| Ok(only_changed(globs.0, &self.except)));
+        kind!(only_changed, |globs: Many<Glob>| only_changed(globs.0, &self.except));
         kind!(verify, |command| filled(command).map(Test::Verify));
         kind!(judge, |rubric| filled(rubric).map(Test::Judge));
         kind!(at_most, |limits| match limits == Limits::default() {

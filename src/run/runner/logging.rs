@@ -117,5 +117,5 @@ fn blame(cause: Cause) -> &'static str {
 
 pub fn end(manifest: &Manifest) {
     let verdict = manifest.stored_verdict().map(|verdict| word(&verdict));
-    info!(verdict, samples = manifest.samples, "the run has ended: {}", manifest.status);
+    info!(verdict, samples = manifest.samples, "{}", manifest.status);
 }
