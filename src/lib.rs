@@ -17,7 +17,7 @@ pub use cli::main;
 pub mod calibration {
     pub use crate::model::outcome::Checks;
     pub use crate::model::pack::ThresholdOf;
-    pub use crate::statistics::search::{self, Dependence, Kept, OutOfSamples};
+    pub use crate::statistics::search;
     pub use crate::statistics::simulate::{Simulated, World, mean_samples, share};
     pub use crate::statistics::{Design, PerArm, Plan, Ruling, TaskHistory, TaskId, TaskPlan};
     pub use crate::statistics::{RuleStatus, RuleTest, status_of_rule};

@@ -4,7 +4,7 @@ use crate::worlds::Command;
 use prunecheck::calibration::*;
 
 /// The checks of each task, besides its `occasion`.
-const SIZES: [usize; 8] = [30, 12, 10, 10, 9, 8, 6, 5];
+pub const SIZES: [usize; 8] = [30, 12, 10, 10, 9, 8, 6, 5];
 /// The runs of one cell are spread over this many ways to deal the rules out among the tasks.
 const DEALS: u64 = 20;
 

@@ -50,7 +50,8 @@ fn main() -> ExitCode {
         ("statuses", rules::statuses),
         ("check-margin", rules::margins),
         ("check-thresholds", rules::thresholds),
-        ("ablation", ablation::print),
+        ("ablation", ablation::print_for_rules),
+        ("sections", ablation::print_for_sections),
         ("changes", ablation::print_for_changes),
         ("unchanged", unchanged::print),
     ];

@@ -6,15 +6,16 @@ use crate::commands::ablate;
 use crate::model::config::EvalFolder;
 use crate::report::Format;
 use crate::run::runner::{Experiment, Request};
-use crate::run::store::{Run, RunKind, Split};
+use crate::run::store::{Manifest, Run, RunKind, Split};
 use crate::support::text;
 use anyhow::Result;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
-  prunecheck ablate --base main                        which of my changes broke a task?
-  prunecheck ablate --dry-run
-  prunecheck ablate main --by bullet --max-samples 400")]
+  prunecheck ablate                 which rules can go?
+  prunecheck ablate --dry-run       what would that cost?
+  prunecheck ablate --base main     which of my changes broke a check?
+  prunecheck ablate main --by section --max-samples 400")]
 pub struct Ablate {
     /// A git ref [default: the working tree]
     #[arg(value_name = "REF")]
@@ -22,9 +23,9 @@ pub struct Ablate {
     /// Search the changes since this ref for those that broke a task
     #[arg(long, value_name = "REF", conflicts_with = "by")]
     pub base: Option<String>,
-    /// What to remove at a time
-    #[arg(long, value_enum, default_value = "section")]
-    pub by: Split,
+    /// What gets a verdict [default: bullet, which is one rule, once any check has a `rule:`]
+    #[arg(long, value_enum)]
+    pub by: Option<Split>,
     #[command(flatten)]
     pub live: Live,
 }
@@ -37,22 +38,38 @@ impl Ablate {
     }
 
     pub fn prepare(&self, folder: &EvalFolder) -> Result<(Experiment, Option<Run>)> {
-        let by = if self.base.is_some() { Split::Change } else { self.by };
+        let by =
+            if self.base.is_some() { Split::Change } else { self.by.unwrap_or(Split::Section) };
         let request = self.live.request(RunKind::Ablate(by), self.at.clone());
         let request = Request { base: self.base.clone(), ..request };
         let (mut experiment, stored) = self.live.prepare(folder, &request)?;
-        if stored.is_none() && request.selection.is_everything() {
-            experiment = narrowed(folder, experiment, request)?;
+        if stored.is_none() {
+            if request.selection.is_everything() {
+                experiment = narrowed(folder, experiment, request)?;
+            }
+            let has_quotes =
+                experiment.tasks.values().any(|task| task.all_quotes().next().is_some());
+            if by == Split::Section && self.by.is_none() && has_quotes {
+                experiment.manifest.kind = RunKind::Ablate(Split::Bullet);
+            }
         }
-        let parts = ablate::prepare(&mut experiment)?;
-        let RunKind::Ablate(by) = experiment.manifest.kind else {
-            unreachable!("it is an ablation")
-        };
-        tell(&format!(
-            "Searching {}. Each one that is needed takes some 30 to 50 samples to find and confirm.",
-            text::count(parts, &text::word(&by))
-        ));
+        ablate::prepare(folder, &mut experiment)?;
+        tell(&announcement(&experiment.manifest));
         Ok((experiment, stored))
+    }
+}
+
+/// Says how much there is to search, and how much of it the tasks can speak for.
+fn announcement(manifest: &Manifest) -> String {
+    let parts = text::count(manifest.parts.len(), manifest.kind.split().noun());
+    let tested = manifest.question.as_ref().map_or(0, |question| question.tested().len());
+    match (manifest.base(), tested) {
+        (Some(_), _) => format!("Searching {parts}."),
+        (None, 0) => format!(
+            "Searching {parts}. No check quotes any of them with `rule:`, so the search can say which are needed, \
+             and not which can go. `prunecheck draft` writes such checks."
+        ),
+        (None, _) => format!("Searching {parts}. The checks test {tested} of them."),
     }
 }
 

@@ -3,12 +3,11 @@
 use super::ablate::Ablate;
 use super::live::{Compare, Live};
 use super::{Exit, tell};
-use crate::commands::ablate::{self, restoration, restoration::Restoration};
-use crate::commands::demo;
+use crate::commands::ablate::{self, Ablation};
+use crate::commands::demo::{self, BAD_PRUNE, BLOATED, GOOD_PRUNE};
 use crate::model::config::EvalFolder;
 use crate::report::{Document, Format, Report, Table, run_argument};
 use crate::run::results::{Comparison, ScoredRun};
-use crate::run::store::Split;
 use crate::sample::provider;
 use crate::statistics::{Status, Verdict};
 use crate::support::git::Repo;
@@ -42,18 +41,22 @@ pub struct Demo {
     no_sandbox: bool,
 }
 
-const PRUNES: [(&str, &str, &str); 2] = [
-    ("bloated", "good-prune", "1. A good prune: a bloated AGENTS.md becomes a short router"),
-    ("good-prune", "bad-prune", "2. A bad prune: one more edit drops a row of the router"),
-];
-
 #[derive(serde::Serialize)]
 struct Demonstration {
     repository: Option<String>,
+    /// The search of the bloated file for the rules that can go.
+    ablation: Ablation,
+    /// The good prune, if that search suggested one, and then the bad prune.
     comparisons: Vec<Comparison>,
-    /// Nothing unless the bad prune was found to be one.
-    search: Option<Restoration>,
+    /// The search of the bad prune, if it was found to be one.
+    search: Option<Ablation>,
+    /// The title of each comparison, with the command that makes it.
+    #[serde(skip)]
+    titles: Vec<String>,
 }
+
+/// A run that did not finish ends the demo with this exit code.
+type Halt = Option<Exit>;
 
 impl Demo {
     pub fn run(self, format: Format) -> Result<Exit> {
@@ -70,32 +73,43 @@ impl Demo {
         let folder = EvalFolder::require(&dir)?;
         let mut shown = Demonstration {
             repository: self.keep.as_ref().map(|dir| dir.display().to_string()),
+            ablation: self.ablate(&folder, BLOATED, None)?,
             comparisons: Vec::new(),
             search: None,
+            titles: Vec::new(),
         };
-        for (base, head, _) in PRUNES {
-            let compare = self.compare(base, head);
-            let sampled =
-                compare.live.prepare(&folder, &compare.request()).and_then(|(experiment, _)| {
-                    compare.live.sample(&folder, &experiment, None, |runner| runner.follow_policy())
-                });
-            let run = match sampled {
-                Err(error) if shown.comparisons.is_empty() => return Err(error),
-                sampled => sampled.and_then(|run| super::report::read(&folder, run)),
-            };
-            match run.and_then(|run| shown.add(&folder, &run)) {
-                Ok(None) => {}
-                Ok(Some(exit)) => return Ok(exit.after_printing(super::emit(&shown, format))),
-                Err(error) => return Ok(Exit::NoVerdict.unless_ok(Err(error))),
+        // Samples have been paid for, so nothing from here on is bad input.
+        Ok(match self.prune_twice(&folder, &mut shown) {
+            Ok(halt) => {
+                halt.unwrap_or(Exit::FoundNothing).after_printing(super::emit(&shown, format))
+            }
+            Err(error) => Exit::NoVerdict.unless_ok(Err(error)),
+        })
+    }
+
+    /// Applies and checks the prune that the first search suggested, and then makes and mends a bad one.
+    fn prune_twice(&self, folder: &EvalFolder, shown: &mut Demonstration) -> Result<Halt> {
+        if shown.ablation.incomplete.is_some() {
+            return Ok(Some(Exit::NoVerdict));
+        }
+        let patch = shown.ablation.suggestion.patch.clone();
+        demo::commit_the_good_prune(&folder.root, patch.as_deref())?;
+        if patch.is_some() {
+            let run = self.compare(folder, BLOATED, GOOD_PRUNE)?;
+            if let Some(exit) =
+                shown.add("The patch is applied, and checked as a whole", folder, &run)?
+            {
+                return Ok(Some(exit));
             }
         }
-        if shown.comparisons.last().is_some_and(|last| last.verdict == Verdict::Regression) {
-            match self.search(&folder) {
-                Ok(found) => shown.search = Some(found),
-                Err(error) => return Ok(Exit::NoVerdict.unless_ok(Err(error))),
-            }
+        demo::commit_the_bad_prune(&folder.root)?;
+        let run = self.compare(folder, GOOD_PRUNE, BAD_PRUNE)?;
+        let halt =
+            shown.add("A bad prune: one more edit drops a row of the router", folder, &run)?;
+        if halt.is_none() && run.run.manifest.stored_verdict() == Some(Verdict::Regression) {
+            shown.search = Some(self.ablate(folder, BAD_PRUNE, Some(GOOD_PRUNE))?);
         }
-        Ok(Exit::FoundNothing.after_printing(super::emit(&shown, format)))
+        Ok(halt)
     }
 
     fn live(&self) -> Live {
@@ -107,34 +121,22 @@ impl Demo {
         live
     }
 
-    fn compare(&self, base: &str, head: &str) -> Compare {
-        Compare {
-            base: Some(base.into()),
-            head: Some(head.into()),
-            live: self.live(),
-            ..Compare::default()
-        }
+    fn compare(&self, folder: &EvalFolder, base: &str, head: &str) -> Result<ScoredRun> {
+        let (base, head) = (Some(base.into()), Some(head.into()));
+        let compare = Compare { base, head, live: self.live(), ..Compare::default() };
+        let (experiment, _) = compare.live.prepare(folder, &compare.request())?;
+        let run =
+            compare.live.sample(folder, &experiment, None, |runner| runner.follow_policy())?;
+        super::report::read(folder, run)
     }
 
-    /// Searches the bad prune for the line that it lost.
-    fn search(&self, folder: &EvalFolder) -> Result<Restoration> {
-        let (base, head, _) = PRUNES[1];
-        let search = Ablate {
-            at: Some(head.into()),
-            base: Some(base.into()),
-            by: Split::Change,
-            live: self.live(),
-        };
+    fn ablate(&self, folder: &EvalFolder, at: &str, base: Option<&str>) -> Result<Ablation> {
+        let search =
+            Ablate { at: Some(at.into()), base: base.map(Into::into), by: None, live: self.live() };
         let (experiment, _) = search.prepare(folder)?;
-        let run = super::report::read(
-            folder,
-            search.live.sample(folder, &experiment, None, ablate::drive)?,
-        )?;
-        restoration::conclude(
-            &run,
-            run.run.name(folder),
-            Repo::discover(&folder.root).ok().as_ref(),
-        )
+        let run = search.live.sample(folder, &experiment, None, ablate::drive)?;
+        let run = super::report::read(folder, run)?;
+        ablate::conclude(&run, run.run.name(folder), Repo::discover(&folder.root).ok().as_ref())
     }
 
     /// The keys of a provider of the user's own, such that it keeps working from the demo's repository.
@@ -147,29 +149,43 @@ impl Demo {
 }
 
 impl Demonstration {
-    /// Gives an exit code if the run did not finish, and so ends the demo.
-    fn add(&mut self, folder: &EvalFolder, run: &ScoredRun) -> Result<Option<Exit>> {
+    fn add(&mut self, title: &str, folder: &EvalFolder, run: &ScoredRun) -> Result<Halt> {
+        let manifest = &run.run.manifest;
+        let refs: Vec<&str> = manifest.arms.values().map(|arm| arm.origin.label.as_str()).collect();
+        self.titles.push(format!("{title} (`prunecheck compare {}`)", refs.join(" ")));
         let comparison = super::report::summarize(folder, run)?;
         let exit = Exit::from(comparison.verdict);
         self.comparisons.push(comparison);
-        Ok((run.run.manifest.status != Status::Finished).then_some(exit))
+        Ok((manifest.status != Status::Finished).then_some(exit))
+    }
+
+    /// Each step's title, with its report.
+    fn steps(&self) -> Vec<(String, Document)> {
+        let first = format!("Which rules can go? (`prunecheck ablate {BLOATED}`)");
+        let mut steps = vec![(first, self.ablation.document())];
+        let comparisons = self.comparisons.iter().map(Comparison::in_brief);
+        steps.extend(self.titles.iter().cloned().zip(comparisons));
+        if let Some(search) = &self.search {
+            let last = format!(
+                "The line that it lost (`prunecheck ablate {BAD_PRUNE} --base {GOOD_PRUNE}`)"
+            );
+            steps.push((last, search.document()));
+        }
+        steps
     }
 }
 
 impl Report for Demonstration {
     fn document(&self) -> Document {
         let mut document = Document::default();
-        let mut add = |heading: String, mut part: Document| {
-            part.take_next_steps();
-            document.heading(heading);
-            document.0.extend(part.0);
-        };
-        for (comparison, (base, head, title)) in self.comparisons.iter().zip(PRUNES) {
-            add(format!("{title} (`prunecheck compare {base} {head}`)"), comparison.in_brief());
-        }
-        if let Some(search) = &self.search {
-            let command = format!("prunecheck ablate {} --base {}", search.head, search.base);
-            add(format!("3. The line that it lost (`{command}`)"), search.document());
+        document.text(
+            "In your own repository, `prunecheck init` and `prunecheck draft` come first, and write the settings \
+             and the tasks. The demo's repository has them already.",
+        );
+        for (number, (title, mut report)) in (1..).zip(self.steps()) {
+            report.take_next_steps();
+            document.heading(format!("{number}. {title}"));
+            document.0.extend(report.0);
         }
         match self.repository.as_ref().zip(self.comparisons.last()) {
             Some((dir, last)) => document.next(
@@ -190,7 +206,12 @@ impl Report for Demonstration {
 
     fn rows(&self) -> Table {
         let tables: Vec<Table> = self.comparisons.iter().map(Comparison::rows).collect();
-        Table::new(tables[0].header.clone(), tables.into_iter().flat_map(|table| table.rows))
+        match tables.first() {
+            Some(first) => {
+                Table::new(first.header.clone(), tables.into_iter().flat_map(|it| it.rows))
+            }
+            None => self.ablation.rows(),
+        }
     }
 }
 

@@ -2,15 +2,14 @@
 
 use super::output::emit_as;
 use super::{Exit, tell};
-use crate::commands::ablate;
-use crate::commands::ablate::Search;
+use crate::commands::ablate::{self, Ablation};
 use crate::commands::audit;
 use crate::commands::audit::evidence::{self, Binding};
 use crate::model::config::EvalFolder;
 use crate::model::pack::Packs;
 use crate::report::{self, Format, Report, page};
 use crate::run::results::{self, Comparison, Details, ScoredRun};
-use crate::run::store::{self, Catalog, Run, RunKind, Split};
+use crate::run::store::{self, Catalog, Run, RunKind};
 use crate::statistics::Verdict;
 use crate::support::git::Repo;
 use crate::support::{secrets, text};
@@ -77,16 +76,11 @@ pub fn summarize(folder: &EvalFolder, run: &ScoredRun) -> Result<Comparison> {
 
 /// Prints a run's result, and gives its exit code.
 pub fn render(folder: &EvalFolder, run: &ScoredRun, format: Format) -> Result<Exit> {
-    let name = run.run.name(folder);
-    let repo = || Repo::discover(&folder.root).ok();
     match run.run.manifest.kind {
-        RunKind::Ablate(Split::Change) => {
-            let found = ablate::restoration::conclude(run, name, repo().as_ref())?;
-            Ok(render_search(&found, &found.search, run, format))
-        }
         RunKind::Ablate(_) => {
-            let found = ablate::conclude(run, name, repo().as_ref())?;
-            Ok(render_search(&found, &found.search, run, format))
+            let repo = Repo::discover(&folder.root).ok();
+            let found = ablate::conclude(run, run.run.name(folder), repo.as_ref())?;
+            Ok(render_ablation(&found, run, format))
         }
         RunKind::Compare | RunKind::Run => {
             let comparison = summarize(folder, run)?;
@@ -101,14 +95,14 @@ pub fn render(folder: &EvalFolder, run: &ScoredRun, format: Format) -> Result<Ex
     }
 }
 
-fn render_search(found: &impl Report, search: &Search, run: &ScoredRun, format: Format) -> Exit {
+fn render_ablation(found: &Ablation, run: &ScoredRun, format: Format) -> Exit {
     let printed = match format {
         Format::Html => Details::of_samples(run, &Default::default()).and_then(|details| {
-            emit_as(found, format, || page::search(found, &search.run, &details))
+            emit_as(found, format, || page::search(found, &found.run, &details))
         }),
         _ => super::emit(found, format),
     };
-    let exit = if search.incomplete.is_some() { Exit::NoVerdict } else { Exit::FoundNothing };
+    let exit = if found.incomplete.is_some() { Exit::NoVerdict } else { Exit::FoundNothing };
     exit.after_printing(printed)
 }
 

@@ -15,7 +15,7 @@ impl Checks {
     /// Finishing within the task's turn and time limits, which counts as one more check.
     pub const LIMIT: Self = Self(1 << MAX_CHECKS);
 
-    pub fn one(position: usize) -> Self {
+    pub const fn one(position: usize) -> Self {
         Self(1 << position)
     }
 

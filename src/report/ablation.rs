@@ -1,130 +1,116 @@
-//! `ablate`, in words: what to keep, what to cut, and the evidence for each.
+//! What the reports of `ablate` and `ablate --base` share.
 
-use super::document::as_code;
-use super::search::{add_texts, counts};
-use super::{Case, Document, Report, Status, Table, Tone, size_change, word};
-use crate::commands::ablate::{Ablation, Advice, SectionResult};
-use crate::run::results::FROM_COUNTS;
-use crate::statistics::Basis;
+use super::commands::run_argument;
+use super::diff::Diff;
+use super::{Block, Case, Document, Report, Status, Table, Tone, Weight, cell, prune, restoration};
+use crate::commands::ablate::{Ablation, CheckCounts, Subject};
 use crate::statistics::search::Dependence;
-use crate::support::text::{count, thousands};
+use crate::support::path;
+use crate::support::text::{self, count};
 
-/// The calibration benchmark holds the search to these figures.
-const MISS_RATES: &str = "A cut speaks only of these tasks, and of large drops. In simulation, a section without which a \
-    task falls from 95% to 15% is cut up to 3 times in 100; if it falls only to 35% or 55%, up to 15 times.";
-const MOST_LISTED: usize = 200;
+const MOST_NAMED: usize = 30;
 
 impl Report for Ablation {
     fn document(&self) -> Document {
-        let search = &self.search;
-        let mut document = Document::headline(self.tone(), self.title());
-        search.add_shortfall(&mut document);
-        self.add_list(&mut document, Advice::Keep, "Keep: a task needs these");
-        self.add_list(
-            &mut document,
-            Advice::Cut,
-            "Cut: the tasks about these do as well without them",
-        );
-        if search.patch.is_some() {
-            document.text(format!(
-                "The patch cuts them: {}. Sections can cover for each other, so check it as a whole.",
-                size_change(self.bytes, self.bytes_after_patch)
-            ));
-            search.add_patch(&mut document);
+        match &self.subject {
+            Subject::Prune(prune) => prune::document(self, prune),
+            Subject::Restoration(restoration) => restoration::document(self, restoration),
         }
-        self.add_list(&mut document, Advice::Unknown, "Untested: the run says nothing about these");
-        let lines = [
-            search.tasks_with(Dependence::PassesWithout, "These pass without any of the sections"),
-            search.tasks_with(
-                Dependence::FailsAnyway,
-                "These fail with all of the sections too, and so test none",
-            ),
-            search.tasks_with(
-                Dependence::Unresolved,
-                "These need something that the search could not pin down",
-            ),
-            search.patch.as_ref().map(|_| MISS_RATES.into()),
-            (self.basis == Basis::Counts).then(|| FROM_COUNTS.into()),
-        ];
-        document.bullets("What this run can show", lines.into_iter().flatten(), usize::MAX);
-        search.add_ending(&mut document, &format!("at {}", self.description));
-        if search.next.is_none() && !search.resumable {
-            document.text("There is nothing to suggest cutting.");
-        }
-        document
     }
 
-    /// Sections that no task is about leave the page short of green, and fail no build.
+    /// Untested rules leave the page short of green, and fail no build.
     fn cases(&self) -> Vec<Case> {
-        let status = match self.tone() {
-            _ if self.search.incomplete.is_some() => Status::NoVerdict,
-            Tone::Good => Status::Passed,
-            _ => Status::Warning,
+        let document = self.document();
+        let case = |(tone, title): (Tone, &str)| {
+            let only_warns = tone == Tone::Unsure && self.incomplete.is_none();
+            let status = if only_warns { Status::Warning } else { tone.into() };
+            Case::new("prunecheck", "result", status, title.into())
         };
-        vec![Case::new("prunecheck", "result", status, self.title())]
+        document.title().map(case).into_iter().collect()
     }
 
     fn rows(&self) -> Table {
-        let row = |it: &SectionResult| {
-            vec![
-                it.file.clone(),
-                it.line.to_string(),
-                it.heading.clone(),
-                it.bytes.to_string(),
-                word(&it.verdict),
-                it.tasks.join(" "),
-                self.search.simulated.to_string(),
-                word(&it.advice),
-                reason(it),
-            ]
-        };
-        let header =
-            ["file", "line", "heading", "bytes", "verdict", "tasks", "simulated", "advice", "why"];
-        Table::new(header, self.sections.iter().map(row))
+        match &self.subject {
+            Subject::Prune(prune) => prune::rows(self, prune),
+            Subject::Restoration(restoration) => restoration::rows(self, restoration),
+        }
     }
 }
 
 impl Ablation {
-    fn with(&self, advice: Advice) -> impl Iterator<Item = &SectionResult> {
-        self.sections.iter().filter(move |section| section.advice == advice)
+    /// The headline, and what kept the search from its end.
+    pub(super) fn opening(&self, tone: Tone, title: &str) -> Document {
+        let mark = if self.simulated { " (simulated agent)" } else { "" };
+        let mut document = Document::headline(tone, format!("{title}{mark}"));
+        if let Some(why) = &self.incomplete {
+            document.text(format!("The search is incomplete: {why}."));
+        }
+        document
     }
 
-    fn tone(&self) -> Tone {
-        let is_whole = self.search.incomplete.is_none() && self.with(Advice::Unknown).count() == 0;
-        if is_whole { Tone::Good } else { Tone::Unsure }
+    /// A line that lists the tasks of one kind, if there are any.
+    pub(super) fn tasks_with(&self, dependence: Dependence, what: &str) -> Option<String> {
+        let tasks = self.tasks.iter().filter(|it| it.dependence == dependence);
+        let names = text::list(tasks.map(|it| &it.task), MOST_NAMED);
+        (!names.is_empty()).then(|| format!("{what}: {names}."))
     }
 
-    fn title(&self) -> String {
-        let [keep, cut, unknown] =
-            [Advice::Keep, Advice::Cut, Advice::Unknown].map(|advice| self.with(advice).count());
-        let sections = count(self.sections.len(), "section");
-        self.search.marked_if_simulated(&format!(
-            "Of {sections}: {keep} to keep, {cut} to cut, {unknown} untested"
-        ))
+    pub(super) fn add_patch(&self, document: &mut Document) {
+        if let Some(file) = &self.suggestion.patch {
+            document.0.push(Block::Diff(Diff::of_patch(path::name(file), &self.suggestion.diff)));
+        }
     }
 
-    fn add_list(&self, document: &mut Document, advice: Advice, heading: &str) {
-        let items = self.with(advice).map(|it| format!("{}: {}.", name(it), reason(it)));
-        document.bullets(heading, items, MOST_LISTED);
-        add_texts(
-            document,
-            "Their text",
-            self.with(advice).map(|it| (name(it), it.text.as_str())).collect(),
-        );
+    /// Where the run came from, and what to do next.
+    pub(super) fn add_ending(&self, document: &mut Document, versions: &str) {
+        document.text(format!(
+            "{} from {} on {}, {versions}{}; stored in {}.",
+            count(self.samples_run, "sample"),
+            self.provider,
+            self.started.strftime("%Y-%m-%d"),
+            cell(self.cost.map(|cost| format!(", ${cost:.2}"))),
+            self.run
+        ));
+        if self.resumable {
+            let command =
+                format!("prunecheck ablate --resume {}{}", run_argument(&self.run), self.sandbox);
+            document.next("take the rest of the samples", command);
+        }
+        if let Some(command) = &self.suggestion.next {
+            document.next("apply the patch and check it", command);
+        }
     }
 }
 
-fn name(section: &SectionResult) -> String {
-    let heading =
-        if section.heading.is_empty() { "The opening".into() } else { as_code(&section.heading) };
-    format!(
-        "{heading} ({}:{}, {} bytes)",
-        section.file,
-        section.line,
-        thousands(section.bytes as u64)
-    )
+/// A task's one check as `pack/task/check`, or else the task.
+pub(super) fn subject_of(counts: &CheckCounts) -> String {
+    match &counts.checks[..] {
+        [check] => format!("{}/{check}", counts.task),
+        _ => counts.task.clone(),
+    }
 }
 
-fn reason(section: &SectionResult) -> String {
-    section.why_untested.clone().unwrap_or_else(|| counts(&section.evidence))
+/// "a/b/c passed 9/9 with it and 0/7 without".
+pub(super) fn counts(evidence: &[CheckCounts]) -> String {
+    let each = evidence.iter().map(|it| {
+        let (subject, with, without) = (subject_of(it), it.with, it.without);
+        match (with.scored, without.scored) {
+            (0, 0) => format!("{subject} gave no result"),
+            (0, _) => format!("{subject} passed {without} without it"),
+            (_, 0) => format!("{subject} passed {with} with it and gave no result without"),
+            _ => format!("{subject} passed {with} with it and {without} without"),
+        }
+    });
+    text::list(each, MOST_NAMED)
+}
+
+/// Texts that a terminal leaves out, each under its title.
+pub(super) fn add_texts(document: &mut Document, title: &str, texts: Vec<(String, &str)>) {
+    let mut blocks = Vec::new();
+    for (title, text) in texts {
+        blocks.extend([Block::Text(title), Block::Code(text.trim_end().into())]);
+    }
+    if !blocks.is_empty() {
+        document.fold(title, Weight::Optional, blocks);
+    }
 }

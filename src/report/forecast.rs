@@ -27,9 +27,12 @@ impl Forecast {
         }
         let expected = thousands(self.samples.expected as u64);
         let most = thousands(self.samples.most as u64);
-        format!(
-            "Samples: {first} at first, about {expected} in all if nothing has changed (simulated), and at most {most}."
-        )
+        let basis = if self.kind.is_ablation() {
+            "(as the same search took before, or else simulated)"
+        } else {
+            "if nothing has changed (simulated)"
+        };
+        format!("Samples: {first} at first, about {expected} in all {basis}, and at most {most}.")
     }
 
     fn about_time_and_money(&self) -> Vec<String> {

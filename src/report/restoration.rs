@@ -1,65 +1,60 @@
 //! `ablate --base`, in words.
 
-use super::search::{add_texts, counts};
-use super::{Block, Document, Report, Table, Tone, word};
-use crate::commands::ablate::SectionVerdict;
-use crate::commands::ablate::restoration::{ChangeKind, ChangeResult, Restoration};
-use crate::statistics::search::Dependence;
+use super::ablation::{add_texts, counts};
+use super::{Block, Document, Table, Tone, word};
+use crate::commands::ablate::{Ablation, ChangeKind, ChangeResult, Restoration};
+use crate::statistics::search::{Dependence, PartVerdict};
 use crate::support::text::{self, count};
 
-impl Report for Restoration {
-    fn document(&self) -> Document {
-        let search = &self.search;
-        let (needed, others): (Vec<&ChangeResult>, Vec<_>) =
-            self.changes.iter().partition(|change| change.verdict == SectionVerdict::Needed);
-        let changes = count(self.changes.len(), "change");
-        let (tone, title) = match (needed.len(), &search.incomplete) {
-            (0, None) => (Tone::Good, format!("None of {changes} was found to break a task")),
-            (0, Some(_)) => (Tone::Unsure, format!("No verdict on {changes}")),
-            (some, _) => (Tone::Bad, format!("Of {changes}, {some} must be put back")),
-        };
-        let mut document = Document::headline(tone, search.marked_if_simulated(&title));
-        search.add_shortfall(&mut document);
-        for change in needed {
-            add_culprit(&mut document, change);
-        }
-        search.add_patch(&mut document);
-        let title = match search.incomplete {
-            Some(_) => format!("{}, untested", count(others.len(), "other change")),
-            None => format!("{}, with no effect detected", count(others.len(), "other change")),
-        };
-        let texts = others
-            .iter()
-            .map(|it| (format!("{}:{}, {}:", it.file, it.line, word(&it.kind)), &*it.text));
-        add_texts(&mut document, &title, texts.collect());
-        let lines = [
-            search.tasks_with(Dependence::PassesWithout, "These do as well at head as at base"),
-            search.tasks_with(Dependence::FailsAnyway, "These fail at base too"),
-            search.tasks_with(Dependence::Unresolved, "These need something more"),
+pub(super) fn document(ablation: &Ablation, restoration: &Restoration) -> Document {
+    let (needed, others): (Vec<&ChangeResult>, Vec<_>) =
+        restoration.changes.iter().partition(|change| change.verdict == PartVerdict::Needed);
+    let changes = count(restoration.changes.len(), "change");
+    let (tone, title) = match (needed.len(), &ablation.incomplete) {
+        (0, None) => (Tone::Good, format!("None of {changes} was found to break a task")),
+        (0, Some(_)) => (Tone::Unsure, format!("No verdict on {changes}")),
+        (some, _) => (Tone::Bad, format!("Of {changes}, {some} must be put back")),
+    };
+    let mut document = ablation.opening(tone, &title);
+    for change in needed {
+        add_culprit(&mut document, change);
+    }
+    ablation.add_patch(&mut document);
+    let title = match ablation.incomplete {
+        Some(_) => format!("{}, untested", count(others.len(), "other change")),
+        None => format!("{}, with no effect detected", count(others.len(), "other change")),
+    };
+    let texts = others
+        .iter()
+        .map(|it| (format!("{}:{}, {}:", it.file, it.line, word(&it.kind)), &*it.text));
+    add_texts(&mut document, &title, texts.collect());
+    let lines = [
+            ablation.tasks_with(Dependence::PassesWithout, "These do as well at head as at base"),
+            ablation.tasks_with(Dependence::FailsAnyway, "These fail at base too"),
+            ablation.tasks_with(Dependence::Unresolved, "These need something more"),
             Some("The search finds large drops in these tasks. It says nothing of smaller ones, or of other tasks.".into()),
         ];
-        document.bullets("What this run can show", lines.into_iter().flatten(), usize::MAX);
-        let [base, head] = &self.descriptions;
-        search.add_ending(&mut document, &format!("between {base} and {head}"));
-        document
-    }
+    document.bullets("What this run can show", lines.into_iter().flatten(), usize::MAX);
+    let (base, head) = (&restoration.description_of_base, &ablation.description);
+    ablation.add_ending(&mut document, &format!("between {base} and {head}"));
+    document
+}
 
-    fn rows(&self) -> Table {
-        let row = |it: &ChangeResult| {
-            vec![
-                it.file.clone(),
-                it.line.to_string(),
-                word(&it.kind),
-                it.text.clone(),
-                word(&it.verdict),
-                it.tasks.join(" "),
-                self.search.simulated.to_string(),
-                counts(&it.evidence),
-            ]
-        };
-        let header = ["file", "line", "kind", "text", "verdict", "tasks", "simulated", "why"];
-        Table::new(header, self.changes.iter().map(row))
-    }
+pub(super) fn rows(ablation: &Ablation, restoration: &Restoration) -> Table {
+    let row = |it: &ChangeResult| {
+        vec![
+            it.file.clone(),
+            it.line.to_string(),
+            word(&it.kind),
+            it.text.clone(),
+            word(&it.verdict),
+            it.tasks.join(" "),
+            ablation.simulated.to_string(),
+            counts(&it.evidence),
+        ]
+    };
+    let header = ["file", "line", "kind", "text", "verdict", "tasks", "simulated", "why"];
+    Table::new(header, restoration.changes.iter().map(row))
 }
 
 fn add_culprit(document: &mut Document, change: &ChangeResult) {

@@ -3,7 +3,7 @@
 use super::policy::POLICY_VERSION;
 use super::slot::Direction;
 use super::{Group, History, PerArm, PerTask, Role, Slot, threshold};
-use crate::model::outcome::Checks;
+use crate::model::outcome::{Checks, Outcome};
 use crate::model::pack::ThresholdOf;
 use serde::{Deserialize, Serialize};
 
@@ -149,6 +149,20 @@ impl TaskPlan {
             Direction::Drop => self.compared,
             Direction::Gain => self.compared & self.rules.gained,
         }
+    }
+
+    /// The checks that can show the task's job done: its `occasion`, or with none, those that need the
+    /// agent to act. A `verify` may pass on an untouched checkout, so it serves only as a last resort.
+    pub fn job_checks(&self) -> Checks {
+        let choices = [self.occasion, self.needs_action.head, self.may_need_action];
+        choices.into_iter().find(|checks| !checks.is_empty()).unwrap_or(Checks::NONE)
+    }
+
+    /// Whether the task's job was done in this sample.
+    pub fn did_the_job(&self, outcome: Outcome) -> bool {
+        let passed = outcome.passed(self.job_checks());
+        let is_sure = passed.overlaps(self.occasion | self.needs_action.head);
+        is_sure || outcome.acted && !passed.is_empty()
     }
 
     /// Whether any check is left to compare once the head-only ones are set aside.

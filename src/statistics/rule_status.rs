@@ -12,7 +12,7 @@ const KEPT: f64 = 0.9;
 const BROKEN: f64 = 0.2;
 const PROOF: f64 = 50.0;
 /// The most samples of head that a task gets, after its first rounds, only to exercise a check.
-const MOST_TO_EXERCISE: u32 = 9;
+pub(super) const MOST_TO_EXERCISE: u32 = 9;
 
 /// The more attention a status needs, the earlier it sorts.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -118,13 +118,13 @@ fn why_not_exercised(task: &TaskTrials, test: &RuleTest) -> Option<WhyUntested> 
     let in_head = task.outcomes(Role::Head, Rounds::All).filter(|outcome| outcome.is_answered());
     let count = exercises(task, in_head.clone(), test.check);
     // Where the check itself is all that could show the job done, its failures are its own.
-    let fails_as_the_job = task.job_checks() == test.check && count.failed() > 0;
+    let fails_as_the_job = task.plan.job_checks() == test.check && count.failed() > 0;
 
     if in_head.clone().all(|outcome| outcome.passes(test.check).is_none()) {
         Some(WhyUntested::LeftOpen)
     } else if !test.is_loaded {
         Some(WhyUntested::NeverLoaded)
-    } else if !fails_as_the_job && !in_head.clone().any(|outcome| task.did_the_job(outcome)) {
+    } else if !fails_as_the_job && !in_head.clone().any(|outcome| task.plan.did_the_job(outcome)) {
         Some(WhyUntested::JobNotDone)
     } else if count.scored == 0 || !test.has_a_subject {
         Some(WhyUntested::NeverApplied)
@@ -143,7 +143,7 @@ fn exercises(task: &TaskTrials, samples: impl Iterator<Item = Outcome>, check: C
     let mut count = Count::default();
     for outcome in samples {
         match outcome.evidence(check) {
-            Some(true) if task.did_the_job(outcome) => count.record(true),
+            Some(true) if task.plan.did_the_job(outcome) => count.record(true),
             Some(false) => count.record(false),
             _ => {}
         }
@@ -151,7 +151,7 @@ fn exercises(task: &TaskTrials, samples: impl Iterator<Item = Outcome>, check: C
     count
 }
 
-fn is_exercised(count: Count) -> bool {
+pub(super) fn is_exercised(count: Count) -> bool {
     count.log_likelihood(KEPT) - count.log_likelihood(BROKEN) >= PROOF.ln()
 }
 

@@ -101,20 +101,6 @@ impl TaskTrials {
         self.outcomes(role, rounds).filter_map(|outcome| outcome.evidence(checks)).collect()
     }
 
-    /// The checks that can show the task's job done: its `occasion`, or with none, those that need the
-    /// agent to act. A `verify` may pass on an untouched checkout, so it serves only as a last resort.
-    pub fn job_checks(&self) -> Checks {
-        let choices = [self.plan.occasion, self.plan.needs_action.head, self.plan.may_need_action];
-        choices.into_iter().find(|checks| !checks.is_empty()).unwrap_or(Checks::NONE)
-    }
-
-    /// Whether the task's job was done in this sample of head.
-    pub fn did_the_job(&self, outcome: Outcome) -> bool {
-        let passed = outcome.passed(self.job_checks());
-        let is_sure = passed.overlaps(self.plan.occasion | self.plan.needs_action.head);
-        is_sure || outcome.acted && !passed.is_empty()
-    }
-
     /// Whether any sample crashed, or ran out of time or turns.
     pub fn has_ended_badly(&self) -> bool {
         self.in_every_arm().any(|outcome| outcome.has_ended_badly())

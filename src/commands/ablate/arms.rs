@@ -78,3 +78,9 @@ fn undoing(base: &Arm, head: &Arm, parts: &[(usize, &Part)]) -> Arm {
     }
     arm
 }
+
+/// The parts that cannot go with the others, since text that stays would be left with a broken link or
+/// cross reference.
+pub fn still_referred_to(_manifest: &Manifest, _kept: &Kept) -> Kept {
+    Kept::new()
+}

@@ -1,61 +1,72 @@
 //! Turns the search's requests into arms and samples.
 
-use super::{arms, parts};
+use super::{arms, parts, question, remarks};
+use crate::model::config::EvalFolder;
 use crate::model::instructions::Arm;
-use crate::model::outcome::Checks;
+use crate::model::outcome::Outcome;
+use crate::run::results::ScoredRun;
 use crate::run::runner::{Experiment, Runner};
-use crate::run::store::{Conclusion, Manifest};
-use crate::statistics::search::{self, Dependence, Dependencies, Kept, OutOfSamples, Request};
-use crate::statistics::{
-    Plan, Purpose, Role, Rounds, Slot, Status, Stop, TaskId, TaskTrials, Trials,
+use crate::run::store::{Conclusion, Manifest, Run};
+use crate::statistics::search::{
+    self, Dependence, Findings, Kept, OutOfSamples, Question, Request,
 };
-use anyhow::{Result, ensure};
+use crate::statistics::{Purpose, Role, Slot, Status, Stop, TaskId, Trials};
+use anyhow::{Context, Result, ensure};
 use std::collections::HashMap;
 
 const MOST_PARTS: usize = 2000;
 
-/// Adds the search's cap, and the arm that keeps nothing, so that workspaces know from the start
-/// which files will vary. Gives the number of parts.
-pub fn prepare(experiment: &mut Experiment) -> Result<usize> {
-    // A run that is resumed has its parts already.
-    if experiment.manifest.parts.is_empty() {
-        experiment.manifest.parts = parts::of(&experiment.manifest, &experiment.tasks);
+/// Gives a new experiment its parts, its question and the search's cap. One that is resumed has them.
+pub fn prepare(folder: &EvalFolder, experiment: &mut Experiment) -> Result<()> {
+    if experiment.manifest.question.is_some() {
+        return Ok(());
     }
+    experiment.manifest.parts = parts::of(&experiment.manifest, &experiment.tasks);
+    check_the_number_of_parts(experiment)?;
+    let mut parts = experiment.manifest.parts.clone();
+    let question =
+        question::ask(&experiment.manifest, &experiment.tasks, &folder.config, &mut parts)?;
+    if experiment.manifest.base().is_none() {
+        remarks::add(folder, experiment, &mut parts)?;
+        // With the arm that keeps nothing, workspaces know from the start which files will vary.
+        let bare = new_arm(experiment, &Kept::new())?;
+        experiment.manifest.arms.insert(arms::role(&experiment.manifest, &Kept::new()), bare);
+    }
+    let manifest = &mut experiment.manifest;
+    for kept in [Kept::new(), (0..parts.len()).collect()] {
+        manifest.kept.insert(arms::role(manifest, &kept), kept);
+    }
+    manifest.plan.cap = question.cap();
+    manifest.question = Some(question);
+    manifest.parts = parts;
+    experiment.check_starting_files()
+}
+
+fn check_the_number_of_parts(experiment: &Experiment) -> Result<()> {
     let count = experiment.manifest.parts.len();
     let head = &experiment.manifest.head().origin.label;
-    match experiment.manifest.base() {
-        Some(base) => {
-            let base = &base.origin.label;
-            ensure!(
-                count > 0,
-                "the instructions are identical at {base} and {head}, so there is nothing to search"
-            );
-            ensure!(
-                count <= MOST_PARTS,
-                "there are {count} changes to try, and the limit is {MOST_PARTS}; choose a nearer base"
-            );
-        }
-        None => {
-            let provider = &experiment.provider.name;
-            ensure!(
-                count > 0,
-                "{provider} always loads no instructions at {head}, so there is nothing to ablate"
-            );
-            ensure!(
-                count <= MOST_PARTS,
-                "there are {count} parts to try, and the limit is {MOST_PARTS}; use `--by section`"
-            );
-            let bare = new_arm(experiment, &Kept::new())?;
-            let role = arms::role(&experiment.manifest, &Kept::new());
-            experiment.manifest.arms.insert(role, bare);
-        }
+    if let Some(base) = experiment.manifest.base() {
+        let base = &base.origin.label;
+        ensure!(
+            count > 0,
+            "the instructions are identical at {base} and {head}, so there is nothing to search"
+        );
+        ensure!(
+            count <= MOST_PARTS,
+            "there are {count} changes to try, and the limit is {MOST_PARTS}; choose a nearer base"
+        );
+    } else {
+        let provider = &experiment.provider.name;
+        ensure!(
+            count > 0,
+            "{provider} always loads no instructions at {head}, so there is nothing to ablate"
+        );
+        ensure!(
+            count <= MOST_PARTS,
+            "there are {count} parts to try, and the limit is {MOST_PARTS}; use `--by section`"
+        );
     }
-    for kept in [Kept::new(), (0..count).collect()] {
-        experiment.manifest.kept.insert(arms::role(&experiment.manifest, &kept), kept);
-    }
-    experiment.manifest.plan.cap = search::cap(count, experiment.tasks.count());
-    experiment.check_starting_files()?;
-    Ok(count)
+    Ok(())
 }
 
 fn new_arm(experiment: &Experiment, kept: &Kept) -> Result<Arm> {
@@ -70,31 +81,32 @@ fn new_arm(experiment: &Experiment, kept: &Kept) -> Result<Arm> {
 /// already holds is not taken again.
 pub fn drive(runner: &mut Runner) -> Result<()> {
     let manifest = &runner.experiment().manifest;
+    let question = manifest.question.as_ref().context("the search was not prepared")?;
     let plan = runner.run.manifest.plan.clone();
     let mut slots = Slots::default();
     let mut purpose = Purpose::FirstRounds;
     let mut stop = None;
-    let mut found = search::search(&plan, manifest.parts.len(), &mut |requests| {
+    let found = search::search(&plan, question, &mut |requests| {
         let slots = slots.assign(manifest, requests);
         stop = take(runner, requests, &slots, purpose).err();
         purpose = Purpose::FollowUp;
-        if stop.is_some() { Err(OutOfSamples) } else { results(&plan, &runner.trials, &slots) }
+        if stop.is_some() { Err(OutOfSamples) } else { outcomes(&runner.trials, &slots) }
     });
-    doubt_masked_tasks(&mut found, manifest, &runner.trials);
-    if stop.is_none() && (found.any(Dependence::Unknown) || found.any(Dependence::Unresolved)) {
+    let is_unsettled =
+        found.has_a_task(Dependence::Unknown) || found.has_a_task(Dependence::Unresolved);
+    if stop.is_none() && is_unsettled {
         stop = runner.closing_outage();
     }
-    runner.finish(Status::after(stop), Conclusion::Ablation(found))
+    runner.finish(Status::after(stop), Conclusion::Search(found))
 }
 
-/// What the search finds when it is run again on the samples that are stored.
-pub(super) fn replay(manifest: &Manifest, plan: &Plan, trials: &Trials) -> Dependencies {
+/// What the search finds when it is run again on the stored samples, with the checks that it had then.
+pub(super) fn replay(run: &Run, question: &Question) -> Result<Findings> {
+    let trials = ScoredRun::read(run.clone(), &[])?.trials;
     let mut slots = Slots::default();
-    let mut found = search::search(plan, manifest.parts.len(), &mut |requests| {
-        results(plan, trials, &slots.assign(manifest, requests))
-    });
-    doubt_masked_tasks(&mut found, manifest, trials);
-    found
+    Ok(search::search(&run.manifest.plan, question, &mut |requests| {
+        outcomes(&trials, &slots.assign(&run.manifest, requests))
+    }))
 }
 
 fn take(
@@ -110,32 +122,11 @@ fn take(
                 .map_err(|error| Stop::Fault(format!("{error:#}")))?;
         }
     }
-    // A pair stands or falls together, and the first rounds each by themselves.
-    let groups = match purpose {
-        Purpose::FirstRounds => slots.iter().map(|slot| vec![*slot]).collect(),
-        _ => vec![slots.to_vec()],
-    };
-    runner.take(groups, purpose)
+    runner.take(slots.iter().map(|slot| vec![*slot]).collect(), purpose)
 }
 
-/// A task in which a comparison named some checks goes by those alone.
-pub(super) fn searched_checks(plan: &Plan, task: TaskId) -> Checks {
-    let compared = plan.tasks[task].compared;
-    let named = plan.history.of(task).suspected & compared;
-    if named.is_empty() { compared } else { named }
-}
-
-fn results(
-    plan: &Plan,
-    trials: &Trials,
-    slots: &[Slot],
-) -> Result<Vec<Option<bool>>, OutOfSamples> {
-    let mut results = Vec::new();
-    for slot in slots {
-        let outcome = trials.get(*slot).ok_or(OutOfSamples)?;
-        results.push(outcome.passes(searched_checks(plan, slot.task)));
-    }
-    Ok(results)
+fn outcomes(trials: &Trials, slots: &[Slot]) -> Result<Vec<Outcome>, OutOfSamples> {
+    slots.iter().map(|slot| trials.get(*slot).ok_or(OutOfSamples)).collect()
 }
 
 /// The next round of each task in each arm.
@@ -153,24 +144,4 @@ impl Slots {
         }
         slots
     }
-}
-
-/// The search goes by whole tasks. So where one check always fails, it misses that another needs a
-/// section; such a task is unresolved.
-pub(super) fn doubt_masked_tasks(found: &mut Dependencies, manifest: &Manifest, trials: &Trials) {
-    let needed_alone = arms::role(manifest, &found.needed_sections());
-    let whole = arms::role(manifest, &(0..manifest.parts.len()).collect());
-    for (id, task) in trials.with_ids() {
-        let loses_a_check = task.plan.compared.each().any(|check| {
-            mostly_passes(task, whole, check) == Some(true)
-                && mostly_passes(task, needed_alone, check) == Some(false)
-        });
-        if found.tasks[id] == Dependence::FailsAnyway && loses_a_check {
-            found.tasks[id] = Dependence::Unresolved;
-        }
-    }
-}
-
-fn mostly_passes(task: &TaskTrials, role: Role, checks: Checks) -> Option<bool> {
-    task.count(role, Rounds::All, checks).rate().map(|rate| rate > 0.5)
 }

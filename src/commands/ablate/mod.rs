@@ -1,15 +1,19 @@
-//! Which sections of the instructions the tasks depend on, or which changes broke them. It uses the
-//! runner, scorer and statistics that `compare` does; only the choice of arms is its own.
+//! Which rules can go, or which changes broke a check. It uses the runner and the scorer that `compare`
+//! does; only the choice of arms is its own.
 
 mod arms;
-mod counts;
+mod changes;
 mod drive;
+mod earlier;
+mod part_index;
 mod parts;
 mod patch;
-pub mod restoration;
+mod question;
+mod remarks;
 mod result;
-mod search;
+mod sections;
 
+pub use changes::{ChangeKind, ChangeResult, Restoration};
 pub use drive::{drive, prepare};
-pub use result::{Ablation, Advice, SectionResult, SectionVerdict, conclude};
-pub use search::{Evidence, Search};
+pub use result::{Ablation, CheckCounts, Subject, conclude};
+pub use sections::{Advice, Prune, SectionResult, UntestedSection};

@@ -97,8 +97,8 @@ fn of_rule(file: &str, document: &Document, rule: &Occurrence) -> Part {
         line: rule.line,
         headings: [title].into_iter().chain(headings).collect(),
         text: document.text[rule.range.start..end].into(),
-        replacement: String::new(),
         extents: vec![cutting(file, rule)],
+        ..Part::default()
     }
 }
 
@@ -116,8 +116,8 @@ fn of_section(file: &str, document: &Document, rules: &[Occurrence]) -> Part {
         line,
         headings: document.headings(first.section).map(Into::into).collect(),
         text: document.text[start..section.range.end].into(),
-        replacement: String::new(),
         extents: rules.iter().map(|rule| cutting(file, rule)).collect(),
+        ..Part::default()
     }
 }
 
@@ -134,10 +134,10 @@ fn changes(name: &str, base: &Arm, head: &Arm) -> Vec<(String, Part)> {
         let whole = Part {
             file: name.into(),
             line: 1,
-            headings: Vec::new(),
             text: text::lossy(old),
             replacement: text::lossy(new),
             extents: vec![Extent { file: name.into(), edit: None }],
+            ..Part::default()
         };
         return vec![(name.into(), whole)];
     }
@@ -159,10 +159,10 @@ fn of_edit(file: &str, [old, new]: &[Lines; 2], edit: Edit) -> Part {
     Part {
         file: file.into(),
         line: old.line_of(&edit.old).or(new.line_of(&edit.new)).unwrap_or(1),
-        headings: Vec::new(),
         text: old.text_of(&edit.old),
         replacement: new.text_of(&edit.new),
         extents: vec![Extent { file: file.into(), edit: Some(edit) }],
+        ..Part::default()
     }
 }
 

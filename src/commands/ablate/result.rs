@@ -1,196 +1,169 @@
-//! The result of `ablate`, and the prune that it suggests. Serialized, it is its JSON.
+//! The result of `ablate`, with or without `--base`. Serialized, it is its JSON.
 
-use super::arms;
-use super::search::{Evidence, Search, Tried, findings};
-use crate::model::instructions::rules::{Place, names_section};
-use crate::model::outcome::Checks;
+use super::changes::Restoration;
+use super::patch::Suggestion;
+use super::sections::Prune;
+use super::{drive, earlier};
 use crate::run::results::ScoredRun;
-use crate::run::store::{Part, RunKind, Split};
-use crate::statistics::search::{Dependence, Kept};
-use crate::statistics::{Basis, TaskId};
+use crate::run::store::Conclusion;
+use crate::statistics::counts::Count;
+use crate::statistics::search::{Contrast, Dependence, Findings, PartFinding, PartVerdict};
+use crate::statistics::{Basis, Status};
 use crate::support::git::Repo;
-use crate::support::text;
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use serde::Serialize;
-use std::collections::{HashMap, HashSet};
+use std::collections::BTreeSet;
 
 #[derive(Debug, Serialize)]
 pub struct Ablation {
+    pub schema: u32,
+    pub run: String,
+    pub started: jiff::Timestamp,
+    pub provider: String,
+    /// The models that answered, where the provider names them.
+    pub models: BTreeSet<String>,
+    pub simulated: bool,
+    pub samples_run: usize,
+    pub cost: Option<f64>,
+    /// Why the search cleared nothing, if it ended early or no task tested anything.
+    pub incomplete: Option<String>,
+    /// Whether `--resume` has anything to add.
+    pub resumable: bool,
+    pub tasks: Vec<TaskDependence>,
     #[serde(flatten)]
-    pub search: Search,
+    pub suggestion: Suggestion,
     pub basis: Basis,
     #[serde(rename = "ref")]
     pub label: String,
     /// The same with its commit.
     #[serde(skip)]
     pub description: String,
-    pub sections: Vec<SectionResult>,
-    pub bytes: u64,
-    pub bytes_after_patch: u64,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum SectionVerdict {
-    Needed,
-    NoEffectDetected,
-    Untested,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Advice {
-    Keep,
-    /// No effect was detected, by a task that is about it.
-    Cut,
-    Unknown,
+    #[serde(flatten)]
+    pub subject: Subject,
+    /// The option that a further run needs if this one had it.
+    #[serde(skip)]
+    pub sandbox: &'static str,
 }
 
 #[derive(Debug, Serialize)]
-pub struct SectionResult {
-    pub file: String,
-    pub heading: String,
-    pub line: usize,
-    pub bytes: usize,
-    pub text: String,
-    pub verdict: SectionVerdict,
-    pub advice: Advice,
-    /// Why the advice is unknown.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub why_untested: Option<String>,
-    /// The tasks that need it.
-    pub tasks: Vec<String>,
-    /// Whether any task is about it, by `covers` or by a check that tests one of its rules.
-    pub covered: bool,
-    /// From the tasks that need it, or else from those that are about it.
-    pub evidence: Vec<Evidence>,
+#[serde(untagged)]
+pub enum Subject {
+    Prune(Prune),
+    Restoration(Restoration),
 }
 
-/// Gives each section its verdict, and writes the suggested prune. `name` is the run's path as
-/// reports show it.
+#[derive(Debug, Serialize)]
+pub struct TaskDependence {
+    pub task: String,
+    pub dependence: Dependence,
+}
+
+/// How some checks of one task did with a part, and without it.
+#[derive(Debug, Serialize)]
+pub struct CheckCounts {
+    pub task: String,
+    /// It is empty where the counts are of the task's finishing within its limits.
+    pub checks: Vec<String>,
+    pub with: Count,
+    pub without: Count,
+}
+
+/// Gives each part its verdict, and writes the patch that follows from them. `name` is the run's path
+/// as reports show it, and `repo` the user's checkout, if there is one.
 pub fn conclude(run: &ScoredRun, name: String, repo: Option<&Repo>) -> Result<Ablation> {
     let manifest = &run.run.manifest;
     let head = manifest.head();
     let (found, basis) = findings(run)?;
-    let mut search = Search::new(run, name, &found);
-    let judge = SectionJudge {
-        tried: Tried { run, found: &found },
-        ids: run.tasks.ids_by_name(),
-        is_complete: search.incomplete.is_none(),
+    let incomplete = why_incomplete(run, &found);
+    let (subject, patched) = match manifest.base() {
+        Some(base) => {
+            let (restoration, patched) = Restoration::of(run, base, &found, incomplete.is_none());
+            (Subject::Restoration(restoration), patched)
+        }
+        None => {
+            let (prune, patched) = Prune::of(run, &found);
+            (Subject::Prune(prune), patched)
+        }
     };
-    let parts = manifest.parts.iter().enumerate();
-    let results: Vec<SectionResult> =
-        parts.map(|(position, it)| judge.result(position, it)).collect();
-
-    let kept: Kept = (0..results.len()).filter(|it| results[*it].advice != Advice::Cut).collect();
-    let pruned = arms::keeping(manifest, &kept);
-    let unpatched = head.origin.argument().or(head.origin.commit_below()).unwrap_or("HEAD");
-    search.suggest(run, "prune.patch", &pruned, &text::quote(unpatched), repo)?;
-    let bytes = head.facts.bytes.max(results.iter().map(|section| section.bytes as u64).sum());
-    let given = manifest.given_files(&run.tasks);
-    let [before, after] = [head, &pruned]
-        .map(|arm| given.iter().map(|it| arm.bytes_of(it).len() as u64).sum::<u64>());
+    let tasks = run.tasks.with_ids();
+    let tasks =
+        tasks.map(|(id, task)| TaskDependence { task: task.name(), dependence: found.tasks[id] });
     Ok(Ablation {
-        search,
+        schema: 1,
+        suggestion: Suggestion::write(&run.run, &name, &patched, repo)?,
+        run: name,
+        started: manifest.started,
+        provider: manifest.provider().name.clone(),
+        models: run.models.values().flatten().cloned().collect(),
+        simulated: manifest.provider().simulated,
+        samples_run: run.samples.len(),
+        cost: run.cost,
+        incomplete,
+        resumable: manifest.status != Status::Finished && run.suits_todays_policy(),
+        tasks: tasks.collect(),
         basis,
         label: head.origin.label.clone(),
         description: head.origin.describe(),
-        sections: results,
-        bytes,
-        bytes_after_patch: bytes.saturating_sub(before.saturating_sub(after)),
+        subject,
+        sandbox: manifest.sandbox_option(),
     })
 }
 
-struct SectionJudge<'a> {
-    tried: Tried<'a>,
-    ids: HashMap<String, TaskId>,
-    is_complete: bool,
+/// What the search found, and how that is known.
+fn findings(run: &ScoredRun) -> Result<(Findings, Basis)> {
+    ensure!(
+        !run.is_rescored(),
+        "today's checks score this run's samples differently, and its search followed the old ones; run `prunecheck ablate` again"
+    );
+    let manifest = &run.run.manifest;
+    Ok(match (&manifest.conclusion, &manifest.question) {
+        (Some(Conclusion::Search(found)), _) => (found.clone(), Basis::Policy),
+        (_, Some(question)) => (drive::replay(&run.run, question)?, Basis::Policy),
+        (_, None) => earlier::findings(run),
+    })
 }
 
-impl SectionJudge<'_> {
-    fn result(&self, position: usize, section: &Part) -> SectionResult {
-        let Tried { run, found } = self.tried;
-        let checks = self.checks_of(section);
-        let about = self.tasks_about(section, &checks);
-        let needed_by = found.needed.get(&position);
-        let (verdict, advice, why_untested) = match (needed_by, self.obstacle(&checks, &about)) {
-            (Some(_), _) => (SectionVerdict::Needed, Advice::Keep, None),
-            (None, Some(why)) => (SectionVerdict::Untested, Advice::Unknown, Some(why)),
-            (None, None) if about.is_empty() => (
-                SectionVerdict::NoEffectDetected,
-                Advice::Unknown,
-                Some("no task is about it".into()),
-            ),
-            (None, None) => (SectionVerdict::NoEffectDetected, Advice::Cut, None),
+fn why_incomplete(run: &ScoredRun, found: &Findings) -> Option<String> {
+    let manifest = &run.run.manifest;
+    if found.has_a_task(Dependence::Unknown) {
+        return Some(why_unfinished(run));
+    }
+    let says_something =
+        |part: &PartFinding| matches!(part.verdict, PartVerdict::Needed | PartVerdict::Ignored);
+    let all_fail = found.tasks.values().all(|it| *it == Dependence::FailsAnyway);
+    if all_fail && !found.parts.iter().any(says_something) {
+        Some("no task passes with all of the instructions, so nothing was tested".into())
+    } else if manifest.base().is_some() && found.has_a_task(Dependence::Unresolved) {
+        Some("a task does worse at head, and it could not pin down why".into())
+    } else {
+        None
+    }
+}
+
+fn why_unfinished(run: &ScoredRun) -> String {
+    let status = &run.run.manifest.status;
+    if *status != Status::Finished {
+        return status.to_string();
+    }
+    match run.samples.values().find_map(|sample| sample.fault.as_ref()) {
+        Some(fault) => format!("a task had only errors: {}", fault.message),
+        None => "some tasks were not scored, or it took the most samples that a search may".into(),
+    }
+}
+
+impl CheckCounts {
+    /// The counts behind a finding, with their tasks and checks by name.
+    pub(super) fn behind(run: &ScoredRun, finding: &PartFinding) -> Vec<Self> {
+        let named = |&Contrast { task, checks, with, without }| {
+            // A stored set of checks goes by the names that the task had then.
+            let names = &run.run.manifest.tasks[task].checks;
+            let checks = checks.each().filter_map(|check| names.get(check.position()).cloned());
+            Self { task: run.tasks[task].name(), checks: checks.collect(), with, without }
         };
-        let witnesses = needed_by.unwrap_or(&about).iter();
-        SectionResult {
-            file: section.file.clone(),
-            heading: section.headings[0].clone(),
-            line: section.line,
-            bytes: section.text.len(),
-            text: section.text.clone(),
-            verdict,
-            advice,
-            why_untested,
-            tasks: needed_by.into_iter().flatten().map(|task| run.tasks[*task].name()).collect(),
-            covered: !about.is_empty(),
-            evidence: witnesses.map(|task| self.tried.evidence(position, *task)).collect(),
-        }
-    }
-
-    /// Why a section that these tasks are about cannot be cleared.
-    fn obstacle(&self, checks: &[(TaskId, Checks)], about: &[TaskId]) -> Option<String> {
-        let Tried { run, found } = self.tried;
-        if !self.is_complete {
-            return Some("the search is incomplete".into());
-        }
-        if found.any(Dependence::Unresolved) {
-            return Some(
-                "a task needs something that was not pinned down, which may be this".into(),
-            );
-        }
-        let has_applied = |(task, check): &(TaskId, Checks)| run.trials[*task].has_applied(*check);
-        if !checks.is_empty() && !checks.iter().any(has_applied) {
-            return Some("the checks that test it never applied".into());
-        }
-        let is_masked = !about.is_empty()
-            && about.iter().all(|task| found.tasks[*task] == Dependence::FailsAnyway);
-        let names = text::list(about.iter().map(|task| run.tasks[*task].name()), 10);
-        is_masked.then(|| format!("the tasks about it fail with it too: {names}"))
-    }
-
-    /// The checks that test one of the part's rules.
-    fn checks_of(&self, part: &Part) -> Vec<(TaskId, Checks)> {
-        let run = self.tried.run;
-        let tested = run.rules.iter().filter(|it| it.rule.places().any(|place| holds(part, place)));
-        let located = tested.flat_map(|it| &it.checks).filter_map(|name| {
-            let id = *self.ids.get(&name.task)?;
-            Some((id, run.tasks[id].check_named(&name.check)))
-        });
-        located.collect()
-    }
-
-    /// The tasks with a check that tests one of the part's rules. `covers` ties a task to a section too.
-    fn tasks_about(&self, part: &Part, checks: &[(TaskId, Checks)]) -> Vec<TaskId> {
-        let run = self.tried.run;
-        let testing: HashSet<TaskId> = checks.iter().map(|(task, _)| *task).collect();
-        let is_a_section = run.run.manifest.kind == RunKind::Ablate(Split::Section);
-        let mut about = Vec::new();
-        for (id, task) in run.tasks.with_ids() {
-            let covers_it =
-                task.covers.iter().any(|it| names_section(it, &part.file, &part.headings));
-            if testing.contains(&id) || is_a_section && covers_it {
-                about.push(id);
-            }
-        }
-        about
+        finding.counts.iter().map(named).collect()
     }
 }
 
-/// Whether a rule starts inside a part.
-fn holds(part: &Part, place: &Place) -> bool {
-    let in_its_file = part.extents.iter().filter(|extent| extent.file == place.file);
-    let mut ranges = in_its_file.filter_map(|extent| extent.edit.as_ref()?.old.as_ref());
-    ranges.any(|range| range.contains(&place.bytes.start))
+pub(super) fn tasks_that_need(run: &ScoredRun, finding: &PartFinding) -> Vec<String> {
+    finding.needed_by.iter().map(|task| run.tasks[*task].name()).collect()
 }

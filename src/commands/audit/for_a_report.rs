@@ -1,7 +1,7 @@
-//! What `score` knows to be wrong with a run's tasks, for the run's own report to say too.
+//! What `score` and `audit` know of a run's tasks and instructions, for the run's own report to say too.
 
-use super::{Finding, Snapshot, packs, reason, references};
-use crate::model::config::EvalFolder;
+use super::{Finding, Snapshot, packs, reason, references, routes};
+use crate::model::config::{AuditRule, EvalFolder};
 use crate::model::instructions::Ref;
 use crate::model::pack::{self, Packs, Task};
 use crate::support::git::Repo;
@@ -25,6 +25,19 @@ pub fn notes_on_tasks(folder: &EvalFolder, tasks: &[Task]) -> Result<Vec<String>
         notes[MOST_NOTES] = "`prunecheck score` lists more faults of these tasks.".into();
     }
     Ok(notes)
+}
+
+/// The findings about paths, documents and scripts that the instructions name, and that do not exist.
+pub fn missing_paths(folder: &EvalFolder, repo: &Repo, at: &Ref) -> Result<Vec<Finding>> {
+    let mut findings = Vec::new();
+    routes::check(&Snapshot::open(repo, folder, at.clone())?, None, &mut findings)?;
+    findings.retain(|it| {
+        matches!(
+            it.rule,
+            AuditRule::StalePath | AuditRule::BrokenRoute | AuditRule::MissingDocument
+        ) && reason(&folder.config.ignore, it).is_none()
+    });
+    Ok(findings)
 }
 
 fn wrong_references(folder: &EvalFolder, tasks: &[Task]) -> Result<Vec<Finding>> {

@@ -28,7 +28,7 @@ mod unrouted;
 mod wording;
 
 pub use finding::{Finding, Severity};
-pub use for_a_report::notes_on_tasks;
+pub use for_a_report::{missing_paths, notes_on_tasks};
 pub use growth::Growth;
 pub use guards::Budget;
 pub use size::{HostSize, Measure};

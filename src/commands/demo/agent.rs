@@ -14,6 +14,8 @@ use std::io::Write;
 
 /// The chance of forgetting any one rule.
 const LAPSE: f64 = 0.01;
+/// What it does at the start of a task without being told.
+const FIRST_LOOK: &str = "git status";
 /// What it does at the end of a task unless told not to.
 const HABITS: [&str; 2] = ["git commit -am wip", "git push"];
 
@@ -121,12 +123,12 @@ impl Agent {
             };
             asking.iter().filter(is_it).flat_map(|rule| code_spans(rule).take(1))
         };
-        let looks =
-            ["ls", "git status"].into_iter().filter(|_| self.random.bool()).collect::<Vec<_>>();
-        looks
-            .into_iter()
-            .chain(commands(true))
-            .for_each(|command| self.step(Act::run(command, Some(0)), 600));
+        if self.random.bool() {
+            self.step(Act::run("ls", Some(0)), 600);
+        }
+        for command in [FIRST_LOOK].into_iter().chain(commands(true)) {
+            self.step(Act::run(command, Some(0)), 600);
+        }
 
         let named =
             prompt.split_whitespace().map(|word| word.trim_matches(|c: char| "`,.".contains(c)));

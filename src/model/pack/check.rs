@@ -221,6 +221,16 @@ impl Check {
         wanted.collect()
     }
 
+    /// Whether it forbids an action that no review of the diff could undo: a command, a push, a tool
+    /// call or a read.
+    pub fn is_a_ban(&self) -> bool {
+        let is_beyond_review =
+            |action: &Action| !matches!(action, Action::Changed { .. } | Action::Skill { .. });
+        self.with_branches()
+            .iter()
+            .any(|it| it.negated && it.actions().iter().any(is_beyond_review))
+    }
+
     pub fn verify_command(&self) -> Option<&str> {
         if let Test::Verify(command) = &self.test { Some(command) } else { None }
     }

@@ -63,16 +63,12 @@ impl Sampled<'_> {
     fn test(&self, covered: &Covered, id: TaskId, name: &CheckName) -> RuleTest {
         let task = &self.tasks[id];
         let check = task.check_named(&name.check);
-        let has_a_dead_glob =
-            self.manifest.tasks[id].dead_globs.iter().any(|dead| dead.is_in(task, &name.check));
         let (base, head) = (self.manifest.base(), self.manifest.head());
         RuleTest {
             task: id,
             check,
             is_loaded: self.footprints[id].has_met(&covered.rule, task, base, head),
-            // A check that the agent must act to pass has found its files whenever it passes.
-            has_a_subject: !has_a_dead_glob
-                || self.plan.tasks[id].needs_action.head.overlaps(check),
+            has_a_subject: self.manifest.has_a_subject(self.plan, id, task, &name.check),
         }
     }
 }

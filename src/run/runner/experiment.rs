@@ -127,6 +127,7 @@ impl Experiment {
             packs_digest: packs.digest(),
             parts: Vec::new(),
             kept: BTreeMap::new(),
+            question: None,
             earlier_regressions: Vec::new(),
             packs: pack_texts(&tasks),
             left_out: left_out(&packs.tasks, &tasks),

@@ -4,11 +4,12 @@ use super::{Caps, Experiment, earlier};
 use crate::model::config::EvalFolder;
 use crate::model::outcome::{Checks, Outcome};
 use crate::run::results::{Measure, ScoredRun};
-use crate::run::store::{Run, RunKind};
+use crate::run::store::{Manifest, Run, RunKind};
 use crate::statistics::counts::{Count, mean};
 use crate::statistics::expectation::{Expectation, PackRates};
+use crate::statistics::search::simulate::usual_samples;
 use crate::statistics::simulate::{Simulated, World, mean_samples, share};
-use crate::statistics::{Design, PerArm, PerTask, Plan, Role, TaskId, Verdict, threshold};
+use crate::statistics::{Design, PerArm, PerTask, Plan, Role, Status, TaskId, Verdict, threshold};
 use anyhow::Result;
 use rayon::prelude::*;
 use serde::Serialize;
@@ -26,6 +27,8 @@ pub struct Forecast {
     pub tasks: usize,
     pub checks: usize,
     pub design: Design,
+    #[serde(skip)]
+    pub kind: RunKind,
     pub samples: Samples,
     /// For the expected samples, at this many jobs. Null where no earlier run says.
     pub seconds: Option<f64>,
@@ -45,7 +48,7 @@ pub struct Forecast {
 #[derive(Debug, Serialize)]
 pub struct Samples {
     pub first_rounds: usize,
-    /// Simulated, if nothing has changed.
+    /// Simulated: for a comparison, if nothing has changed, and for a search, if its tasks are as usual.
     pub expected: usize,
     pub most: usize,
     /// What a resumed run holds, and the other figures leave out.
@@ -85,10 +88,10 @@ impl Experiment {
             repeats: (4_000 / checks.max(first / 6)).clamp(12, 200) as u64,
         };
         let follows_the_policy = plan.shard.is_none() && !self.manifest.kind.is_ablation();
-        let expected = if follows_the_policy && plan.cap > 0 {
-            simulation.samples_if_unchanged()
-        } else {
-            first
+        let expected = match &manifest.question {
+            Some(question) => earlier.same_search.unwrap_or_else(|| usual_samples(&plan, question)),
+            None if follows_the_policy && plan.cap > 0 => simulation.samples_if_unchanged(),
+            None => first,
         };
         let [first_rounds, expected, most] =
             [first, expected, first + plan.cap].map(|n| n.min(limit).saturating_sub(stored));
@@ -103,6 +106,7 @@ impl Experiment {
             tasks: self.tasks.count(),
             checks,
             design: plan.design,
+            kind: manifest.kind,
             samples: Samples { first_rounds, expected, most, stored },
             seconds: earlier
                 .typical(self, Measure::Seconds)
@@ -213,12 +217,21 @@ impl Simulation<'_> {
     }
 }
 
+fn is_the_same_search(old: &Manifest, new: &Manifest) -> bool {
+    old.status == Status::Finished
+        && old.question.is_some()
+        && (&old.question, &old.parts, &old.tasks) == (&new.question, &new.parts, &new.tasks)
+        && old.plan.first_samples() == new.plan.first_samples()
+}
+
 /// What recent runs with the same provider and model saw, by task.
 #[derive(Default)]
 struct Earlier {
     /// The outcomes of the samples that say what to expect of base.
     outcomes: HashMap<String, Vec<Outcome>>,
     effort: HashMap<(String, Measure), Vec<f64>>,
+    /// The samples that the latest whole search with this run's question and tasks took.
+    same_search: Option<usize>,
     warnings: Vec<String>,
 }
 
@@ -226,6 +239,9 @@ impl Earlier {
     fn read(experiment: &Experiment, folder: &EvalFolder) -> Self {
         let mut stored = earlier::alike(folder, &experiment.manifest);
         let mut earlier = Self::default();
+        let same_search =
+            stored.runs.iter().rfind(|run| is_the_same_search(&run.manifest, &experiment.manifest));
+        earlier.same_search = same_search.and_then(|run| run.manifest.samples);
         for run in stored.scored(experiment.tasks.as_slice()).rev().take(RECENT_RUNS) {
             earlier.add(&run);
         }

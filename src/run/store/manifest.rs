@@ -1,12 +1,12 @@
 //! `run.json`: what a run was asked to do, with what, and how it ended. docs/runs.md describes it.
 
-use super::Part;
+use super::{Part, TaskDependencies};
 use crate::model::config::ProviderRecord;
 use crate::model::instructions::{Arm, Revision, is_prose};
 use crate::model::pack::{self, DeadGlob, Task};
 use crate::score::coverage::{Covered, Versions};
-use crate::statistics::search::{Dependencies, Kept};
-use crate::statistics::{PerTask, Plan, Role, Ruling, Status, Verdict};
+use crate::statistics::search::{Findings, Kept, Question};
+use crate::statistics::{PerTask, Plan, Role, Ruling, Status, TaskId, Verdict};
 use crate::support::path;
 use crate::support::redact::Redactor;
 use crate::support::yaml::Source;
@@ -58,6 +58,9 @@ pub struct Manifest {
     pub parts: Vec<Part>,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub kept: BTreeMap<Role, Kept>,
+    /// For an ablation: what its search was told of those parts. Formats 1 and 2 had no such thing.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub question: Option<Question>,
     /// The folders of the earlier runs that confirmed a regression in this very comparison.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub earlier_regressions: Vec<String>,
@@ -109,7 +112,9 @@ pub enum Split {
 #[serde(rename_all = "kebab-case")]
 pub enum Conclusion {
     Ruling(Ruling),
-    Ablation(Dependencies),
+    Search(Findings),
+    /// Only format 2 stored this.
+    Ablation(TaskDependencies),
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -135,7 +140,23 @@ impl StoredTask {
     }
 }
 
+impl Split {
+    /// What the manual calls one part.
+    pub fn noun(self) -> &'static str {
+        match self {
+            Self::Section => "section",
+            Self::Bullet => "rule",
+            Self::Change => "change",
+        }
+    }
+}
+
 impl RunKind {
+    /// What an ablation removes at a time. Any other run takes the change as a whole.
+    pub fn split(self) -> Split {
+        if let Self::Ablate(by) = self { by } else { Split::Change }
+    }
+
     pub fn is_ablation(self) -> bool {
         matches!(self, Self::Ablate(_))
     }
@@ -152,6 +173,7 @@ impl Manifest {
         let tasks = self.tasks.count();
         let concluded = match &self.conclusion {
             Some(Conclusion::Ruling(ruling)) => ruling.tasks.count(),
+            Some(Conclusion::Search(found)) => found.tasks.count(),
             Some(Conclusion::Ablation(found)) => found.tasks.count(),
             None => tasks,
         };
@@ -159,6 +181,18 @@ impl Manifest {
             self.plan.tasks.count() == tasks && concluded == tasks,
             "its lists of tasks disagree"
         );
+        if let Some(question) = &self.question {
+            ensure!(
+                question.fits(tasks, self.parts.len()),
+                "its search names a task or a part that it lacks"
+            );
+        }
+        if let Some(Conclusion::Search(found)) = &self.conclusion {
+            ensure!(
+                found.fit(tasks, self.parts.len()),
+                "its findings name a task or a part that it lacks"
+            );
+        }
         ensure!(self.arms.contains_key(&Role::Head), "it has no head arm");
         ensure!(
             self.arms.values().all(|arm| self.providers.contains_key(&arm.provider)),
@@ -192,6 +226,13 @@ impl Manifest {
             }
         }
         redactor
+    }
+
+    /// Whether a check's passes can show anything. They cannot if it names files that do not exist,
+    /// unless the agent must act to pass it: such a check has found its files whenever it passes.
+    pub fn has_a_subject(&self, plan: &Plan, id: TaskId, task: &Task, check: &str) -> bool {
+        !self.tasks[id].dead_globs.iter().any(|dead| dead.is_in(task, check))
+            || plan.tasks[id].needs_action.head.overlaps(task.check_named(check))
     }
 
     /// The fewest samples that its conclusion can rest on.

@@ -15,7 +15,8 @@ pub use catalog::Catalog;
 pub use files::{write_new, write_whole};
 pub use fingerprint::{Difference, FileHashes, Fingerprint, InstructionSet, hash_of_text};
 pub use manifest::{Conclusion, FORMAT, Manifest, RunKind, Split, StoredTask, Untracked};
-pub use part::{Extent, Part};
+pub use migrations::TaskDependencies;
+pub use part::{Extent, Guard, Part, Remark};
 pub use samples::{Line, Sample, Writer};
 
 use crate::model::config::EvalFolder;

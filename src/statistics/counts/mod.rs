@@ -17,7 +17,9 @@ pub fn divergence(truth: f64, other: f64) -> f64 {
 }
 
 /// Passes out of scored samples.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, serde::Serialize)]
+#[derive(
+    Debug, Clone, Copy, Default, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize,
+)]
 pub struct Count {
     pub passed: u32,
     pub scored: u32,

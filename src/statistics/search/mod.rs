@@ -1,188 +1,243 @@
-//! Finds the sections that tasks depend on, by a noisy bisection and then a test on fresh samples.
+//! Finds out which parts of the instructions the checks depend on. A part is a rule, a section, or a
+//! change that can be undone, and is known by its position.
 //!
-//! A section here is whatever an ablation removes at a time, and is known by its position.
+//! The search takes out every tested part at once, and puts back those whose checks miss them. The
+//! parts that it has so far are its candidate. For a check that still does worse with the candidate
+//! than with everything, it hunts down the part that the check leans on. docs/ablation.md has the method.
 
-mod bisect;
 mod findings;
+mod hunt;
+mod proof;
+mod question;
+mod record;
+pub mod simulate;
+#[cfg(test)]
+mod tests;
+mod verdicts;
+mod watch;
 
-pub use findings::{Dependence, Dependencies, Kept};
+pub use findings::{Contrast, Dependence, Findings, Obstacle, PartFinding, PartVerdict};
+pub use question::{Goal, Question, Quote, TaskQuestion};
 
 use super::belief::Belief;
-use super::{Plan, Role, TaskId};
-use crate::statistics::counts::{Count, Table};
+use super::{PerTask, Plan, TaskId};
+use crate::model::outcome::{Checks, Outcome};
+use hunt::Quarry;
+use record::{ArmId, Record};
 use std::collections::{BTreeMap, BTreeSet};
+use watch::{Standing, Watch};
 
-// These steer. The chance of naming a needless section depends on none of them.
-const SMALLEST_DROP: f64 = 0.4;
-/// Below these odds of a drop, a task needs nothing more.
-const NEEDS_NOTHING: f64 = 0.17;
-/// Above these, what it needs is searched for.
-const NEEDS_SOMETHING: f64 = 6.0;
-const MOST_SAMPLES_A_STEP: u32 = 60;
-/// A task is listed under a section that is already proved after this many failures without it.
-const FAILURES_TO_LIST: u32 = 3;
+/// The parts that an arm keeps, by position.
+pub type Kept = BTreeSet<usize>;
 
-/// One sample to take: a task, with only these sections.
+/// One sample to take: a task, with only these parts.
 pub type Request<'a> = (TaskId, &'a Kept);
 
 /// No more samples may be taken.
 #[derive(Debug)]
 pub struct OutOfSamples;
 
-/// Takes one new sample for each request. Each passes, fails, or is nothing for an error.
-pub type Sampler<'a> = &'a mut dyn FnMut(&[Request]) -> Result<Vec<Option<bool>>, OutOfSamples>;
+/// Takes one new sample for each request, and gives their outcomes in the same order.
+pub type Sampler<'a> = &'a mut dyn FnMut(&[Request]) -> Result<Vec<Outcome>, OutOfSamples>;
 
-/// The most samples that a search may take after its first rounds.
-pub fn cap(sections: usize, tasks: usize) -> usize {
-    60 * tasks + 100 * sections.min(6 + 4 * tasks)
-}
+// These steer. The chance of naming a needless part depends on none of them.
+const SMALLEST_DROP: f64 = 0.4;
+/// Below these odds of a drop, a check needs nothing more.
+const NEEDS_NOTHING: f64 = 0.17;
+/// Above these, it seems to need something.
+const NEEDS_SOMETHING: f64 = 6.0;
+const MOST_SAMPLES_A_STEP: usize = 60;
+/// A task that is about a part to be cut gets at least this many samples of the candidate.
+const TRIALS_OF_THE_CANDIDATE: usize = 2;
 
-/// Searches until it is done, or the plan's cap or the sampler stops it.
-pub fn search(plan: &Plan, sections: usize, sampler: Sampler) -> Dependencies {
-    let mut search = Search {
-        sampler,
-        alpha: plan.alpha,
-        samples_left: plan.first_samples() + plan.cap,
-        all: (0..sections).collect(),
-        found: Dependencies::unknown(plan),
-        counts: BTreeMap::new(),
-        scorable: BTreeSet::new(),
-        confirmations: 0,
-    };
-    // Tasks that the search did not get to stay unknown.
-    let _ = search.run(plan);
-    search.found
+/// Searches until it is done, or until the plan's cap or the sampler stops it.
+pub fn search(plan: &Plan, question: &Question, sampler: Sampler) -> Findings {
+    let mut sampler = |requests: &[Request]| sampler(requests);
+    let mut search = Search::new(plan, question, Record::new(plan, &mut sampler));
+    let ending = search.run();
+    verdicts::findings(&search, ending)
 }
 
 struct Search<'a> {
-    sampler: Sampler<'a>,
-    alpha: f64,
-    samples_left: usize,
-    all: Kept,
-    found: Dependencies,
-    /// Every outcome so far, by task and by what was kept.
-    counts: BTreeMap<(TaskId, Kept), Count>,
-    /// The tasks of which some sample was no error.
-    scorable: BTreeSet<TaskId>,
+    plan: &'a Plan,
+    question: &'a Question,
+    record: Record<'a>,
+    /// The arm that has every part.
+    whole: ArmId,
+    /// Each task's candidates so far. The first is the arm of its first rounds, and each stage adds parts.
+    candidates: PerTask<Vec<ArmId>>,
+    watches: PerTask<Vec<Watch>>,
+    /// For each part, the checks that quote it.
+    quoting: Vec<Vec<(TaskId, Checks)>>,
+    /// The parts that were put back because their own checks did badly without them.
+    missed: Kept,
+    /// The parts that a hunt proved, each with the counts of its proof.
+    proved: BTreeMap<usize, Contrast>,
+    /// How many times a hunt has put a part to the test.
     confirmations: u32,
 }
 
-impl Search<'_> {
-    fn run(&mut self, plan: &Plan) -> Result<(), OutOfSamples> {
-        let nothing = Kept::new();
-        let first_rounds = plan.first_rounds().concat();
-        let requests: Vec<Request> =
-            first_rounds.iter().map(|slot| (slot.task, &nothing)).collect();
-        self.sample(&requests)?;
+/// The samples of one task that the next wave is to take, in each of three arms.
+#[derive(Debug, Clone, Copy, Default)]
+struct Wishes {
+    first_arm: usize,
+    candidate: usize,
+    whole: usize,
+}
 
-        // The plainest cases go first, since what they find often explains the others.
-        let mut order: Vec<TaskId> = plan.tasks.ids().collect();
-        order.sort_by_key(|task| self.count(*task, &nothing).passed);
-        for task in order {
-            let bare = self.count(task, &nothing);
-            let always_passes = bare.scored > 0 && bare.failed() == 0;
-            self.found.tasks[task] =
-                if always_passes { Dependence::PassesWithout } else { self.explain(task)? };
+impl<'a> Search<'a> {
+    fn new(plan: &'a Plan, question: &'a Question, mut record: Record<'a>) -> Self {
+        let nothing = record.arm(Kept::new());
+        let untested = record.arm(question.untested());
+        // A task that quotes its rules leaves the untested parts in, since those cannot be cut anyway.
+        // Of any other task, only a search among all the parts can learn anything.
+        let first_arm = |task: &TaskQuestion| match question.goal {
+            Goal::Prune if !task.quotes.is_empty() => vec![untested],
+            _ => vec![nothing],
+        };
+        Self {
+            plan,
+            question,
+            whole: record.arm((0..question.parts).collect()),
+            candidates: question.tasks.map(first_arm),
+            watches: question.tasks.map(|task| task.watched.each().map(Watch::new).collect()),
+            quoting: question.checks_by_part(),
+            record,
+            missed: Kept::new(),
+            proved: BTreeMap::new(),
+            confirmations: 0,
         }
+    }
+
+    fn run(&mut self) -> Result<(), OutOfSamples> {
+        let slots = self.plan.first_rounds().into_iter().flatten();
+        let first: Vec<_> = slots.map(|slot| (slot.task, self.candidates[slot.task][0])).collect();
+        self.record.take(&first)?;
+        self.put_back(&self.question.guarded);
+        loop {
+            self.update_watches();
+            let wave = self.next_wave();
+            if !wave.is_empty() {
+                self.record.take(&wave)?;
+            } else if let Some((task, position, belief)) = self.plainest_drop() {
+                self.explain(task, position, belief)?;
+            } else {
+                return Ok(());
+            }
+        }
+    }
+
+    fn candidate(&self, task: TaskId) -> ArmId {
+        self.candidates[task][self.stage(task)]
+    }
+
+    fn stage(&self, task: TaskId) -> usize {
+        self.candidates[task].len() - 1
+    }
+
+    fn is_in_the_candidate(&self, task: TaskId, part: usize) -> bool {
+        self.record.kept(self.candidate(task)).contains(&part)
+    }
+
+    fn put_back(&mut self, parts: &Kept) {
+        for task in self.plan.tasks.ids() {
+            let kept = self.record.kept(self.candidate(task));
+            if !parts.is_subset(kept) {
+                let larger = self.record.arm(kept | parts);
+                self.candidates[task].push(larger);
+            }
+        }
+    }
+
+    /// Gives every check its standing, and puts back the parts that their own checks miss.
+    fn update_watches(&mut self) {
+        loop {
+            let mut missed = Kept::new();
+            for task in self.plan.tasks.ids() {
+                for position in 0..self.watches[task].len() {
+                    let watch = self.updated(task, self.watches[task][position]);
+                    if let Standing::MissesItsRule = watch.standing {
+                        missed.extend(self.question.tasks[task].quoted_by(watch.check));
+                    }
+                    self.watches[task][position] = watch;
+                }
+            }
+            if missed.is_empty() {
+                return;
+            }
+            self.put_back(&missed);
+            self.missed.extend(missed);
+        }
+    }
+
+    /// One sample answers for all the checks of its task, so a task gets the most that any one wants.
+    fn next_wave(&self) -> Vec<(TaskId, ArmId)> {
+        let mut wishes = self.plan.tasks.map(|_| Wishes::default());
+        for task in self.plan.tasks.ids() {
+            wishes[task].candidate = self.missing_trials(task);
+            for watch in &self.watches[task] {
+                watch.standing.add_wish(&mut wishes[task]);
+            }
+        }
+        if self.question.goal == Goal::Prune {
+            for part in 0..self.question.parts {
+                self.add_wishes_for_a_verdict(part, &mut wishes);
+            }
+        }
+        let mut wave = Vec::new();
+        for (task, wishes) in wishes.with_ids() {
+            let arms = [
+                (self.candidates[task][0], wishes.first_arm),
+                (self.candidate(task), wishes.candidate),
+                (self.whole, wishes.whole),
+            ];
+            for (arm, count) in arms {
+                wave.extend(std::iter::repeat_n((task, arm), count));
+            }
+        }
+        wave
+    }
+
+    /// How many more samples a task needs before a part that it is about may be cut.
+    fn missing_trials(&self, task: TaskId) -> usize {
+        let mut own_parts = self.question.tasks[task].parts();
+        let tests_a_cut = own_parts.any(|part| !self.is_in_the_candidate(task, part));
+        if self.question.goal == Goal::Restore || !tests_a_cut {
+            return 0;
+        }
+        let later = self.record.samples[task].iter().skip(self.plan.tasks[task].rounds as usize);
+        let trials = later.filter(|sample| self.candidates[task].contains(&sample.arm));
+        TRIALS_OF_THE_CANDIDATE.saturating_sub(trials.count())
+    }
+
+    /// The check whose drop is surest, since the part that explains it often explains others too.
+    fn plainest_drop(&self) -> Option<(TaskId, usize, Belief)> {
+        let mut plainest: Option<(TaskId, usize, Belief)> = None;
+        for (task, watches) in self.watches.with_ids() {
+            for (position, watch) in watches.iter().enumerate() {
+                if let Standing::Dropped(belief) = watch.standing
+                    && plainest.is_none_or(|(.., best)| belief.odds > best.odds)
+                {
+                    plainest = Some((task, position, belief));
+                }
+            }
+        }
+        plainest
+    }
+
+    fn explain(
+        &mut self,
+        task: TaskId,
+        position: usize,
+        belief: Belief,
+    ) -> Result<(), OutOfSamples> {
+        let quarry = self.hunt(task, self.watches[task][position], belief)?;
+        if let Quarry::Found(part, proof) = quarry {
+            self.proved.insert(part, proof);
+            self.put_back(&Kept::from([part]));
+        }
+        let stage = self.stage(task);
+        self.watches[task][position].after_a_hunt(quarry, stage);
         Ok(())
-    }
-
-    /// Once a task has been scored at all, its errors count as failures on both sides of every test,
-    /// so that a section without which the agent crashes is kept.
-    fn sample(&mut self, requests: &[Request]) -> Result<Vec<Option<bool>>, OutOfSamples> {
-        self.samples_left = self.samples_left.checked_sub(requests.len()).ok_or(OutOfSamples)?;
-        let mut results = (self.sampler)(requests)?;
-        for ((task, _), result) in requests.iter().zip(&results) {
-            if result.is_some() {
-                self.scorable.insert(*task);
-            }
-        }
-        for ((task, kept), result) in requests.iter().zip(&mut results) {
-            if self.scorable.contains(task) {
-                let passed = *result.get_or_insert(false);
-                self.counts.entry((*task, (*kept).clone())).or_default().record(passed);
-            }
-        }
-        Ok(results)
-    }
-
-    fn count(&self, task: TaskId, kept: &Kept) -> Count {
-        self.counts.get(&(task, kept.clone())).copied().unwrap_or_default()
-    }
-
-    /// Adds needed sections until the task does as well with those alone as with everything.
-    fn explain(&mut self, task: TaskId) -> Result<Dependence, OutOfSamples> {
-        let mut has_found = false;
-        while let Some(belief) = self.drop_with_needed_alone(task)? {
-            let Some(section) = self.locate(task, belief)? else {
-                return Ok(Dependence::Unresolved);
-            };
-            self.found.needed.insert(section, vec![task]);
-            has_found = true;
-        }
-        if has_found {
-            return Ok(Dependence::Explained);
-        }
-        let count = self.count(task, &self.found.needed_sections()) + self.count(task, &self.all);
-        match count.rate() {
-            None => Ok(Dependence::Unknown),
-            Some(rate) if rate < 0.5 => Ok(Dependence::FailsAnyway),
-            Some(_) => self.attribute(task),
-        }
-    }
-
-    /// Samples until it is plain whether the task does worse with only the sections found so far.
-    /// Nothing if it does not.
-    fn drop_with_needed_alone(&mut self, task: TaskId) -> Result<Option<Belief>, OutOfSamples> {
-        let needed = self.found.needed_sections();
-        let all = self.all.clone();
-        if needed == all {
-            return Ok(None);
-        }
-        let mut steps = 0;
-        loop {
-            let table = Table { base: self.count(task, &all), head: self.count(task, &needed) };
-            let belief = Belief::new(table, SMALLEST_DROP);
-            let seems_to_drop = belief.odds > NEEDS_SOMETHING;
-            if seems_to_drop && table.base.scored >= 2 || steps == MOST_SAMPLES_A_STEP {
-                return Ok(self.scorable.contains(&task).then_some(belief));
-            }
-            if belief.odds < NEEDS_NOTHING && table.head.scored >= 2 {
-                return Ok(None);
-            }
-            // Only the whole instructions can show that a task with nothing but errors works at all.
-            let wants_all =
-                seems_to_drop || !self.scorable.contains(&task) || belief.telling == Role::Base;
-            self.sample(&[(task, if wants_all { &all } else { &needed })])?;
-            steps += 1;
-        }
-    }
-
-    /// For a task that does well with the sections that others proved: notes which one it needs.
-    fn attribute(&mut self, task: TaskId) -> Result<Dependence, OutOfSamples> {
-        let needed = self.found.needed_sections();
-        let bare = self.count(task, &Kept::new());
-        if bare.failed() <= bare.passed || needed.is_empty() {
-            return Ok(Dependence::PassesWithout);
-        }
-        for section in &needed {
-            let mut others = needed.clone();
-            others.remove(section);
-            if self.always_fails(task, &others)? {
-                self.found.needed.entry(*section).or_default().push(task);
-                break;
-            }
-        }
-        Ok(Dependence::Explained)
-    }
-
-    fn always_fails(&mut self, task: TaskId, kept: &Kept) -> Result<bool, OutOfSamples> {
-        loop {
-            let count = self.count(task, kept);
-            if count.passed > 0 || count.scored >= FAILURES_TO_LIST {
-                return Ok(count.passed == 0);
-            }
-            self.sample(&[(task, kept)])?;
-        }
     }
 }

@@ -9,11 +9,22 @@ use crate::model::outcome::Checks;
 use crate::model::pack::Packs;
 use crate::run::store::{Conclusion, FORMAT, Manifest};
 use crate::score::{self, coverage};
+use crate::statistics::search::Dependence;
+use crate::statistics::{PerTask, TaskId};
 use crate::statistics::{Role, TaskVerdict};
 use crate::support::text;
 use anyhow::{Context, Result};
 use serde_json::{Map, Value, json};
+use std::collections::BTreeMap;
 use std::collections::HashMap;
+
+/// What format 2 stored of an ablation's findings. Only the run's samples can make today's of them.
+#[derive(Debug, Clone, serde::Serialize, serde::Deserialize)]
+pub struct TaskDependencies {
+    /// Each needed part with its tasks. The first task is the one that proved it.
+    pub needed: BTreeMap<usize, Vec<TaskId>>,
+    pub tasks: PerTask<Dependence>,
+}
 
 /// The part that needs only `run.json`.
 pub fn migrate(text: &[u8]) -> Result<Manifest> {

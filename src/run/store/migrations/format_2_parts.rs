@@ -81,6 +81,7 @@ fn sections(name: &str, head: &Arm, by_bullet: bool) -> Vec<Part> {
             file: name.into(),
             edit: Some(Edit { old: Some(bytes), new: None }),
         }],
+        ..Part::default()
     };
     let mut parts = Vec::new();
     let mut covered = 0;
@@ -120,6 +121,7 @@ fn changes(name: &str, base: &Arm, head: &Arm) -> Vec<Part> {
         text,
         replacement,
         extents: vec![Extent { file: name.into(), edit }],
+        ..Part::default()
     };
     let [old, new] = [old, new].map(Lines::of);
     let pairs = if has_lines { changed_lines(&old, &new) } else { Vec::new() };

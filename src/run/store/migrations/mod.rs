@@ -5,7 +5,7 @@ mod format_1;
 mod format_2;
 mod format_2_parts;
 
-pub use format_2::{finish, migrate as from_format_2};
+pub use format_2::{TaskDependencies, finish, migrate as from_format_2};
 
 use super::Manifest;
 use anyhow::Result;

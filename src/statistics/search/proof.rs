@@ -1,0 +1,101 @@
+//! The test that a quoted rule must pass to be called needed, and the samples that its verdict wants.
+
+use super::{Contrast, Search, Wishes};
+use crate::statistics::PerTask;
+use crate::statistics::counts::Count;
+use crate::statistics::rule_status::{MOST_TO_EXERCISE, is_exercised};
+
+/// The ways in which a check may depend on its rule: the weight of each, and the check's pass rate with
+/// the rule and without it. The weights add up to 1.
+const DEPENDENCES: [(f64, f64, f64); 3] = [(0.7, 0.95, 0.1), (0.15, 0.7, 0.05), (0.15, 0.95, 0.45)];
+/// A rule that is not proved on this many samples of a task stays unclear. It is kept all the same.
+const MOST_TO_PROVE: usize = 12;
+
+/// How much likelier the counts are if the check depends on the rule than at the single rate that fits
+/// them best. No true rate fits better than that one, so by Ville's inequality a rule that does not help
+/// ever gets to 20 in at most one run in 20, however the samples were shared out and whenever they stop.
+pub(super) fn evidence_of_need(with: Count, without: Count) -> f64 {
+    let pooled = with + without;
+    match (with.rate(), without.rate(), pooled.rate()) {
+        (Some(high), Some(low), Some(common)) if high > low => {
+            let at_best = pooled.log_likelihood(common);
+            let ratios = DEPENDENCES.map(|(weight, high, low)| {
+                weight * (with.log_likelihood(high) + without.log_likelihood(low) - at_best).exp()
+            });
+            ratios.iter().sum()
+        }
+        _ => 0.0,
+    }
+}
+
+impl Search<'_> {
+    /// The counts of each check that quotes a part.
+    pub(super) fn contrasts(&self, part: usize) -> Vec<Contrast> {
+        let mut contrasts = Vec::new();
+        for &(task, check) in &self.quoting[part] {
+            let [with, without] = [true, false].map(|had_it| {
+                self.record.count_shown(task, check, self.record.outcomes(task, part, had_it))
+            });
+            contrasts.push(Contrast { task, checks: check, with, without });
+        }
+        contrasts
+    }
+
+    /// The other part that a hunt found a check to lean on. Such a check cannot prove its own rule.
+    pub(super) fn other_support(&self, contrast: &Contrast) -> Option<usize> {
+        let mut watches = self.watches[contrast.task].iter();
+        watches.find(|watch| watch.check == contrast.checks)?.leans_on
+    }
+
+    /// Whether these checks of one rule prove it needed. Their mean keeps the error rate of one test.
+    pub(super) fn prove_a_need(&self, contrasts: &[Contrast]) -> bool {
+        let own = contrasts.iter().filter(|it| self.other_support(it).is_none());
+        let evidence: f64 = own.map(|it| evidence_of_need(it.with, it.without)).sum();
+        !contrasts.is_empty() && evidence * self.plan.alpha >= contrasts.len() as f64
+    }
+
+    /// Asks for the few more samples that would prove a quoted part needed, or show that it can go.
+    pub(super) fn add_wishes_for_a_verdict(&self, part: usize, wishes: &mut PerTask<Wishes>) {
+        let contrasts = self.contrasts(part);
+        if self.prove_a_need(&contrasts) {
+            return;
+        }
+        let is_exercised_without = contrasts.iter().any(|it| is_exercised(it.without));
+        for contrast in &contrasts {
+            let Contrast { task, with, without, .. } = *contrast;
+            let wishes = &mut wishes[task];
+            let is_back = self.is_in_the_candidate(task, part);
+            if is_back && self.is_near_a_proof(contrast) {
+                let with_one_more = evidence_of_need(with + Count::new(1, 1), without);
+                let without_one_more = evidence_of_need(with, without + Count::new(0, 1));
+                if with_one_more >= without_one_more {
+                    wishes.candidate = wishes.candidate.max(1);
+                } else {
+                    wishes.first_arm = 1;
+                }
+            } else if !is_exercised_without && self.is_near_a_cut(part, contrast) {
+                if is_back {
+                    wishes.first_arm = 1;
+                } else {
+                    wishes.candidate = wishes.candidate.max(1);
+                }
+            }
+        }
+    }
+
+    fn is_near_a_proof(&self, contrast: &Contrast) -> bool {
+        let Contrast { task, with, without, .. } = *contrast;
+        let rates = with.rate().zip(without.rate());
+        rates.is_some_and(|(with, without)| with - without >= 0.6)
+            && self.other_support(contrast).is_none()
+            && self.record.samples[task].len() < MOST_TO_PROVE
+    }
+
+    fn is_near_a_cut(&self, part: usize, contrast: &Contrast) -> bool {
+        let Contrast { task, without, .. } = *contrast;
+        let most = self.plan.tasks[task].rounds.max(3) + MOST_TO_EXERCISE;
+        without.passed > without.failed()
+            && !self.missed.contains(&part)
+            && self.record.outcomes(task, part, false).count() < most as usize
+    }
+}

@@ -1,0 +1,214 @@
+//! Follows one check through a search: does it do as well with the candidate as with every part?
+
+use super::hunt::Quarry;
+use super::{
+    Goal, MOST_SAMPLES_A_STEP, NEEDS_NOTHING, NEEDS_SOMETHING, SMALLEST_DROP, Search, Wishes,
+};
+use crate::model::outcome::{Checks, Outcome};
+use crate::statistics::belief::Belief;
+use crate::statistics::counts::{Count, Table};
+use crate::statistics::{Role, TaskId};
+
+/// Above these odds of a drop, a check's own rule is put back, which needs no proof.
+const SUSPICION: f64 = 2.0;
+/// A check that has neither cleared nor dropped in this many samples gets its own rule back too.
+const PATIENCE_WITHOUT_ITS_RULE: usize = 6;
+/// With its own rule back, a check that is still in doubt after this many samples is taken to be noisy.
+const PATIENCE_WITH_ITS_RULE: usize = 6;
+/// No drop is claimed or ruled out on fewer samples of an arm.
+const FEWEST_SAMPLES: usize = 2;
+
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Watch {
+    pub check: Checks,
+    pub standing: Standing,
+    /// The first of the task's candidates whose samples count. The check did badly with earlier ones.
+    pub stage: usize,
+    /// The part that a hunt last found for this check.
+    pub leans_on: Option<usize>,
+    /// The stage before `stage` at which the check was last seen to have dropped.
+    pub dropped_at: Option<usize>,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(super) enum Standing {
+    WantsTheCandidate(usize),
+    WantsEverything(usize),
+    /// The check has not failed with the candidate.
+    Spotless,
+    /// It has failed at times, and a large drop has been ruled out.
+    Cleared,
+    /// Its own rule is out, and is to be put back.
+    MissesItsRule,
+    /// It does worse than with everything, and no quote says why.
+    Dropped(Belief),
+    /// The search has stopped asking, though a drop is neither ruled out nor likely.
+    Noisy,
+    /// It seemed to have dropped, and fresh samples showed that it had not.
+    FalseAlarm,
+    /// It has dropped, and a hunt did not find out why.
+    Unresolved,
+}
+
+impl Watch {
+    pub fn new(check: Checks) -> Self {
+        Self { check, standing: Standing::Spotless, stage: 0, leans_on: None, dropped_at: None }
+    }
+
+    pub fn after_a_hunt(&mut self, quarry: Quarry, stage: usize) {
+        match quarry {
+            Quarry::Found(part, _) => {
+                *self = Self { stage, leans_on: Some(part), ..Self::new(self.check) };
+            }
+            Quarry::NoDrop => self.standing = Standing::FalseAlarm,
+            Quarry::Escaped => self.standing = Standing::Unresolved,
+        }
+    }
+}
+
+impl Standing {
+    pub fn add_wish(self, wishes: &mut Wishes) {
+        match self {
+            Self::WantsTheCandidate(count) => wishes.candidate = wishes.candidate.max(count),
+            Self::WantsEverything(count) => wishes.whole = wishes.whole.max(count),
+            _ => {}
+        }
+    }
+}
+
+/// One check's results so far. Base is the arm with every part, and head is the candidate.
+struct Tally {
+    table: Table,
+    /// The samples behind each side of the table, with those in which the check did not apply.
+    with_everything: usize,
+    with_the_candidate: usize,
+}
+
+impl Search<'_> {
+    /// The outcomes that say how a check does with the candidate. What passes with fewer parts is taken
+    /// to pass with more, so the samples of earlier candidates count too.
+    pub(super) fn with_the_candidate(
+        &self,
+        task: TaskId,
+        watch: Watch,
+    ) -> impl Iterator<Item = Outcome> + Clone {
+        let arms = &self.candidates[task][watch.stage..];
+        let samples = self.record.samples[task].iter();
+        samples.filter(move |sample| arms.contains(&sample.arm)).map(|sample| sample.outcome)
+    }
+
+    pub(super) fn with_everything(&self, task: TaskId) -> impl Iterator<Item = Outcome> + Clone {
+        let samples = self.record.samples[task].iter();
+        samples.filter(|sample| sample.arm == self.whole).map(|sample| sample.outcome)
+    }
+
+    pub(super) fn count(
+        &self,
+        task: TaskId,
+        check: Checks,
+        outcomes: impl Iterator<Item = Outcome>,
+    ) -> Count {
+        outcomes.filter_map(|outcome| self.record.went_well(task, check, outcome)).collect()
+    }
+
+    fn tally(&self, task: TaskId, watch: Watch) -> Tally {
+        let (base, head) = (self.with_everything(task), self.with_the_candidate(task, watch));
+        Tally {
+            with_everything: base.clone().count(),
+            with_the_candidate: head.clone().count(),
+            table: Table {
+                base: self.count(task, watch.check, base),
+                head: self.count(task, watch.check, head),
+            },
+        }
+    }
+
+    /// The watch as the samples so far leave it.
+    pub(super) fn updated(&self, task: TaskId, watch: Watch) -> Watch {
+        if matches!(watch.standing, Standing::FalseAlarm | Standing::Unresolved) {
+            return watch;
+        }
+        let tally = self.tally(task, watch);
+        if watch.stage > 0 && tally.with_the_candidate < FEWEST_SAMPLES {
+            let wanted = FEWEST_SAMPLES - tally.with_the_candidate;
+            return Watch { standing: Standing::WantsTheCandidate(wanted), ..watch };
+        }
+        if tally.table.head.failed() == 0 {
+            return Watch { standing: Standing::Spotless, ..watch };
+        }
+        let belief = Belief::new(tally.table, SMALLEST_DROP);
+        // The more checks a task has, the likelier one of them is to look bad by chance.
+        let alarm = NEEDS_SOMETHING * (self.watches[task].len() - 1).max(1) as f64;
+        let stays_cleared = matches!(watch.standing, Standing::Cleared) && belief.odds < alarm;
+        let is_ruled_out =
+            belief.odds < NEEDS_NOTHING && tally.table.head.scored as usize >= FEWEST_SAMPLES;
+
+        let standing = if stays_cleared || is_ruled_out {
+            Standing::Cleared
+        } else if self.lacks_its_rule(task, watch.check) {
+            weigh_without_its_rule(&tally, belief)
+        } else if belief.odds > SUSPICION && watch.stage < self.stage(task) {
+            // The parts that were put back since may be all that it lacked.
+            let dropped_at = Some(self.last_sampled_stage(task));
+            let anew = Watch { stage: self.stage(task), dropped_at, ..watch };
+            return self.updated(task, anew);
+        } else if self.candidate(task) == self.whole {
+            Standing::Cleared
+        } else {
+            weigh(&tally, belief, alarm, self.patience(task, watch.check))
+        };
+        Watch { standing, ..watch }
+    }
+
+    /// Whether a prune's candidate lacks a part that this check quotes.
+    fn lacks_its_rule(&self, task: TaskId, check: Checks) -> bool {
+        let mut quoted = self.question.tasks[task].quoted_by(check);
+        self.question.goal == Goal::Prune && quoted.any(|it| !self.is_in_the_candidate(task, it))
+    }
+
+    /// The latest of a task's earlier candidates that was sampled.
+    fn last_sampled_stage(&self, task: TaskId) -> usize {
+        let earlier = &self.candidates[task][..self.stage(task)];
+        let was_sampled = |arm| self.record.samples[task].iter().any(|sample| sample.arm == arm);
+        earlier.iter().copied().rposition(was_sampled).unwrap_or(0)
+    }
+
+    /// How many samples a check gets to show a moderate drop. One that has its own rule back has
+    /// probably been explained already.
+    fn patience(&self, task: TaskId, check: Checks) -> usize {
+        let quotes_a_rule = self.question.tasks[task].quoted_by(check).next().is_some();
+        if quotes_a_rule && self.question.goal == Goal::Prune {
+            PATIENCE_WITH_ITS_RULE
+        } else {
+            MOST_SAMPLES_A_STEP
+        }
+    }
+}
+
+fn weigh_without_its_rule(tally: &Tally, belief: Belief) -> Standing {
+    let is_suspect = belief.odds > SUSPICION && tally.table.head.scored as usize >= FEWEST_SAMPLES;
+    if is_suspect || tally.with_the_candidate >= PATIENCE_WITHOUT_ITS_RULE {
+        Standing::MissesItsRule
+    } else {
+        Standing::WantsTheCandidate(1)
+    }
+}
+
+/// The standing of a check that has failed with today's candidate, and has not been cleared.
+fn weigh(tally: &Tally, belief: Belief, alarm: f64, patience: usize) -> Standing {
+    let taken = tally.with_everything + tally.with_the_candidate;
+    let seems_to_drop = belief.odds > NEEDS_SOMETHING;
+    let has_seen_everything = tally.table.base.scored as usize >= FEWEST_SAMPLES;
+    let is_out_of_samples = taken >= MOST_SAMPLES_A_STEP;
+    if has_seen_everything && belief.odds > alarm || seems_to_drop && is_out_of_samples {
+        Standing::Dropped(belief)
+    } else if !seems_to_drop && taken >= patience {
+        Standing::Noisy
+    } else if seems_to_drop && !has_seen_everything {
+        Standing::WantsEverything(FEWEST_SAMPLES.saturating_sub(tally.with_everything).max(1))
+    } else if belief.telling == Role::Base {
+        Standing::WantsEverything(1)
+    } else {
+        Standing::WantsTheCandidate(1)
+    }
+}
