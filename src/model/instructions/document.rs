@@ -66,7 +66,7 @@ pub struct Block {
     pub seams: Vec<Seam>,
 }
 
-/// White space in a paragraph that lies outside any emphasis, link or code.
+/// White space in a paragraph, or the point after a full-width stop, outside any emphasis, link or code.
 #[derive(Debug, Clone)]
 pub struct Seam {
     /// Where the white space starts in the paragraph's cell.

@@ -3,6 +3,7 @@
 mod arm;
 mod arms;
 pub mod document;
+mod fences;
 mod hooks;
 mod hosts;
 mod install;

@@ -1,6 +1,8 @@
 //! Turns the events of a Markdown parser into a document's sections, blocks and mentions.
 
 use super::document::{Block, Mention, Seam, Section, Shape, Style};
+use super::fences;
+use super::rules::FULL_WIDTH_STOPS;
 use crate::support::text::static_regex;
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd, TextMergeWithOffset};
 use std::ops::Range;
@@ -22,7 +24,8 @@ pub fn read(text: &str, body: usize) -> Parts {
         reader.notes.push(0..body);
     }
     reader.sections.push(Section { heading: String::new(), level: 0, line: 1, range: 0..0 });
-    let events = Parser::new_ext(&text[body..], Options::ENABLE_TABLES).into_offset_iter();
+    let markdown = fences::uncovered(&text[body..]);
+    let events = Parser::new_ext(&markdown, Options::ENABLE_TABLES).into_offset_iter();
     for (event, range) in TextMergeWithOffset::new(events) {
         let range = range.start + body..range.end + body;
         if event == Event::Start(Tag::HtmlBlock) {
@@ -259,5 +262,12 @@ fn seams(words: &str, offset: usize, source: &str, start: usize) -> Vec<Seam> {
             seams.push(Seam { offset: offset + at, range });
         }
     }
+    // No space follows a full-width stop, so the seam after one is empty.
+    let written = source.match_indices(FULL_WIDTH_STOPS);
+    for ((at, stop), (written_at, _)) in words.match_indices(FULL_WIDTH_STOPS).zip(written) {
+        let end = start + written_at + stop.len();
+        seams.push(Seam { offset: offset + at + stop.len(), range: end..end });
+    }
+    seams.sort_by_key(|seam| seam.offset);
     seams
 }

@@ -3,6 +3,7 @@
 //! These tests read English, and so can be wrong. They decide where one rule ends and the next begins,
 //! and `forbids` also bears on a rule's fate and on whether it is a route. None decides a check.
 
+use super::sentences::FULL_WIDTH_STOPS;
 use crate::model::instructions::document::{Block, Shape};
 use crate::model::instructions::is_prose;
 use crate::support::text::{self, static_regex};
@@ -16,7 +17,7 @@ const LONGEST_TITLE: usize = 3;
 static_regex!(pub DEMANDS, r"(?i)\b(must|should|never|always|requires?|needs?)\b");
 
 /// A script that has no spaces has about a word for every two characters.
-fn word_count(words: &str) -> usize {
+pub fn word_count(words: &str) -> usize {
     let ideographs = words.chars().filter(|c| *c >= '\u{2e80}' && c.is_alphabetic()).count();
     words.split_whitespace().filter(|word| word.contains(char::is_alphanumeric)).count()
         + ideographs / 2
@@ -81,6 +82,27 @@ pub fn is_a_label(block: &Block) -> bool {
         is_bold(block, &whole) && !words.contains(['.', '!']) && !gives_an_order(words);
     word_count(words) <= LONGEST_LABEL
         && (ends_in_a_colon(words) || is_a_heading || is_a_title(block, &whole))
+}
+
+/// Whether a whole paragraph is set in bold and is no sentence, as the caption of an example is.
+pub fn is_a_caption(paragraph: &Block) -> bool {
+    let words = &paragraph.cells[0];
+    is_bold(paragraph, &(0..words.len())) && !ends_in_a_stop(words)
+}
+
+/// Whether a paragraph is a few plain words, such as "Common mistakes", with a list right under them.
+pub fn heads_a_list(paragraph: &Block, item: &Block) -> bool {
+    let words = &paragraph.cells[0];
+    item.line == paragraph.line + 1
+        && word_count(words) <= LONGEST_LABEL
+        && paragraph.mentions.is_empty()
+        && !ends_in_a_stop(words)
+        && !gives_an_order(words)
+}
+
+fn ends_in_a_stop(words: &str) -> bool {
+    let words = words.trim_end();
+    words.ends_with(['.', '!', '?']) || words.ends_with(FULL_WIDTH_STOPS)
 }
 
 /// Whether a list item that has a list of its own only names that list. An item that names a command

@@ -22,7 +22,7 @@ pub use occurrence::Occurrence;
 pub use reach::Side;
 pub use routes::Wanted;
 pub use rulebook::{Found, Rulebook};
-pub use sentences::sentences;
+pub use sentences::{FULL_WIDTH_STOPS, sentences};
 pub use words::{heading_key, holds, identity, key, names_section};
 
 use super::document::Document;
@@ -166,5 +166,7 @@ pub fn counted_once(rules: impl IntoIterator<Item = Rule>) -> Vec<Rule> {
     by_key.into_values().collect()
 }
 
+#[cfg(test)]
+mod patch_examples;
 #[cfg(test)]
 mod tests;

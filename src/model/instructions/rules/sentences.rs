@@ -14,14 +14,22 @@ pub struct Stretch {
     pub range: Range<usize>,
 }
 
+/// The marks that end a sentence in Chinese and Japanese, with no space after them.
+pub const FULL_WIDTH_STOPS: [char; 3] = ['。', '！', '？'];
+
 /// Where each sentence of a text lies. A full stop inside code ends no sentence.
 pub fn sentences(text: &str) -> impl Iterator<Item = Range<usize>> {
     let mut ends = Vec::new();
     let mut in_code = false;
     for (at, character) in text.char_indices() {
         in_code ^= character == '`';
-        if !in_code && ".!?".contains(character) && ends_a_sentence(&text[..at], &text[at + 1..]) {
-            ends.push(at + 1);
+        let end = at + character.len_utf8();
+        let is_an_end = match character {
+            '.' | '!' | '?' => ends_a_sentence(&text[..at], &text[end..]),
+            _ => FULL_WIDTH_STOPS.contains(&character) && opens_a_sentence(&text[end..]),
+        };
+        if is_an_end && !in_code {
+            ends.push(end);
         }
     }
     let mut start = 0;
@@ -39,6 +47,11 @@ fn ends_a_sentence(before: &str, after: &str) -> bool {
         && !after.trim_start().starts_with(char::is_lowercase)
         && !is_initials
         && !SHORT_FORMS.contains(&word)
+}
+
+/// Whether the text after a full-width stop is a new sentence, and not a closing mark or another stop.
+fn opens_a_sentence(after: &str) -> bool {
+    after.trim_start().starts_with(|c: char| c.is_alphanumeric() || "`“「『（【《".contains(c))
 }
 
 /// The sentences of a paragraph in `text`. What a label such as `**In tests only:**` or `[!WARNING]`
@@ -84,7 +97,7 @@ pub fn instructions(block: &Block, sentences: Vec<Stretch>) -> Vec<Stretch> {
     for sentence in sentences {
         let is_an_instruction = stands_alone(block.cells[0][sentence.words.clone()].trim());
         match joined.last_mut() {
-            Some(last) if !is_an_instruction || labels::is_a_title(block, &last.words) => {
+            Some(last) if !is_an_instruction || needs_more(block, last) => {
                 last.words.end = sentence.words.end;
                 last.range.end = sentence.range.end;
             }
@@ -94,13 +107,37 @@ pub fn instructions(block: &Block, sentences: Vec<Stretch>) -> Vec<Stretch> {
     joined
 }
 
+/// Whether a stretch is only a title, or stops inside brackets or quotation marks.
+fn needs_more(block: &Block, stretch: &Stretch) -> bool {
+    const PAIRS: [(char, char); 4] = [('(', ')'), ('（', '）'), ('“', '”'), ('「', '」')];
+    let prose: String = block.cells[0][stretch.words.clone()].split('`').step_by(2).collect();
+    let count = |mark: char| prose.matches(mark).count();
+    labels::is_a_title(block, &stretch.words)
+        || count('"') % 2 == 1
+        || PAIRS.iter().any(|(opening, closing)| count(*opening) > count(*closing))
+}
+
 fn stands_alone(sentence: &str) -> bool {
-    static_regex!(
-        LEANS_BACK,
-        r"(?i)^\W*(this|that|these|those|it|its|they|them|both|such|otherwise|then|so|but|and|or|instead|because|see|note|for example|for instance|e\.g|if so|if not|in that case)\b"
-    );
     static_regex!(DESCRIBES, r"(?i)^\W*(the|an?|our|we|there|most|many|some)\b");
-    sentence.contains(' ')
-        && !LEANS_BACK.is_match(sentence)
+    (sentence.contains(' ') || labels::word_count(sentence) > 2)
+        && !may_lean_back(sentence)
         && (!DESCRIBES.is_match(sentence) || labels::DEMANDS.is_match(sentence))
+}
+
+/// Whether a sentence seems to carry on from the one before it in its paragraph.
+pub fn may_lean_back(sentence: &str) -> bool {
+    static_regex!(
+        OPENING,
+        r"(?i)^\W*((this|that|these|those|it|its|they|their|them|both|such|then|so|but|and|or|nor|instead|because|see|note|e\.g|i\.e)\b|这|此|它|该|其中|但|即|然后|これ|それ|この|その)"
+    );
+    OPENING.is_match(sentence) || leans_back(sentence)
+}
+
+/// Whether a sentence makes no sense without the text before it, even at the start of a paragraph.
+pub fn leans_back(sentence: &str) -> bool {
+    static_regex!(
+        OPENING,
+        r"(?i)^\W*((otherwise|therefore|however|thus|hence|alternatively|as such|as a result|in other words|doing so|for example|for instance|if so|if not|in th(at|is) case|(this|that) (means|way|ensures|keeps|prevents|avoids))\b|(instead|then),|(or|but) |否则|因此|所以|不过|例如|比如|ただし|しかし|そのため|つまり|例えば)"
+    );
+    OPENING.is_match(sentence)
 }

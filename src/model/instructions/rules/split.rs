@@ -86,7 +86,7 @@ impl<'a> Splitter<'a> {
                     taken = blocks.iter().take_while(|row| is_in_table(row, table)).count();
                     self.table(&blocks[..taken], table, own.as_ref());
                 }
-                Shape::Paragraph if leads_to_code(block, rest) => {
+                Shape::Paragraph if self.leads_to_code(block, rest) => {
                     taken = 2;
                     self.paragraph_with_code(block, &rest[0], own.as_ref());
                 }
@@ -94,6 +94,17 @@ impl<'a> Splitter<'a> {
             }
             blocks = &blocks[taken..];
         }
+    }
+
+    /// Whether a paragraph introduces a block of code, with no tag between the two.
+    fn leads_to_code(&self, paragraph: &Block, rest: &[Block]) -> bool {
+        let Some(code) = rest.first().filter(|it| it.shape == Shape::Code && !it.is_html) else {
+            return false;
+        };
+        let leads_on = labels::ends_in_a_colon(&paragraph.cells[0])
+            || labels::is_a_label(paragraph)
+            || labels::is_a_caption(paragraph);
+        leads_on && trimmed(&self.document.text, paragraph.range.end..code.range.start).is_empty()
     }
 
     /// The heading over a list's item, if that makes a ban of it, as "Don't" does.
@@ -362,11 +373,6 @@ fn is_in_table(block: &Block, wanted: usize) -> bool {
     matches!(block.shape, Shape::Row { table, .. } if table == wanted)
 }
 
-fn leads_to_code(paragraph: &Block, rest: &[Block]) -> bool {
-    let leads_on = labels::ends_in_a_colon(&paragraph.cells[0]) || labels::is_a_label(paragraph);
-    leads_on && rest.first().is_some_and(|next| next.shape == Shape::Code)
-}
-
 /// Whether a paragraph's last sentence is there to introduce the next block.
 fn introduces(paragraph: &Block, last: &Stretch, next: Option<&Block>) -> bool {
     let ends_in_a_colon = labels::ends_in_a_colon(&paragraph.cells[0]);
@@ -374,6 +380,7 @@ fn introduces(paragraph: &Block, last: &Stretch, next: Option<&Block>) -> bool {
         None | Some(Shape::Heading) => false,
         Some(Shape::Item { .. } | Shape::Row { .. }) => {
             ends_in_a_colon
+                || next.is_some_and(|next| labels::heads_a_list(paragraph, next))
                 || labels::is_unfinished(&paragraph.cells[0][last.words.clone()])
                 || last.words.start > 0 && labels::is_a_title(paragraph, &last.words)
         }

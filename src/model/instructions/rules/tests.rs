@@ -1,13 +1,13 @@
 use super::*;
 use proptest::prelude::*;
 
-fn texts(markdown: &str) -> Vec<String> {
+pub(super) fn texts(markdown: &str) -> Vec<String> {
     let document = Document::parse(markdown.into(), 0);
     document.rules().iter().map(Occurrence::text).collect()
 }
 
 /// The file without the rules that hold any of these words.
-fn cutting(file: &str, quotes: &[&str]) -> String {
+pub(super) fn cutting(file: &str, quotes: &[&str]) -> String {
     let document = Document::parse(text::lossy(file.as_bytes()), 0);
     let rules = document.rules().into_iter();
     let cut = rules.filter(|rule| quotes.iter().any(|quote| holds(&rule.words, quote)));
@@ -16,7 +16,7 @@ fn cutting(file: &str, quotes: &[&str]) -> String {
 }
 
 /// The new file with the edits undone whose old or new text holds these words.
-fn restoring(old: &str, new: &str, quote: &str) -> String {
+pub(super) fn restoring(old: &str, new: &str, quote: &str) -> String {
     let alignment = Alignment::new(old.as_bytes(), new.as_bytes());
     let mut edits = alignment.edits();
     edits.retain(|edit| {

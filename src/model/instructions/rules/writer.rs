@@ -2,6 +2,7 @@
 
 use super::alignment::{Both, Entry, NEW, OLD};
 use super::outline::{Numbering, Outline, split_number};
+use super::sentences::FULL_WIDTH_STOPS;
 use crate::support::text;
 use std::collections::HashMap;
 
@@ -117,6 +118,7 @@ impl Writer<'_> {
         let blank =
             if self.outlines[other].margin(above) == margin { margin.trim_end() } else { "" };
         match breaks {
+            0 if self.text.ends_with(FULL_WIDTH_STOPS) => String::new(),
             0 => " ".into(),
             1 => format!("\n{margin}"),
             _ => format!("\n{blank}\n{margin}"),
