@@ -5,7 +5,8 @@
 
 use super::outline::Outline;
 use super::piece::{Piece, PieceKind};
-use super::{labels, writer};
+use super::ties::Ties;
+use super::{dividers, labels, writer};
 use serde::{Deserialize, Serialize};
 use similar::{Algorithm, DiffTag, TextDiff, capture_diff_slices};
 use std::collections::HashMap;
@@ -37,15 +38,16 @@ pub struct Alignment<'a> {
     outlines: Both<Outline>,
     /// The pieces of both versions, in an order that suits both.
     entries: Vec<Entry>,
-    /// For each piece: whether it is a frame that only its own version has, around pieces that only
-    /// that version has. Such a frame comes and goes with them, and is no edit of its own.
-    is_bound: Both<Vec<bool>>,
+    /// A frame or a companion that only its own version has is bound, if the same holds for the pieces
+    /// that it is there for. It then comes and goes with them, and is no edit of its own.
+    ties: Both<Ties>,
     /// For each old piece that was reworded, the new piece in its place.
     heirs: HashMap<usize, usize>,
 }
 
-/// A file without the rules in these ranges of its text. A heading or a lead-in goes with the last rule
-/// under it, and numbered lists are counted anew.
+/// A file without the rules in these ranges of its text. A heading, a lead-in or a pair of tags goes with
+/// the last rule in it, as do entries of the contents and definitions that nothing uses any more.
+/// Numbered lists are counted anew.
 pub fn without(bytes: &[u8], cut: &[Range<usize>]) -> Vec<u8> {
     if cut.is_empty() {
         return bytes.into();
@@ -91,15 +93,9 @@ impl<'a> Alignment<'a> {
             is_shared[OLD][hunk.old_range()].fill(true);
             is_shared[NEW][hunk.new_range()].fill(true);
         }
-        let is_bound =
-            [OLD, NEW].map(|side| outlines[side].frames_only(|piece| !is_shared[side][piece]));
-        let mut alignment = Self {
-            bytes: [old, new],
-            outlines,
-            entries: Vec::new(),
-            is_bound,
-            heirs: HashMap::new(),
-        };
+        let ties = [OLD, NEW].map(|side| Ties::new(&outlines[side], |it| !is_shared[side][it]));
+        let mut alignment =
+            Self { bytes: [old, new], outlines, entries: Vec::new(), ties, heirs: HashMap::new() };
         for hunk in hunks {
             let (tag, old, new) = hunk.as_tag_tuple();
             if tag == DiffTag::Equal {
@@ -187,15 +183,8 @@ impl<'a> Alignment<'a> {
         self.outlines[side].pieces[piece].kind
     }
 
-    /// The bound frame that a divider comes and goes with, if it has one.
-    fn owner_of_divider(&self, side: usize, piece: usize) -> Option<usize> {
-        let frame = self.outlines[side].pieces[piece].frame?;
-        (self.kind(side, piece) == PieceKind::Divider && self.is_bound[side][frame])
-            .then_some(frame)
-    }
-
     fn is_an_edit(&self, side: usize, piece: usize) -> bool {
-        !self.is_bound[side][piece] && self.owner_of_divider(side, piece).is_none()
+        !self.ties[side].is_bound(piece)
     }
 
     /// Adds the entries for a run of old pieces and the run of new ones in its place. A frame that was
@@ -214,7 +203,7 @@ impl<'a> Alignment<'a> {
     }
 
     fn is_a_lasting_frame(&self, side: usize, piece: usize) -> bool {
-        self.kind(side, piece) == PieceKind::Frame && !self.is_bound[side][piece]
+        self.kind(side, piece) == PieceKind::Frame && self.is_an_edit(side, piece)
     }
 
     /// Until either version opens a frame, an old piece stands beside its heir. After that, the old
@@ -263,7 +252,7 @@ impl<'a> Alignment<'a> {
         TextDiff::from_slices(&old, &new).ratio() >= ALIKE
     }
 
-    /// Writes the shared pieces, those of the others that `is_wanted` picks, and their frames.
+    /// Writes the shared pieces, those of the others that `is_wanted` picks, and all that they bring along.
     fn write(&self, is_wanted: impl Fn(usize, &Piece) -> bool) -> Vec<u8> {
         let shown = [OLD, NEW].map(|side| self.shown(side, &is_wanted));
         let entries = self.entries.iter().map(|entry| match *entry {
@@ -271,25 +260,18 @@ impl<'a> Alignment<'a> {
             [None, Some(new)] => (*entry, shown[NEW][new]),
             _ => (*entry, true),
         });
-        writer::saved_like(writer::join(&self.outlines, entries), self.bytes)
+        let mut entries: Vec<_> = entries.collect();
+        dividers::hide_idle(&self.outlines, &mut entries);
+        writer::saved_like(writer::join(&self.outlines, entries.into_iter()), self.bytes)
     }
 
     /// For each piece that only this version has, whether it is written.
     fn shown(&self, side: usize, is_wanted: impl Fn(usize, &Piece) -> bool) -> Vec<bool> {
         let outline = &self.outlines[side];
         let mut shown = vec![false; outline.pieces.len()];
-        // A frame comes before its pieces, so going backwards meets it after them.
-        for piece in (0..shown.len()).rev() {
-            if self.is_an_edit(side, piece) {
-                shown[piece] = is_wanted(side, &outline.pieces[piece]);
-            }
-            if let (true, Some(frame)) = (shown[piece], outline.pieces[piece].frame) {
-                shown[frame] = true;
-            }
-        }
-        for piece in 0..shown.len() {
-            if let Some(frame) = self.owner_of_divider(side, piece) {
-                shown[piece] = shown[frame];
+        for (position, piece) in outline.pieces.iter().enumerate() {
+            if self.is_an_edit(side, position) && is_wanted(side, piece) {
+                self.ties[side].show(position, &mut shown);
             }
         }
         shown

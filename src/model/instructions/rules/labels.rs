@@ -37,7 +37,7 @@ fn is_bold(block: &Block, part: &Range<usize>) -> bool {
 }
 
 /// Whether these words tell the agent to do something, or not to, without any that follow them.
-fn gives_an_order(words: &str) -> bool {
+pub fn gives_an_order(words: &str) -> bool {
     static_regex!(
         ORDER,
         r"(?i)(^\W*|: )(add|ask|be|check|commit|do|follow|keep|make|no|prefer|read|run|stay|stop|use|write) |\w (before|after) \w"

@@ -2,7 +2,12 @@
 //! cut one out or put it back.
 
 mod alignment;
+mod anchors;
 mod changes;
+mod companions;
+mod contents;
+mod dividers;
+mod form;
 mod labels;
 mod likeness;
 mod occurrence;
@@ -13,6 +18,7 @@ mod routes;
 mod rulebook;
 mod sentences;
 mod split;
+mod ties;
 mod words;
 mod writer;
 

@@ -1,5 +1,7 @@
 //! One version of a file as a row of pieces, with what is needed to write some of them out again.
 
+use super::anchors::{self, Anchors};
+use super::form::Form;
 use super::piece::{Piece, PieceKind};
 use crate::model::instructions::document::Document;
 use crate::support::text::{self, static_regex};
@@ -9,6 +11,9 @@ pub struct Outline {
     /// The file's text, with no byte-order mark and with plain line feeds.
     pub text: String,
     pub pieces: Vec<Piece>,
+    /// For each piece, what it looks like.
+    pub forms: Vec<Form>,
+    pub anchors: Anchors,
     /// For each piece that is an item of a numbered list, how it is numbered.
     numberings: Vec<Option<Numbering>>,
 }
@@ -31,8 +36,11 @@ pub fn split_number(item: &str) -> Option<(u64, &str)> {
 impl Outline {
     pub fn of(bytes: &[u8]) -> Self {
         let document = Document::parse(text::lossy(bytes), 0);
-        let mut outline =
-            Self { pieces: document.pieces(), text: document.text, numberings: Vec::new() };
+        let pieces = document.pieces();
+        let anchors = Anchors::of(&document, &pieces);
+        let text = document.text;
+        let forms = pieces.iter().map(|it| Form::of(&text[it.range.clone()], it.kind)).collect();
+        let mut outline = Self { text, pieces, forms, anchors, numberings: Vec::new() };
         outline.numberings = outline.find_numberings();
         outline
     }
@@ -93,6 +101,9 @@ impl Outline {
             let starts_a_line = piece == 0 || self.gap_before(piece).contains('\n');
             let number = split_number(self.source(piece)).filter(|_| starts_a_line);
             let Some((number, _)) = number else { continue };
+            if self.repeats_a_headings_number(piece, number) {
+                continue;
+            }
             numberings[piece] = match last_items.insert(self.margin(piece).len(), (piece, number)) {
                 Some((_, last)) if number == last + 1 => Some(Numbering::Follows),
                 Some((above, last)) if number == last && above + 1 == piece => {
@@ -103,6 +114,14 @@ impl Outline {
             };
         }
         numberings
+    }
+
+    /// Whether a piece is an entry of a table of contents such as `2. [Tests](#2-tests)`. Headings keep
+    /// their numbers, and so must their entries.
+    fn repeats_a_headings_number(&self, piece: usize, number: u64) -> bool {
+        let start = format!("{number}-");
+        self.pieces[piece].kind == PieceKind::Other
+            && anchors::links(self.source(piece)).iter().any(|it| it.anchor.starts_with(&start))
     }
 
     /// For each piece, whether it is a frame that holds something, and only pieces of this kind.

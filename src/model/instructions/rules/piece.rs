@@ -19,10 +19,20 @@ pub enum PieceKind {
     Rule,
     /// A heading, a lead-in or a table's head. It is there for the pieces that it frames.
     Frame,
-    /// A horizontal line, or a label among the items of a list. It stays for as long as its frame does.
+    /// A horizontal line, an ellipsis, or a label among the items of a list. It keeps no frame alive.
     Divider,
-    /// Text that instructs no one: front matter, a comment, an import or a table of contents.
+    /// Text that instructs no one: front matter, a comment, an import, a tag, the definition of a link
+    /// or a footnote, or an entry of a table of contents.
     Other,
+}
+
+/// Divides text that lies in no block into its comments, definitions, tags and horizontal lines.
+pub fn loose_parts(text: &str, range: Range<usize>) -> Vec<Range<usize>> {
+    static_regex!(PART, r"(?m)<!--(?s:.*?)-->|\[[^\[\]]+\]:.*(\n[ \t]*[^\s\[<>*_-].*)*|[^\s>].*");
+    let parts = PART.find_iter(&text[range.clone()]);
+    // A backslash that breaks a line is white space between two sentences.
+    let parts = parts.filter(|part| part.as_str() != "\\");
+    parts.map(|part| trimmed(text, range.start + part.start()..range.start + part.end())).collect()
 }
 
 /// A range without a last line that closes an HTML tag which was opened before it.

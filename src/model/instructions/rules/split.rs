@@ -2,12 +2,13 @@
 //!
 //! This is the only splitter. `audit`, `compare`, `draft` and `ablate` all count its rules.
 
-use super::labels;
+use super::form::{DEFINITION, Form, HORIZONTAL_LINE};
 use super::occurrence::{Occurrence, joined, own_words};
 use super::outline::split_number;
-use super::piece::{Piece, PieceKind, trimmed, without_a_closing_tag};
+use super::piece::{Piece, PieceKind, loose_parts, trimmed, without_a_closing_tag};
 use super::sentences::{self, Stretch};
-use crate::model::instructions::document::{Block, Document, Shape};
+use super::{contents, labels};
+use crate::model::instructions::document::{Block, Document, Shape, split_front_matter};
 use crate::support::text::static_regex;
 use std::ops::Range;
 
@@ -53,6 +54,10 @@ impl<'a> Splitter<'a> {
             covered: 0,
             line: 1,
         };
+        let front_matter = trimmed(&document.text, 0..split_front_matter(&document.text).0);
+        if !front_matter.is_empty() {
+            splitter.push(front_matter, PieceKind::Other, None);
+        }
         splitter.split(&document.blocks, None);
         splitter.cover_up_to(document.text.len());
         splitter
@@ -86,6 +91,7 @@ impl<'a> Splitter<'a> {
                     taken = blocks.iter().take_while(|row| is_in_table(row, table)).count();
                     self.table(&blocks[..taken], table, own.as_ref());
                 }
+                Shape::Paragraph if self.is_a_footnote(block) => self.footnotes(block),
                 Shape::Paragraph if self.leads_to_code(block, rest) => {
                     taken = 2;
                     self.paragraph_with_code(block, &rest[0], own.as_ref());
@@ -105,6 +111,22 @@ impl<'a> Splitter<'a> {
             || labels::is_a_label(paragraph)
             || labels::is_a_caption(paragraph);
         leads_on && trimmed(&self.document.text, paragraph.range.end..code.range.start).is_empty()
+    }
+
+    fn is_a_footnote(&self, paragraph: &Block) -> bool {
+        let source = &self.document.text[paragraph.range.clone()];
+        source.starts_with("[^") && DEFINITION.is_match(source)
+    }
+
+    /// The parser reads footnotes as a paragraph. Each starts a line, and none is a rule.
+    fn footnotes(&mut self, paragraph: &Block) {
+        static_regex!(START, r"(?m)^\[\^[^\[\]]+\]:");
+        let Range { start, end } = paragraph.range;
+        self.cover_up_to(start);
+        let others = START.find_iter(&self.document.text[start..end]).skip(1);
+        for end in others.map(|next| start + next.start()).chain([end]) {
+            self.add_loose(trimmed(&self.document.text, self.covered..end));
+        }
     }
 
     /// The heading over a list's item, if that makes a ban of it, as "Don't" does.
@@ -164,6 +186,13 @@ impl<'a> Splitter<'a> {
 
     fn open_section(&mut self, level: usize, range: Range<usize>) -> usize {
         self.cover_up_to(range.start);
+        // A horizontal line above a heading closes the outermost section that ends there.
+        if let Some((_, ended)) = self.headings.iter().find(|(outer, _)| *outer >= level)
+            && let Some(last) = self.pieces.last_mut()
+            && HORIZONTAL_LINE.is_match(&self.document.text[last.range.clone()])
+        {
+            last.frame = Some(*ended);
+        }
         self.headings.retain(|(outer, _)| *outer < level);
         let piece = self.add_piece(range, PieceKind::Frame, None);
         self.headings.push((level, piece));
@@ -178,8 +207,23 @@ impl<'a> Splitter<'a> {
         let mut blocks = list;
         while let [item, rest @ ..] = blocks {
             let (children, after) = rest.split_at(count_inside(item, rest));
-            self.item(item, children, lead_in);
+            if contents::is_an_entry(self.document, item, children) {
+                self.entry(item, children, lead_in.map(|it| it.piece));
+            } else {
+                self.item(item, children, lead_in);
+            }
             blocks = after;
+        }
+    }
+
+    /// An entry of a table of contents is a piece, and the frame of the entries below it.
+    fn entry(&mut self, item: &Block, mut children: &[Block], frame: Option<usize>) {
+        let end = children.first().map_or(item.range.end, |child| child.range.start);
+        let piece = self.add_piece(item.range.start..end, PieceKind::Other, frame);
+        while let [child, rest @ ..] = children {
+            let (inside, after) = rest.split_at(count_inside(child, rest));
+            self.entry(child, inside, Some(piece));
+            children = after;
         }
     }
 
@@ -299,7 +343,13 @@ impl<'a> Splitter<'a> {
     }
 
     fn add_rule_in(&mut self, mut rule: Occurrence<'a>, frame: Option<usize>) {
-        let kind = if rule.says_something() { PieceKind::Rule } else { PieceKind::Other };
+        let kind = if rule.says_something() {
+            PieceKind::Rule
+        } else if self.document.text[rule.range.clone()].contains(char::is_alphabetic) {
+            PieceKind::Other
+        } else {
+            PieceKind::Divider
+        };
         let starts_a_block =
             rule.block.shape == Shape::Paragraph && rule.range.start == rule.block.range.start;
         let piece = self.add_piece(rule.range.clone(), kind, frame);
@@ -328,7 +378,13 @@ impl<'a> Splitter<'a> {
         let range =
             without_a_closing_tag(text, trimmed(text, range.start.max(self.covered)..range.end));
         self.cover_up_to(range.start);
-        self.push(range, kind, frame.or(self.last_heading()));
+        // A pair of tags may enclose several sections, so neither tag lies in one.
+        let frame = match Form::of(&text[range.clone()], kind) {
+            Form::ClosingTag(_) => None,
+            Form::OpeningTag(_) => frame,
+            _ => frame.or(self.last_heading()),
+        };
+        self.push(range, kind, frame);
         self.pieces.len() - 1
     }
 
@@ -336,15 +392,27 @@ impl<'a> Splitter<'a> {
         self.headings.last().map(|(_, piece)| *piece)
     }
 
-    /// Makes a piece of any text before `end` that lies in no block, such as a comment.
+    /// Makes pieces of any text before `end` that lies in no block, such as a comment.
     fn cover_up_to(&mut self, end: usize) {
-        static_regex!(DIVIDER, r"^([-*_] *){3,}$");
-        let range = trimmed(&self.document.text, self.covered..end);
-        if DIVIDER.is_match(&self.document.text[range.clone()]) && self.last_heading().is_some() {
-            self.push(range, PieceKind::Divider, self.last_heading());
-        } else if !range.is_empty() {
-            self.push(range, PieceKind::Other, None);
+        for range in loose_parts(&self.document.text, self.covered..end.max(self.covered)) {
+            self.add_loose(range);
         }
+    }
+
+    /// Text that lies in no block belongs to no section, unless it is a horizontal line or its section
+    /// holds nothing but definitions.
+    fn add_loose(&mut self, range: Range<usize>) {
+        let source = &self.document.text[range.clone()];
+        if HORIZONTAL_LINE.is_match(source) {
+            return self.push(range, PieceKind::Divider, self.last_heading());
+        }
+        let is_in_a_section_of_definitions = DEFINITION.is_match(source)
+            && self.last_heading().is_some_and(|heading| {
+                let mut under_it = self.pieces[heading + 1..].iter();
+                under_it.all(|piece| piece.kind == PieceKind::Other)
+            });
+        let frame = if is_in_a_section_of_definitions { self.last_heading() } else { None };
+        self.push(range, PieceKind::Other, frame);
     }
 
     fn push(&mut self, range: Range<usize>, kind: PieceKind, frame: Option<usize>) {

@@ -3,7 +3,8 @@
 use super::alignment::{Both, Entry, NEW, OLD};
 use super::outline::{Numbering, Outline, split_number};
 use super::sentences::FULL_WIDTH_STOPS;
-use crate::support::text;
+use crate::support::text::{self, static_regex};
+use regex::Captures;
 use std::collections::HashMap;
 
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
@@ -17,6 +18,7 @@ pub fn join(outlines: &Both<Outline>, entries: impl Iterator<Item = (Entry, bool
         breaks: [0, 0],
         next_numbers: HashMap::new(),
         counted_depth: None,
+        open_items: Vec::new(),
     };
     for (entry, is_shown) in entries {
         writer.note(entry);
@@ -38,6 +40,29 @@ struct Writer<'a> {
     next_numbers: HashMap<usize, u64>,
     /// The depth of the last entry, if that was a numbered item.
     counted_depth: Option<usize>,
+    /// The numbered items that the last entry lies in, outermost first.
+    open_items: Vec<OpenItem>,
+}
+
+/// A numbered item whose children must line up with its text, however wide its new number is.
+struct OpenItem {
+    /// For each version that has the item, the width of its margin there.
+    depth: Both<Option<usize>>,
+    /// For each version, how many more digits the item has now than it has there.
+    growth: Both<isize>,
+}
+
+/// Moves each line after the first to the right by this many columns, or to the left. A line that is
+/// not indented stays where it is.
+fn shifted(text: &str, columns: isize) -> String {
+    static_regex!(INDENTATION, r"(\n(?:> ?)*)( +)");
+    if columns == 0 {
+        return text.into();
+    }
+    let shift = |line: &Captures| {
+        format!("{}{}", &line[1], " ".repeat(line[2].len().saturating_add_signed(columns)))
+    };
+    INDENTATION.replace_all(text, shift).into_owned()
 }
 
 /// The versions that have an entry, each with the entry's position in it. The new one comes first.
@@ -73,24 +98,64 @@ impl Writer<'_> {
     }
 
     fn write(&mut self, entry: Entry) {
-        self.text += &self.gap_before(entry);
         let (side, piece) = own_side(entry);
-        let source = self.outlines[side].source(piece);
-        self.counted_depth = None;
-        match self.numbering(entry).and(split_number(source)) {
-            Some((written, rest)) => {
-                let depth = self.outlines[side].margin(piece).len();
-                let number = self.next_numbers.entry(depth).or_insert(written);
-                self.text += &format!("{number}{rest}");
-                *number += 1;
-                self.counted_depth = Some(depth);
+        let outline = &self.outlines[side];
+        let mut gap = self.gap_before(entry);
+        if let Some(line_break) = gap.rfind('\n') {
+            self.close_items_before(entry);
+            if self.open_items.iter().any(|item| item.growth != [0, 0]) {
+                let margin = shifted(&format!("\n{}", outline.margin(piece)), self.shift(side));
+                gap.replace_range(line_break.., &margin);
             }
-            None => self.text += source,
         }
+        self.text += &gap;
+        self.counted_depth = None;
+        let mut source = outline.source(piece);
+        if let Some((written, rest)) = self.numbering(entry).and(split_number(source)) {
+            let number = self.count(entry, written);
+            if number != written {
+                self.text += &number.to_string();
+                source = rest;
+            }
+        }
+        self.text += &shifted(source, self.shift(side));
         for (side, _) in sides(entry) {
             self.breaks[side] = 0;
         }
         self.last = Some(entry);
+    }
+
+    /// Opens a numbered item, and gives its new number.
+    fn count(&mut self, entry: Entry, written: u64) -> u64 {
+        let (side, piece) = own_side(entry);
+        let depth = self.outlines[side].margin(piece).len();
+        let next = self.next_numbers.entry(depth).or_insert(written);
+        let number = std::mem::replace(next, *next + 1);
+        self.counted_depth = Some(depth);
+
+        let digits = |number: u64| number.to_string().len().cast_signed();
+        let mut item = OpenItem { depth: [None, None], growth: [0, 0] };
+        for (side, piece) in sides(entry) {
+            let outline = &self.outlines[side];
+            item.depth[side] = Some(outline.margin(piece).len());
+            if let Some((written, _)) = split_number(outline.source(piece)) {
+                item.growth[side] = digits(number) - digits(written);
+            }
+        }
+        self.open_items.push(item);
+        number
+    }
+
+    /// An entry that starts a line lies only in the items that are indented less.
+    fn close_items_before(&mut self, entry: Entry) {
+        let (side, piece) = own_side(entry);
+        let depth = self.outlines[side].margin(piece).len();
+        self.open_items.retain(|item| item.depth[side].is_some_and(|outer| outer < depth));
+    }
+
+    /// How many columns to the right the lines from this version move, inside the open items.
+    fn shift(&self, side: usize) -> isize {
+        self.open_items.iter().map(|item| item.growth[side]).sum()
     }
 
     /// Two pieces that were neighbours keep the white space that they had between them.
