@@ -10,6 +10,8 @@ mod dividers;
 mod form;
 mod labels;
 mod likeness;
+mod links;
+mod neighbours;
 mod occurrence;
 mod outline;
 mod piece;
@@ -18,12 +20,15 @@ mod routes;
 mod rulebook;
 mod sentences;
 mod split;
+mod steps;
 mod ties;
 mod words;
 mod writer;
 
 pub use alignment::{Alignment, Edit, without};
 pub use changes::changes;
+#[allow(unused_imports)]
+pub use links::still_referred_to;
 pub use occurrence::Occurrence;
 pub use reach::Side;
 pub use routes::Wanted;
@@ -174,5 +179,7 @@ pub fn counted_once(rules: impl IntoIterator<Item = Rule>) -> Vec<Rule> {
 
 #[cfg(test)]
 mod patch_examples;
+#[cfg(test)]
+mod patch_properties;
 #[cfg(test)]
 mod tests;

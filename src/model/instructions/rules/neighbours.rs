@@ -1,0 +1,91 @@
+//! Finds the text that would read wrongly without the piece next to it.
+
+use super::form::Form;
+use super::outline::{Numbering, Outline};
+use super::piece::PieceKind;
+use super::{labels, sentences};
+use crate::support::text::static_regex;
+
+/// A paragraph of fewer words that has no full stop is a label rather than half a sentence.
+const SHORTEST_HALF: usize = 6;
+
+/// The neighbours that a piece needs: the rule that it carries on from, and the rest of its sentence.
+pub fn needed_by(outline: &Outline, piece: usize) -> Vec<usize> {
+    let mut needed = Vec::new();
+    if piece > 0 && (leans_back(outline, piece) || breaks_off(outline, piece - 1)) {
+        needed.push(piece - 1);
+    }
+    if breaks_off(outline, piece) {
+        needed.push(piece + 1);
+    }
+    needed
+}
+
+/// Whether a piece opens with a word such as "Otherwise", and comes right after a rule.
+fn leans_back(outline: &Outline, piece: usize) -> bool {
+    let source = outline.source(piece);
+    if outline.pieces[piece - 1].kind != PieceKind::Rule {
+        return false;
+    }
+    match outline.forms[piece] {
+        Form::Item => sentences::leans_back(source.trim_start_matches(char::is_numeric)),
+        Form::Text if outline.pieces[piece].starts_a_block => sentences::leans_back(source),
+        // Only a lead-in is parted from a sentence of its own paragraph that it leans on.
+        Form::Text if outline.pieces[piece].kind == PieceKind::Frame => {
+            sentences::may_lean_back(source)
+        }
+        _ => false,
+    }
+}
+
+/// Whether a blank line falls in the middle of a sentence, right after this piece.
+fn breaks_off(outline: &Outline, piece: usize) -> bool {
+    static_regex!(GOES_ON, r"^(\p{Ll}|`[^`])");
+    let source = outline.source(piece);
+    outline.pieces.get(piece + 1).is_some_and(|next| next.starts_a_block)
+        && outline.forms[piece] == Form::Text
+        && !source.ends_with("```")
+        && source.ends_with(|c: char| c.is_alphanumeric() || ",`".contains(c))
+        && GOES_ON.is_match(outline.source(piece + 1))
+        && labels::word_count(source) >= SHORTEST_HALF
+}
+
+/// The hidden rules without which a list would run into the one before it, and so come under that
+/// list's lead-in or carry on its count.
+pub fn keeping_lists_apart(outline: &Outline, is_shown: &[bool]) -> Vec<usize> {
+    let mut needed = Vec::new();
+    let mut last_item = None;
+    let mut separator = None;
+    let mut starts_a_count = false;
+    for (piece, form) in outline.forms.iter().enumerate() {
+        starts_a_count |= matches!(outline.numbering(piece), Some(Numbering::Starts(_)));
+        if !is_shown[piece] {
+            if *form != Form::Item && outline.pieces[piece].kind == PieceKind::Rule {
+                separator = Some(piece);
+            }
+            continue;
+        }
+        if let (Form::Item, Some(above), Some(separator)) = (form, last_item, separator) {
+            let above = outermost_item(outline, above);
+            let are_numbered = [above, piece].iter().all(|it| outline.numbering(*it).is_some());
+            let lead_in =
+                outline.pieces[above].frame.filter(|it| outline.forms[*it] != Form::Heading);
+            let is_under_another = lead_in.is_some() && lead_in != outline.pieces[piece].frame;
+            if are_numbered && starts_a_count || is_under_another {
+                needed.push(separator);
+            }
+        }
+        last_item = (*form == Form::Item).then_some(piece);
+        separator = None;
+        starts_a_count = false;
+    }
+    needed
+}
+
+fn outermost_item(outline: &Outline, mut item: usize) -> usize {
+    while let Some(outer) = outline.pieces[item].frame.filter(|it| outline.forms[*it] == Form::Item)
+    {
+        item = outer;
+    }
+    item
+}
