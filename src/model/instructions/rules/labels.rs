@@ -127,7 +127,7 @@ pub fn entries(block: &Block) -> Vec<usize> {
         let after = &cell[cell.floor_char_boundary(bold.end.saturating_sub(1))..];
         let is_marked =
             |mark: &&str| after.starts_with(*mark) || cell[bold.end..].starts_with(*mark);
-        [":", " - ", " – ", " — "].into_iter().find(is_marked)
+        [":", "：", " - ", " – ", " — "].into_iter().find(is_marked)
     };
     let Some(mark) = block.bold.first().filter(|bold| bold.start == 0).and_then(mark_of) else {
         return Vec::new();

@@ -6,7 +6,7 @@ use super::piece::PieceKind;
 use super::{labels, sentences};
 use crate::support::text::static_regex;
 
-/// A paragraph of fewer words that has no full stop is a label rather than half a sentence.
+/// A line of fewer words that has no full stop is a label rather than half a sentence.
 const SHORTEST_HALF: usize = 6;
 
 /// The neighbours that a piece needs: the rule that it carries on from, and the rest of its sentence.
@@ -47,7 +47,13 @@ fn breaks_off(outline: &Outline, piece: usize) -> bool {
         && !source.ends_with("```")
         && source.ends_with(|c: char| c.is_alphanumeric() || ",`".contains(c))
         && GOES_ON.is_match(outline.source(piece + 1))
-        && labels::word_count(source) >= SHORTEST_HALF
+        && labels::word_count(last_line(outline, piece)) >= SHORTEST_HALF
+}
+
+/// The line on which a piece ends, with any sentences that come before the piece there.
+fn last_line(outline: &Outline, piece: usize) -> &str {
+    let up_to_its_end = &outline.text[..outline.pieces[piece].range.end];
+    up_to_its_end.rsplit('\n').next().unwrap_or_default()
 }
 
 /// The hidden rules without which a list would run into the one before it, and so come under that

@@ -21,9 +21,26 @@ fn a_cut_does_not_end_inside_brackets_or_quotation_marks() {
 }
 
 #[test]
+fn a_cut_does_not_end_inside_an_html_element() {
+    for element in ["<Tip> Oil the gate. Use the can. </Tip>", "<p>Oil the gate.\nUse the can.</p>"]
+    {
+        assert_eq!(cutting(&format!("{element}\n\nLock up.\n"), &["oil"]), "Lock up.\n");
+    }
+}
+
+#[test]
+fn a_list_stays_as_close_to_its_lead_in_as_it_was() {
+    assert_eq!(
+        cutting("Yard chores\n1. Oil it.\n\n2. Air it.\n", &["oil"]),
+        "Yard chores\n1. Air it.\n"
+    );
+}
+
+#[test]
 fn a_full_width_stop_ends_a_sentence() {
     let file = "提交前运行测试。否则构建会失败。不要修改生成的文件！回答“已经完成。”即可。\n";
     assert_eq!(texts(file).len(), 3);
+    assert_eq!(texts("**仅限测试：** 不要连接数据库。使用临时的目录。").len(), 1);
     assert_eq!(cutting(file, &["不要修改生成的文件"]), file.replace("不要修改生成的文件！", ""));
     assert_eq!(
         cutting("提交前运行测试。\n不要修改文件。\n", &["提交前运行测试"]),

@@ -35,6 +35,19 @@ pub fn loose_parts(text: &str, range: Range<usize>) -> Vec<Range<usize>> {
     parts.map(|part| trimmed(text, range.start + part.start()..range.start + part.end())).collect()
 }
 
+/// The closing tags that some words owe, for the HTML elements that they open and do not close.
+pub fn tags_owed(words: &str) -> Vec<String> {
+    static_regex!(OPENING_TAG, r"<([\w-]+)(\s[^<>]*)?>");
+    let mut owed = Vec::new();
+    for tag in OPENING_TAG.captures_iter(words) {
+        let closing = format!("</{}>", &tag[1]);
+        if !words[tag.get_match().end()..].contains(&closing) {
+            owed.push(closing);
+        }
+    }
+    owed
+}
+
 /// A range without a last line that closes an HTML tag which was opened before it.
 pub fn without_a_closing_tag(text: &str, range: Range<usize>) -> Range<usize> {
     static_regex!(CLOSING_TAG, r"\s*\n</([\w-]+)>$");

@@ -1,6 +1,7 @@
 //! Splits a paragraph into sentences, in the same way wherever its lines are wrapped.
 
 use super::labels;
+use super::piece::tags_owed;
 use crate::model::instructions::document::{Block, Seam};
 use crate::support::text::static_regex;
 use std::ops::Range;
@@ -107,13 +108,14 @@ pub fn instructions(block: &Block, sentences: Vec<Stretch>) -> Vec<Stretch> {
     joined
 }
 
-/// Whether a stretch is only a title, or stops inside brackets or quotation marks.
+/// Whether a stretch is only a title, or stops inside brackets, quotation marks or an HTML element.
 fn needs_more(block: &Block, stretch: &Stretch) -> bool {
     const PAIRS: [(char, char); 4] = [('(', ')'), ('（', '）'), ('“', '”'), ('「', '」')];
     let prose: String = block.cells[0][stretch.words.clone()].split('`').step_by(2).collect();
     let count = |mark: char| prose.matches(mark).count();
     labels::is_a_title(block, &stretch.words)
         || count('"') % 2 == 1
+        || tags_owed(&prose).iter().any(|tag| block.cells[0][stretch.words.end..].contains(tag))
         || PAIRS.iter().any(|(opening, closing)| count(*opening) > count(*closing))
 }
 

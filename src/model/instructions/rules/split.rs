@@ -5,7 +5,7 @@
 use super::form::{DEFINITION, Form, HORIZONTAL_LINE};
 use super::occurrence::{Occurrence, joined, own_words};
 use super::outline::split_number;
-use super::piece::{Piece, PieceKind, loose_parts, trimmed, without_a_closing_tag};
+use super::piece::{Piece, PieceKind, loose_parts, tags_owed, trimmed, without_a_closing_tag};
 use super::sentences::{self, Stretch};
 use super::{contents, labels};
 use crate::model::instructions::document::{Block, Document, Shape, split_front_matter};
@@ -158,6 +158,9 @@ impl<'a> Splitter<'a> {
         let mut start = 0;
         for end in 1..=lines.len() {
             if lines.get(end).is_some_and(|next| goes_on(&lines[end - 1], next)) {
+                continue;
+            }
+            if is_closed_later(&lines[start], &lines[start + 1..end], &lines[end..]) {
                 continue;
             }
             let (first, last) = (&lines[start], &lines[end - 1]);
@@ -421,6 +424,19 @@ impl<'a> Splitter<'a> {
         // Three dashes right under a line of text would make a heading of it.
         self.pieces.push(Piece { range, kind, frame, starts_a_block: kind == PieceKind::Divider });
     }
+}
+
+/// Whether a line of raw HTML opens an element in among its words, as `<p>Be kind.` does, which none of
+/// the lines taken in with it closes, and one of the next lines does.
+fn is_closed_later(first: &Block, taken: &[Block], rest: &[Block]) -> bool {
+    const LONGEST_ELEMENT: usize = 20;
+    let words = first.cells[0].trim();
+    let closes = |tag: &str, lines: &[Block]| {
+        lines.iter().take(LONGEST_ELEMENT).any(|line| line.cells[0].contains(tag))
+    };
+    !words.ends_with('>')
+        && taken.len() <= LONGEST_ELEMENT
+        && tags_owed(words).iter().any(|tag| !closes(tag, taken) && closes(tag, rest))
 }
 
 /// How many of the blocks after an item lie inside it.

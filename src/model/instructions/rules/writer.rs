@@ -1,6 +1,7 @@
 //! Writes some of the pieces of two versions of a file as one file that reads as if a person had.
 
 use super::alignment::{Both, Entry, NEW, OLD};
+use super::form::Form;
 use super::outline::{Numbering, Outline, split_number};
 use super::sentences::FULL_WIDTH_STOPS;
 use crate::support::text::{self, static_regex};
@@ -171,7 +172,9 @@ impl Writer<'_> {
             return self.outlines[side].gap_before(piece).into();
         }
         let breaks = match sides(entry).find(|(side, _)| last[*side].is_some()) {
-            Some((shared, _)) => self.breaks[shared],
+            Some((shared, _)) => {
+                self.breaks_under_a_frame(shared, last, entry).unwrap_or(self.breaks[shared])
+            }
             None => {
                 let (other, above) = own_side(last);
                 self.breaks[side].max(self.outlines[other].breaks_before(above + 1))
@@ -188,6 +191,15 @@ impl Writer<'_> {
             1 => format!("\n{margin}"),
             _ => format!("\n{blank}\n{margin}"),
         }
+    }
+
+    /// An item that comes to be first in its list stands as close to its frame as the first one did.
+    fn breaks_under_a_frame(&self, side: usize, last: Entry, entry: Entry) -> Option<usize> {
+        let outline = &self.outlines[side];
+        let (frame, item) = (last[side]?, entry[side]?);
+        let is_its_item =
+            |it: usize| outline.forms[it] == Form::Item && outline.pieces[it].frame == Some(frame);
+        (is_its_item(item) && is_its_item(frame + 1)).then(|| outline.breaks_before(frame + 1))
     }
 
     /// A piece that ended its file keeps the white space that it had after it.
