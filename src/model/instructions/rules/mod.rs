@@ -2,9 +2,16 @@
 //! cut one out or put it back.
 
 mod alignment;
+mod anchors;
 mod changes;
+mod companions;
+mod contents;
+mod dividers;
+mod form;
 mod labels;
 mod likeness;
+mod links;
+mod neighbours;
 mod occurrence;
 mod outline;
 mod piece;
@@ -13,16 +20,20 @@ mod routes;
 mod rulebook;
 mod sentences;
 mod split;
+mod steps;
+mod ties;
 mod words;
 mod writer;
 
 pub use alignment::{Alignment, Edit, without};
 pub use changes::changes;
+#[allow(unused_imports)]
+pub use links::still_referred_to;
 pub use occurrence::Occurrence;
 pub use reach::Side;
 pub use routes::Wanted;
 pub use rulebook::{Found, Rulebook};
-pub use sentences::sentences;
+pub use sentences::{FULL_WIDTH_STOPS, sentences};
 pub use words::{heading_key, holds, identity, key, names_section};
 
 use super::document::Document;
@@ -166,5 +177,9 @@ pub fn counted_once(rules: impl IntoIterator<Item = Rule>) -> Vec<Rule> {
     by_key.into_values().collect()
 }
 
+#[cfg(test)]
+mod patch_examples;
+#[cfg(test)]
+mod patch_properties;
 #[cfg(test)]
 mod tests;
