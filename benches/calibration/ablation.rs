@@ -319,8 +319,8 @@ pub fn print_for_sections(missed: &mut Missed) {
             percent(wrong),
             searches.samples()
         );
-        let cuts_well =
-            !world.covers || world.without > 0.15 || cut <= 0.03 && needless_cut >= 0.85;
+        let most_cut = if world.without > 0.35 { 0.2 } else { 0.05 };
+        let cuts_well = !world.covers || cut <= most_cut && needless_cut >= 0.9;
         missed.unless(
             wrong <= ALPHA && found >= world.least_found && cuts_well,
             format!("ablation of sections, {}", world.name),
@@ -401,7 +401,7 @@ pub fn print_for_changes(missed: &mut Missed) {
         Broken {
             name: "the same, within 20 samples",
             most_samples: 20,
-            least_found: 0.8,
+            least_found: 0.85,
             ..quoted
         },
         Broken { name: "the check quotes another of them", quote: Quoting::AnotherRule, ..quoted },

@@ -25,6 +25,11 @@ fn a_broken_pack_is_refused_with_its_line_and_the_fix() {
         ),
         ("    checks:\n      x: { read: **/a.md }", 5, "quote a glob"),
         (
+            "    checks:\n      x: { only_changed: 'src/**', except: '**/gen/**' }",
+            5,
+            "`**/gen/**` lies partly inside `src/**`",
+        ),
+        (
             "    checks: { x: { says: a } }\n  - { id: a, prompt: b, checks: { x: { says: a } } }",
             5,
             "duplicate id `a`",

@@ -1,12 +1,13 @@
 //! Makes the arms of an ablation, each of which has only some of the run's parts.
 
 use crate::model::instructions::rules::{self, Alignment, Edit};
-use crate::model::instructions::{Arm, File};
+use crate::model::instructions::{Arm, File, is_prose};
 use crate::run::store::{Manifest, Part};
 use crate::statistics::search::Kept;
 use crate::statistics::{Role, Variant};
 use crate::support::git::FileKind;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
+use std::ops::Range;
 
 /// The name of the arm that has these parts. With `--base`, to have a change's part is to undo it.
 pub fn role(manifest: &Manifest, kept: &Kept) -> Role {
@@ -81,6 +82,29 @@ fn undoing(base: &Arm, head: &Arm, parts: &[(usize, &Part)]) -> Arm {
 
 /// The parts that cannot go with the others, since text that stays would be left with a broken link or
 /// cross reference.
-pub fn still_referred_to(_manifest: &Manifest, _kept: &Kept) -> Kept {
-    Kept::new()
+pub fn still_referred_to(manifest: &Manifest, kept: &Kept) -> Kept {
+    let prose = manifest.head().files.iter();
+    let prose = prose.filter(|(name, file)| is_prose(name) && file.kind == FileKind::File);
+    let files = prose.map(|(name, file)| (name.as_str(), &file.bytes[..])).collect();
+    let mut referred_to = Kept::new();
+    // A part that stays for the sake of one file stays in its mirrors too, where it may refer further.
+    loop {
+        let mut cut: BTreeMap<&str, Vec<Range<usize>>> = BTreeMap::new();
+        let mut owners = HashMap::new();
+        for (position, part) in manifest.parts.iter().enumerate() {
+            if kept.contains(&position) || referred_to.contains(&position) {
+                continue;
+            }
+            for extent in &part.extents {
+                let Some(Edit { old: Some(range), .. }) = &extent.edit else { continue };
+                cut.entry(&extent.file).or_default().push(range.clone());
+                owners.insert((extent.file.clone(), range.clone()), position);
+            }
+        }
+        let needed = rules::still_referred_to(&files, &cut);
+        if needed.is_empty() {
+            return referred_to;
+        }
+        referred_to.extend(needed.iter().map(|stretch| owners[stretch]));
+    }
 }

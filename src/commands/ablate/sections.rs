@@ -149,6 +149,7 @@ fn describe(manifest: &Manifest, part: &Part, obstacle: Obstacle) -> String {
         (Obstacle::NeverApplied, _) => "the checks that test it never applied",
         (Obstacle::TooFewResults, _) => "its checks were decided too seldom",
         (Obstacle::Noisy, _) => "its checks are too noisy",
+        (Obstacle::SupportsAnother, _) => "another rule's check seems to need it",
         (Obstacle::TasksFail, _) => "the tasks about it fail with it too",
         (Obstacle::Unresolved, _) => {
             "a task needs something that was not pinned down, which may be this"

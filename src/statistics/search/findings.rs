@@ -49,6 +49,8 @@ pub enum Obstacle {
     Noisy,
     /// Its check went on failing until this other part was put back.
     LeansOn(usize),
+    /// A check that quotes another rule seems to need it. Its counts are that check's.
+    SupportsAnother,
     /// Every task that is about it fails with all of the instructions too.
     TasksFail,
     /// Some check needs a part that was not pinned down, which may be this one.
@@ -104,7 +106,9 @@ impl PartFinding {
     /// The finding for a part of which the search cannot say whether it is needed.
     pub fn blocked_by(obstacle: Obstacle, counts: Vec<Contrast>) -> Self {
         let verdict = match obstacle {
-            Obstacle::Noisy | Obstacle::LeansOn(_) => PartVerdict::Unclear,
+            Obstacle::Noisy | Obstacle::LeansOn(_) | Obstacle::SupportsAnother => {
+                PartVerdict::Unclear
+            }
             _ => PartVerdict::Untested,
         };
         Self { obstacle: Some(obstacle), ..Self::new(verdict, counts) }

@@ -1,11 +1,10 @@
-//! Finds one part that a check leans on, by a bisection that tolerates noise, and confirms it on fresh
-//! samples.
+//! Finds one part that a check leans on, by a bisection that tolerates noise. A part is called needed
+//! only once fresh samples have confirmed it.
 
 use super::record::ArmId;
 use super::watch::Watch;
 use super::{
-    Contrast, Kept, MOST_SAMPLES_A_STEP, NEEDS_NOTHING, NEEDS_SOMETHING, OutOfSamples,
-    SMALLEST_DROP, Search,
+    Contrast, Goal, Kept, MOST_SAMPLES_A_STEP, NEEDS_SOMETHING, OutOfSamples, SMALLEST_DROP, Search,
 };
 use crate::model::outcome::Checks;
 use crate::statistics::belief::Belief;
@@ -13,17 +12,21 @@ use crate::statistics::counts::{Count, Table};
 use crate::statistics::{PerArm, Role, TaskId};
 
 /// Bisection stops once one suspect is this likely.
-const LOCATED: f64 = 0.85;
+const LOCATED: f64 = 0.8;
 /// Before any sample, this is the chance that the part is one which the check quotes or its task covers.
 const CHANCE_OF_ITS_OWN: f64 = 0.9;
 const TRIES: usize = 3;
 /// Confirmation gives up below these odds of a drop.
 const HOPELESS: f64 = 0.06;
+/// A drop that was once seen is taken for a false alarm only below these odds.
+const NO_DROP_AFTER_ALL: f64 = 0.01;
 
 /// What a hunt came to.
 #[derive(Debug, Clone, Copy)]
 pub(super) enum Quarry {
     Found(usize, Contrast),
+    /// The samples point to this part, which was not put to the test.
+    Suspected(usize),
     /// Fresh samples showed that the check does as well with the candidate after all.
     NoDrop,
     /// The drop is real, and no one part was confirmed to cause it.
@@ -54,6 +57,14 @@ impl Search<'_> {
         belief: Belief,
     ) -> Result<Quarry, OutOfSamples> {
         let mut hunt = self.start_hunt(task, watch, belief);
+        if self.prunes_by_its_quote(task, watch.check) {
+            if watch.hunts == TRIES {
+                return Ok(Quarry::Escaped);
+            }
+            // To keep the part needs no proof, and the candidate's next samples show whether it helped.
+            let place = self.likeliest(&mut hunt)?;
+            return Ok(Quarry::Suspected(hunt.suspects[place]));
+        }
         for _ in 0..TRIES {
             let place = self.likeliest(&mut hunt)?;
             if let Some(proof) = self.confirm(&mut hunt, place)? {
@@ -121,12 +132,10 @@ impl Search<'_> {
         }
     }
 
-    /// Tests one suspect on fresh pairs that differ in nothing else. The k-th such test of a search gets
-    /// 5 / ((k + 4)(k + 5)) of alpha, and those shares sum to 1 however many there are.
+    /// Tests one suspect on fresh pairs that differ in nothing else.
     fn confirm(&mut self, hunt: &mut Hunt, place: usize) -> Result<Option<Contrast>, OutOfSamples> {
         self.confirmations += 1;
-        let share = 5.0 / f64::from((self.confirmations + 4) * (self.confirmations + 5));
-        let mut wealth = self.plan.alpha * share;
+        let mut wealth = self.plan.alpha * share_of_alpha(self.question.goal, self.confirmations);
         // The bets start from what the search saw, as if from six pairs, and then learn.
         let seen = PerArm::from_fn(|role| Count::new((hunt.rates[role] * 6.0).round() as u32, 6));
         let mut fresh = Table::default();
@@ -169,7 +178,7 @@ impl Search<'_> {
             if odds > NEEDS_SOMETHING {
                 break;
             }
-            if odds < NEEDS_NOTHING && fresh.head.scored >= 3 {
+            if odds < NO_DROP_AFTER_ALL && fresh.head.scored >= 3 {
                 return Ok(false);
             }
         }
@@ -190,6 +199,16 @@ impl Hunt {
         let total: f64 = logs.iter().map(|log| (log - best).exp()).sum();
         logs.iter().map(|log| (log - best).exp() / total).collect()
     }
+}
+
+/// The share of alpha for a search's k-th confirmation. The shares sum to 1 however many there are. A
+/// regression usually has one cause, so the first test gets more there than it does in a prune.
+fn share_of_alpha(goal: Goal, k: u32) -> f64 {
+    let expected = match goal {
+        Goal::Restore => 1,
+        Goal::Prune => 5,
+    };
+    f64::from(expected) / f64::from((k + expected - 1) * (k + expected))
 }
 
 /// How many suspects, from the first, hold nearest to half of the chances.

@@ -71,6 +71,8 @@ struct Search<'a> {
     quoting: Vec<Vec<(TaskId, Checks)>>,
     /// The parts that were put back because their own checks did badly without them.
     missed: Kept,
+    /// The parts that a hunt put back without proof, each with the check that seemed to need it.
+    suspected: BTreeMap<usize, (TaskId, Checks)>,
     /// The parts that a hunt proved, each with the counts of its proof.
     proved: BTreeMap<usize, Contrast>,
     /// How many times a hunt has put a part to the test.
@@ -104,6 +106,7 @@ impl<'a> Search<'a> {
             quoting: question.checks_by_part(),
             record,
             missed: Kept::new(),
+            suspected: BTreeMap::new(),
             proved: BTreeMap::new(),
             confirmations: 0,
         }
@@ -119,8 +122,10 @@ impl<'a> Search<'a> {
             let wave = self.next_wave();
             if !wave.is_empty() {
                 self.record.take(&wave)?;
-            } else if let Some((task, position, belief)) = self.plainest_drop() {
+            } else if let Some((task, position, belief)) = self.plainest(Standing::dropped) {
                 self.explain(task, position, belief)?;
+            } else if let Some((task, position, _)) = self.plainest(Standing::waiting) {
+                self.watches[task][position] = self.restarted(task, self.watches[task][position]);
             } else {
                 return Ok(());
             }
@@ -207,15 +212,24 @@ impl<'a> Search<'a> {
         }
         let later = self.record.samples[task].iter().skip(self.plan.tasks[task].rounds as usize);
         let trials = later.filter(|sample| self.candidates[task].contains(&sample.arm));
-        TRIALS_OF_THE_CANDIDATE.saturating_sub(trials.count())
+        let missing = TRIALS_OF_THE_CANDIDATE.saturating_sub(trials.count());
+        // A section that is covered and not quoted is never put back on suspicion, so it needs more.
+        let mut covered = self.question.tasks[task].covers.iter();
+        let is_in_doubt = covered.any(|part| !self.is_in_the_candidate(task, *part))
+            && self.watches[task].iter().any(|watch| self.was_cleared_narrowly(task, *watch));
+        missing.max(usize::from(is_in_doubt))
     }
 
-    /// The check whose drop is surest, since the part that explains it often explains others too.
-    fn plainest_drop(&self) -> Option<(TaskId, usize, Belief)> {
+    /// Of the checks for which `belief_of` gives a belief, the one whose drop is surest. The part that
+    /// explains that drop often explains others too.
+    fn plainest(
+        &self,
+        belief_of: impl Fn(Standing) -> Option<Belief>,
+    ) -> Option<(TaskId, usize, Belief)> {
         let mut plainest: Option<(TaskId, usize, Belief)> = None;
         for (task, watches) in self.watches.with_ids() {
             for (position, watch) in watches.iter().enumerate() {
-                if let Standing::Dropped(belief) = watch.standing
+                if let Some(belief) = belief_of(watch.standing)
                     && plainest.is_none_or(|(.., best)| belief.odds > best.odds)
                 {
                     plainest = Some((task, position, belief));
@@ -232,9 +246,16 @@ impl<'a> Search<'a> {
         belief: Belief,
     ) -> Result<(), OutOfSamples> {
         let quarry = self.hunt(task, self.watches[task][position], belief)?;
-        if let Quarry::Found(part, proof) = quarry {
-            self.proved.insert(part, proof);
-            self.put_back(&Kept::from([part]));
+        match quarry {
+            Quarry::Found(part, proof) => {
+                self.proved.insert(part, proof);
+                self.put_back(&Kept::from([part]));
+            }
+            Quarry::Suspected(part) => {
+                self.suspected.insert(part, (task, self.watches[task][position].check));
+                self.put_back(&Kept::from([part]));
+            }
+            Quarry::NoDrop | Quarry::Escaped => {}
         }
         let stage = self.stage(task);
         self.watches[task][position].after_a_hunt(quarry, stage);

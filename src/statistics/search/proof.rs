@@ -1,15 +1,18 @@
 //! The test that a quoted rule must pass to be called needed, and the samples that its verdict wants.
 
 use super::{Contrast, Search, Wishes};
-use crate::statistics::PerTask;
+use crate::model::outcome::Checks;
 use crate::statistics::counts::Count;
 use crate::statistics::rule_status::{MOST_TO_EXERCISE, is_exercised};
+use crate::statistics::{PerTask, TaskId};
 
 /// The ways in which a check may depend on its rule: the weight of each, and the check's pass rate with
 /// the rule and without it. The weights add up to 1.
 const DEPENDENCES: [(f64, f64, f64); 3] = [(0.7, 0.95, 0.1), (0.15, 0.7, 0.05), (0.15, 0.95, 0.45)];
 /// A rule that is not proved on this many samples of a task stays unclear. It is kept all the same.
-const MOST_TO_PROVE: usize = 12;
+const MOST_TO_PROVE: usize = 9;
+/// More samples are spent on a proof only where the rule seems to add this much to a pass rate.
+const PROMISING_GAP: f64 = 0.6;
 
 /// How much likelier the counts are if the check depends on the rule than at the single rate that fits
 /// them best. No true rate fits better than that one, so by Ville's inequality a rule that does not help
@@ -31,14 +34,15 @@ pub(super) fn evidence_of_need(with: Count, without: Count) -> f64 {
 impl Search<'_> {
     /// The counts of each check that quotes a part.
     pub(super) fn contrasts(&self, part: usize) -> Vec<Contrast> {
-        let mut contrasts = Vec::new();
-        for &(task, check) in &self.quoting[part] {
-            let [with, without] = [true, false].map(|had_it| {
-                self.record.count_shown(task, check, self.record.outcomes(task, part, had_it))
-            });
-            contrasts.push(Contrast { task, checks: check, with, without });
-        }
-        contrasts
+        self.quoting[part].iter().map(|&(task, check)| self.contrast(task, check, part)).collect()
+    }
+
+    /// A check's counts in all of its task's samples that had a part, and in those that lacked it.
+    pub(super) fn contrast(&self, task: TaskId, check: Checks, part: usize) -> Contrast {
+        let [with, without] = [true, false].map(|had_it| {
+            self.record.count_shown(task, check, self.record.outcomes(task, part, had_it))
+        });
+        Contrast { task, checks: check, with, without }
     }
 
     /// The other part that a hunt found a check to lean on. Such a check cannot prove its own rule.
@@ -86,7 +90,7 @@ impl Search<'_> {
     fn is_near_a_proof(&self, contrast: &Contrast) -> bool {
         let Contrast { task, with, without, .. } = *contrast;
         let rates = with.rate().zip(without.rate());
-        rates.is_some_and(|(with, without)| with - without >= 0.6)
+        rates.is_some_and(|(with, without)| with - without >= PROMISING_GAP)
             && self.other_support(contrast).is_none()
             && self.record.samples[task].len() < MOST_TO_PROVE
     }
@@ -96,6 +100,7 @@ impl Search<'_> {
         let most = self.plan.tasks[task].rounds.max(3) + MOST_TO_EXERCISE;
         without.passed > without.failed()
             && !self.missed.contains(&part)
+            && !self.suspected.contains_key(&part)
             && self.record.outcomes(task, part, false).count() < most as usize
     }
 }

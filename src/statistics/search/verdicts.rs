@@ -101,6 +101,11 @@ impl Search<'_> {
             return PartFinding::new(PartVerdict::NoEffectDetected, Vec::new());
         }
         let by_quotes = self.by_its_quotes(part);
+        let is_needed = by_quotes.as_ref().is_some_and(|it| it.verdict == PartVerdict::Needed);
+        if let Some(&(task, check)) = self.suspected.get(&part).filter(|_| !is_needed) {
+            let counts = vec![self.contrast(task, check, part)];
+            return PartFinding::blocked_by(Obstacle::SupportsAnother, counts);
+        }
         let by_covers = self.by_the_tasks_that_cover(part);
         match (by_quotes, by_covers) {
             (Some(quoted), Some(covered)) if overrules(&covered, &quoted) => covered,
@@ -150,6 +155,7 @@ impl Search<'_> {
         if counts.is_empty() {
             return None;
         }
+        is_noisy |= counts.iter().any(does_worse_without);
         let all: Count = counts.iter().map(|it| it.with + it.without).sum();
         Some(if !is_noisy && counts.iter().any(|it| is_exercised(it.without)) {
             PartFinding::new(PartVerdict::NoEffectDetected, counts)
@@ -211,6 +217,13 @@ fn passes_without(contrast: &Contrast) -> bool {
     let Contrast { with, without, .. } = *contrast;
     let odds = Belief::new(Table { base: with, head: without }, SMALLEST_DROP).odds;
     without.failed() == 0 || without.rate() >= Some(HABIT) && odds < NEEDS_NOTHING
+}
+
+/// Whether a check of a task that covers a section did notably worse without it. With no sample of the
+/// section, the check is taken to pass with it.
+fn does_worse_without(contrast: &Contrast) -> bool {
+    let with = contrast.with.rate().unwrap_or(1.0);
+    contrast.without.rate().is_some_and(|without| without < with * HABIT)
 }
 
 fn fails_with(contrast: &Contrast) -> bool {

@@ -8,15 +8,21 @@ use crate::model::outcome::{Checks, Outcome};
 use crate::statistics::belief::Belief;
 use crate::statistics::counts::{Count, Table};
 use crate::statistics::{Role, TaskId};
+use std::ops::Range;
 
 /// Above these odds of a drop, a check's own rule is put back, which needs no proof.
+const SUSPICION_OF_ITS_RULE: f64 = 3.0;
+/// Above these odds, a check's samples of earlier candidates are set aside, and it starts afresh.
 const SUSPICION: f64 = 2.0;
 /// A check that has neither cleared nor dropped in this many samples gets its own rule back too.
 const PATIENCE_WITHOUT_ITS_RULE: usize = 6;
-/// With its own rule back, a check that is still in doubt after this many samples is taken to be noisy.
-const PATIENCE_WITH_ITS_RULE: usize = 6;
 /// No drop is claimed or ruled out on fewer samples of an arm.
 const FEWEST_SAMPLES: usize = 2;
+/// A check that dropped, and that no quote explains, needs this many samples to show that it is well again.
+const FEWEST_TO_RECOVER: usize = 4;
+/// While a cleared check passes at such a rate, a task that covers a section takes up to this many samples.
+const NARROWLY_CLEARED: Range<f64> = 0.5..0.88;
+const PATIENCE_WITH_A_COVER: usize = 14;
 
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Watch {
@@ -26,6 +32,8 @@ pub(super) struct Watch {
     pub stage: usize,
     /// The part that a hunt last found for this check.
     pub leans_on: Option<usize>,
+    /// How many hunts there have been for this check.
+    pub hunts: usize,
     /// The stage before `stage` at which the check was last seen to have dropped.
     pub dropped_at: Option<usize>,
 }
@@ -42,6 +50,8 @@ pub(super) enum Standing {
     MissesItsRule,
     /// It does worse than with everything, and no quote says why.
     Dropped(Belief),
+    /// It did badly with an earlier candidate, and waits for its turn to try today's.
+    Waiting(Belief),
     /// The search has stopped asking, though a drop is neither ruled out nor likely.
     Noisy,
     /// It seemed to have dropped, and fresh samples showed that it had not.
@@ -52,13 +62,21 @@ pub(super) enum Standing {
 
 impl Watch {
     pub fn new(check: Checks) -> Self {
-        Self { check, standing: Standing::Spotless, stage: 0, leans_on: None, dropped_at: None }
+        Self {
+            check,
+            standing: Standing::Spotless,
+            stage: 0,
+            leans_on: None,
+            hunts: 0,
+            dropped_at: None,
+        }
     }
 
     pub fn after_a_hunt(&mut self, quarry: Quarry, stage: usize) {
         match quarry {
-            Quarry::Found(part, _) => {
-                *self = Self { stage, leans_on: Some(part), ..Self::new(self.check) };
+            Quarry::Found(part, _) | Quarry::Suspected(part) => {
+                let hunts = self.hunts + 1;
+                *self = Self { stage, leans_on: Some(part), hunts, ..Self::new(self.check) };
             }
             Quarry::NoDrop => self.standing = Standing::FalseAlarm,
             Quarry::Escaped => self.standing = Standing::Unresolved,
@@ -67,6 +85,14 @@ impl Watch {
 }
 
 impl Standing {
+    pub fn dropped(self) -> Option<Belief> {
+        if let Self::Dropped(belief) = self { Some(belief) } else { None }
+    }
+
+    pub fn waiting(self) -> Option<Belief> {
+        if let Self::Waiting(belief) = self { Some(belief) } else { None }
+    }
+
     pub fn add_wish(self, wishes: &mut Wishes) {
         match self {
             Self::WantsTheCandidate(count) => wishes.candidate = wishes.candidate.max(count),
@@ -129,8 +155,14 @@ impl Search<'_> {
             return watch;
         }
         let tally = self.tally(task, watch);
-        if watch.stage > 0 && tally.with_the_candidate < FEWEST_SAMPLES {
-            let wanted = FEWEST_SAMPLES - tally.with_the_candidate;
+        let is_quoted = self.prunes_by_its_quote(task, watch.check);
+        let fewest = if watch.dropped_at.is_some() && !is_quoted {
+            FEWEST_TO_RECOVER
+        } else {
+            FEWEST_SAMPLES
+        };
+        if watch.stage > 0 && tally.with_the_candidate < fewest {
+            let wanted = fewest - tally.with_the_candidate;
             return Watch { standing: Standing::WantsTheCandidate(wanted), ..watch };
         }
         if tally.table.head.failed() == 0 {
@@ -138,7 +170,7 @@ impl Search<'_> {
         }
         let belief = Belief::new(tally.table, SMALLEST_DROP);
         // The more checks a task has, the likelier one of them is to look bad by chance.
-        let alarm = NEEDS_SOMETHING * (self.watches[task].len() - 1).max(1) as f64;
+        let alarm = NEEDS_SOMETHING * ((self.watches[task].len() - 1).max(1) as f64).sqrt();
         let stays_cleared = matches!(watch.standing, Standing::Cleared) && belief.odds < alarm;
         let is_ruled_out =
             belief.odds < NEEDS_NOTHING && tally.table.head.scored as usize >= FEWEST_SAMPLES;
@@ -149,13 +181,16 @@ impl Search<'_> {
             weigh_without_its_rule(&tally, belief)
         } else if belief.odds > SUSPICION && watch.stage < self.stage(task) {
             // The parts that were put back since may be all that it lacked.
-            let dropped_at = Some(self.last_sampled_stage(task));
-            let anew = Watch { stage: self.stage(task), dropped_at, ..watch };
-            return self.updated(task, anew);
+            if is_quoted {
+                return self.updated(task, self.restarted(task, watch));
+            }
+            Standing::Waiting(belief)
         } else if self.candidate(task) == self.whole {
             Standing::Cleared
         } else {
-            weigh(&tally, belief, alarm, self.patience(task, watch.check))
+            let patience =
+                if is_quoted { patience_with_its_rule(&tally) } else { MOST_SAMPLES_A_STEP };
+            weigh(&tally, belief, alarm, patience)
         };
         Watch { standing, ..watch }
     }
@@ -173,20 +208,35 @@ impl Search<'_> {
         earlier.iter().copied().rposition(was_sampled).unwrap_or(0)
     }
 
-    /// How many samples a check gets to show a moderate drop. One that has its own rule back has
-    /// probably been explained already.
-    fn patience(&self, task: TaskId, check: Checks) -> usize {
+    /// Whether a few more samples might yet show a moderate drop in a check that was cleared.
+    pub(super) fn was_cleared_narrowly(&self, task: TaskId, watch: Watch) -> bool {
+        let tally = self.tally(task, watch);
+        matches!(watch.standing, Standing::Cleared)
+            && tally.table.head.rate().is_some_and(|rate| NARROWLY_CLEARED.contains(&rate))
+            && tally.with_the_candidate < PATIENCE_WITH_A_COVER
+    }
+
+    /// The watch with only the samples of today's candidate to go by.
+    pub(super) fn restarted(&self, task: TaskId, watch: Watch) -> Watch {
+        Watch { stage: self.stage(task), dropped_at: Some(self.last_sampled_stage(task)), ..watch }
+    }
+
+    /// Whether this is a prune, and the check quotes a rule.
+    pub(super) fn prunes_by_its_quote(&self, task: TaskId, check: Checks) -> bool {
         let quotes_a_rule = self.question.tasks[task].quoted_by(check).next().is_some();
-        if quotes_a_rule && self.question.goal == Goal::Prune {
-            PATIENCE_WITH_ITS_RULE
-        } else {
-            MOST_SAMPLES_A_STEP
-        }
+        quotes_a_rule && self.question.goal == Goal::Prune
     }
 }
 
+/// How many samples a check gets to show a drop, once its own rule is back. If it mostly passes now, that
+/// rule has probably explained it. If not, it may lean on a rule that is still out.
+fn patience_with_its_rule(tally: &Tally) -> usize {
+    if tally.table.head.rate() >= Some(0.6) { 4 } else { 14 }
+}
+
 fn weigh_without_its_rule(tally: &Tally, belief: Belief) -> Standing {
-    let is_suspect = belief.odds > SUSPICION && tally.table.head.scored as usize >= FEWEST_SAMPLES;
+    let is_suspect =
+        belief.odds > SUSPICION_OF_ITS_RULE && tally.table.head.scored as usize >= FEWEST_SAMPLES;
     if is_suspect || tally.with_the_candidate >= PATIENCE_WITHOUT_ITS_RULE {
         Standing::MissesItsRule
     } else {

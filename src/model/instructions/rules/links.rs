@@ -20,7 +20,6 @@ use std::ops::Range;
 /// - A list keeps the paragraph that parts it from the lead-in or the count of the list before.
 ///
 /// What is kept may refer further, and is followed too.
-#[allow(dead_code)]
 pub fn still_referred_to(
     files: &BTreeMap<&str, &[u8]>,
     cut: &BTreeMap<&str, Vec<Range<usize>>>,

@@ -27,7 +27,6 @@ mod writer;
 
 pub use alignment::{Alignment, Edit, without};
 pub use changes::changes;
-#[allow(unused_imports)]
 pub use links::still_referred_to;
 pub use occurrence::Occurrence;
 pub use reach::Side;
