@@ -33,10 +33,11 @@ use std::path::{Path, PathBuf};
 
 const AFTER_HELP: &str = "\
 Examples:
-  prunecheck demo                  see two verdicts, with no key or agent
+  prunecheck demo                  see a prune and its verdict, with no key or agent
   prunecheck init                  start in your own repository
+  prunecheck draft                 have my agent write tasks that test the rules
+  prunecheck ablate                which rules can go?
   prunecheck audit --base main     what did my edit move and delete?
-  prunecheck draft --base main     write tasks for the rules that I changed
   prunecheck compare               did my edit to the instructions break a task?
 
 Exit codes:
@@ -79,7 +80,7 @@ enum Command {
     Compare(live::Compare),
     /// Run the tasks under one version, against their pass thresholds
     Run(live::Periodic),
-    /// Find which sections the tasks depend on, or which change broke one
+    /// Find which rules can go, or which change broke a check
     Ablate(ablate::Ablate),
     /// Score the fixtures and check the packs, with no provider
     Score(score::Score),

@@ -70,8 +70,8 @@ impl Report for Drafted {
                 format!("prunecheck compare {} --provider {provider}", quote(base)),
             ),
             None => document.next(
-                "see whether the rules hold today",
-                format!("prunecheck run --provider {provider}"),
+                "see what it would take to find the rules that can go",
+                format!("prunecheck ablate --dry-run --provider {provider}"),
             ),
         }
         document

@@ -16,7 +16,7 @@ use std::cmp::Reverse;
 
 /// The calibration benchmark holds the search to these figures.
 const MISS_RATES: &str = "A cut speaks only of these tasks, and of large drops. In simulation, a rule whose check falls \
-    from 97% to 10% without it is cut less than 1 time in 100, and one whose check falls only to 55% up to 20 times.";
+    from 97% to 10% without it is cut in at most 1 run in 100, and one whose check falls only to 55% in up to 20.";
 const NEED: &str = "A quoted rule is called needed by its own test at 5%, with no correction for the number of rules.";
 /// Each list shows this many rows before its fold, so that all the lists fit on one screen.
 const MOST_SHOWN: usize = 5;
@@ -143,7 +143,7 @@ fn name(heading: &str) -> String {
     if heading.is_empty() {
         "The opening".into()
     } else {
-        as_code(&text::excerpt(heading, LONGEST_NAME))
+        as_code(&text::excerpt(&heading.replace('`', ""), LONGEST_NAME))
     }
 }
 

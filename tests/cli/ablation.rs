@@ -1,4 +1,4 @@
-//! `ablate`.
+//! `ablate` with tasks that quote no rules, and by section.
 
 use crate::project::{Project, is_null};
 use crate::verdicts::tasks;
@@ -57,8 +57,8 @@ fn needed_sections_are_found_and_the_patch_passes_a_comparison() {
     );
     let report = project
         .run("report")
-        .says("2 to keep, 7 to cut, 1 untested")
-        .says("bytes): no task is about it");
+        .says("7 to cut, 2 to keep, 0 to reword, 1 untested")
+        .says("bytes): no check tests it");
     report.says(&format!("{} --provider mine", project.id("HEAD")));
     project
         .run("report --format html")
@@ -95,24 +95,4 @@ fn a_search_that_was_cut_short_clears_nothing_and_can_be_resumed() {
 fn tasks_that_always_fail_test_no_section() {
     let result = project("false").json("ablate", 3);
     assert!(is_all_untested(&result));
-}
-
-#[test]
-fn by_bullet_splits_as_rules_are_split_and_cuts_only_what_a_check_quotes() {
-    let pack = "tasks: [{ id: t, prompt: Go., covers: Work, checks: { a: { ran: make test, rule: Stamp each crate } } }]";
-    let project = Project::pruned(pack);
-    let rules =
-        "# Work\n\nSign the\nledger. Stamp each crate.\n\n- Never run `make test` on live data.\n";
-    project
-        .write("AGENTS.md", rules)
-        .write("GEMINI.md", rules)
-        .agent("events", "ev run 'make test'");
-    let result = project.commit("rules").json("ablate --by bullet", 0);
-    let advice: Value =
-        result["sections"].as_array().unwrap().iter().map(|it| it["advice"].clone()).collect();
-    assert_eq!(advice, json!(["unknown", "cut", "unknown"]));
-    project.git(&format!("apply {}", result["patch"].as_str().unwrap()));
-    for mirror in ["AGENTS.md", "GEMINI.md"] {
-        assert_eq!(project.read(mirror), rules.replace(" Stamp each crate.", ""));
-    }
 }

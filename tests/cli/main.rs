@@ -12,6 +12,7 @@ mod browser;
 mod by_check;
 mod checkouts;
 mod coverage;
+mod cutting;
 mod drafting;
 mod evidence;
 mod faults;

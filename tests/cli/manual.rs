@@ -13,43 +13,60 @@ pub fn blocks(page: &str, language: &str) -> Vec<String> {
 }
 
 #[test]
-fn the_readmes_path_leads_from_init_to_a_verdict() {
+fn the_readmes_path_leads_from_init_to_a_verdict_on_a_patch() {
     let project = Project::empty();
-    let rules = "When you change the database, read docs/db.md.\n\nNever run `git push`.\n";
-    project
-        .write("AGENTS.md", format!("{rules}\nWrite good code.\n"))
-        .write("docs/db.md", "Go slowly.\n")
-        .commit("start");
+    project.run("demo --keep play").exits(0);
+    project.git("-C play switch --quiet --create prune bloated");
     let mut printed = String::new();
+    let mut patch = String::new();
     for line in blocks("README.md", "sh")[1].lines() {
-        let Some(line) = line.strip_prefix("prunecheck ") else {
-            project.write("AGENTS.md", rules);
+        let line = line.split('#').next().unwrap().trim();
+        if line.starts_with("git apply") {
+            project.git(&format!("-C play apply {patch}"));
             continue;
-        };
-        let line = line.split(['#', '>']).next().unwrap();
-        // The simulated agent cannot write tasks.
+        }
+        let line = line.strip_prefix("prunecheck ").unwrap();
+        // The simulated agent cannot write tasks, and the demo's repository has them already.
         let more = match line.split(' ').next().unwrap() {
-            "draft" => "--provider simulated --dry-run",
-            "compare" | "ablate" => "--provider simulated --seed 1",
+            "draft" => "--dry-run",
+            "compare" | "ablate" => "--seed 1",
             _ => "",
         };
-        printed += &project.run(&format!("{line} {more}")).exits(0).stdout;
+        printed += &project.run(&format!("-C play {line} {more}")).exits(0).stdout;
+        if line == "ablate" {
+            patch = project.json("-C play report", 0)["patch"].as_str().unwrap().into();
+        }
     }
-    assert!(printed.contains("Verdict: no regression detected"));
+    assert!(
+        printed.contains("bytes can go") && printed.contains("Verdict: no regression detected")
+    );
 }
 
 #[test]
-fn the_ablation_example_finds_a_needed_section() {
+fn the_ablation_example_prints_what_the_manual_shows() {
     let project = Project::empty();
-    let outputs: Vec<_> = blocks("docs/ablation.md", "sh")[0]
-        .lines()
-        .map(|line| project.run(&line["prunecheck ".len()..]).exits(0))
-        .collect();
-    outputs
-        .into_iter()
-        .next_back()
-        .unwrap()
-        .says("Keep: a task needs these - `At the end of every task`");
+    let lines = &blocks("docs/ablation.md", "sh")[0];
+    let mut printed = String::new();
+    for line in lines.lines() {
+        printed = project.run(&line["prunecheck ".len()..]).exits(0).stdout;
+    }
+    let shown = &blocks("docs/ablation.md", "text")[0];
+    assert!(printed.starts_with(shown), "{printed}");
+}
+
+#[test]
+fn the_skill_passes_an_audit_and_names_only_commands_that_exist() {
+    let page = "examples/prune-instructions/SKILL.md";
+    let skill = std::fs::read_to_string(format!("{}/{page}", env!("CARGO_MANIFEST_DIR"))).unwrap();
+    let project = Project::pruned(SAYS_YES);
+    project.write(".claude/skills/prune-instructions/SKILL.md", &skill).commit("skill");
+    let findings = project.json("audit", 0)["findings"].take();
+    assert!(findings.as_array().unwrap().iter().all(|it| it["severity"] == "notice"), "{findings}");
+    let command = regex::Regex::new(r"(?m)(?:^|`)prunecheck ([a-z][^`#\n]*)").unwrap();
+    for found in command.captures_iter(&skill) {
+        // With `--help` after them, the arguments are checked and nothing is run.
+        project.run(&format!("{} --help", &found[1])).exits(0);
+    }
 }
 
 #[test]

@@ -124,11 +124,7 @@ fn ablation_keeps_a_section_without_which_the_agent_crashes_or_one_check_fails()
     masked
         .write("AGENTS.md", sections)
         .agent("text", "grep -q RULE AGENTS.md && echo yes; echo done");
-    let result = masked.json("ablate", 0);
-    assert_eq!(
-        json!([result["sections"][1]["verdict"], result["patch"]]),
-        json!(["untested", null])
-    );
+    assert_eq!(masked.json("ablate", 0)["sections"][1]["verdict"], "needed");
 }
 
 #[test]

@@ -147,22 +147,16 @@ fn report_scores_again_with_todays_checks_and_starts_no_provider() {
 }
 
 #[test]
-fn the_demo_shows_a_ceiling_and_a_regression_with_no_sandbox_tool() {
+fn the_demo_leads_from_a_bloated_file_to_a_green_prune_with_no_sandbox_tool() {
     let project = Project::empty();
     let _ = std::fs::remove_file(project.outer.join("tools/bwrap"));
-    let done = project
-        .run("demo --keep play")
-        .exits(0)
-        .says("(simulated agent)")
-        .says("room for a gain is at most 18 points");
-    done.says("Verdict: regression").says("notes/add-migration: `route` passed").says(
+    let done = project.run("demo --keep play").exits(0).says("(simulated agent)");
+    let done = done.says("bytes can go").says("0 broke and 0 went untested");
+    done.says("Verdict: regression").says(
         "broke notes/add-migration: | Migrations and columns | `docs/patterns/migration.md` |",
     );
-    let good = project.json("-C play compare bloated good-prune --seed 1", 0);
-    let turns = &good["effort"][0];
-    assert!(
-        turns["measure"] == "turns" && turns["detected"] == true && number(&turns["change"]) < -0.2
-    );
+    let good = project.run("-C play compare bloated good-prune --seed 1 --format html");
+    good.exits(0).says("<h1 class=\"good\">");
     project.run("-C play score").exits(0);
     project.run("demo --keep play").exits(2).says("not empty");
 }

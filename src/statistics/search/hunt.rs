@@ -14,6 +14,7 @@ use crate::statistics::{PerArm, Role, TaskId};
 /// Bisection stops once one suspect is this likely.
 const LOCATED: f64 = 0.8;
 /// Before any sample, this is the chance that the part is one which the check quotes or its task covers.
+/// For a check that quotes nothing, the quotes of the task's other checks count.
 const CHANCE_OF_ITS_OWN: f64 = 0.9;
 const TRIES: usize = 3;
 /// Confirmation gives up below these odds of a drop.
@@ -81,6 +82,9 @@ impl Search<'_> {
         let question = &self.question.tasks[task];
         let candidate = self.record.kept(self.candidate(task)).clone();
         let mut own: Kept = question.quoted_by(watch.check).collect();
+        if own.is_empty() {
+            own.extend(question.parts());
+        }
         own.extend(&question.covers);
         let lacking = (0..self.question.parts).filter(|part| !candidate.contains(part));
         let (mut suspects, others): (Vec<usize>, Vec<usize>) =

@@ -122,10 +122,8 @@ impl<'a> Search<'a> {
             let wave = self.next_wave();
             if !wave.is_empty() {
                 self.record.take(&wave)?;
-            } else if let Some((task, position, belief)) = self.plainest(Standing::dropped) {
+            } else if let Some((task, position, belief)) = self.plainest_drop() {
                 self.explain(task, position, belief)?;
-            } else if let Some((task, position, _)) = self.plainest(Standing::waiting) {
-                self.watches[task][position] = self.restarted(task, self.watches[task][position]);
             } else {
                 return Ok(());
             }
@@ -216,20 +214,16 @@ impl<'a> Search<'a> {
         // A section that is covered and not quoted is never put back on suspicion, so it needs more.
         let mut covered = self.question.tasks[task].covers.iter();
         let is_in_doubt = covered.any(|part| !self.is_in_the_candidate(task, *part))
-            && self.watches[task].iter().any(|watch| self.was_cleared_narrowly(task, *watch));
+            && self.watches[task].iter().any(|watch| self.is_in_doubt(task, *watch));
         missing.max(usize::from(is_in_doubt))
     }
 
-    /// Of the checks for which `belief_of` gives a belief, the one whose drop is surest. The part that
-    /// explains that drop often explains others too.
-    fn plainest(
-        &self,
-        belief_of: impl Fn(Standing) -> Option<Belief>,
-    ) -> Option<(TaskId, usize, Belief)> {
+    /// The check whose drop is surest, since the part that explains it often explains others too.
+    fn plainest_drop(&self) -> Option<(TaskId, usize, Belief)> {
         let mut plainest: Option<(TaskId, usize, Belief)> = None;
         for (task, watches) in self.watches.with_ids() {
             for (position, watch) in watches.iter().enumerate() {
-                if let Some(belief) = belief_of(watch.standing)
+                if let Standing::Dropped(belief) = watch.standing
                     && plainest.is_none_or(|(.., best)| belief.odds > best.odds)
                 {
                     plainest = Some((task, position, belief));

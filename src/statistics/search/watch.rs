@@ -7,6 +7,7 @@ use super::{
 use crate::model::outcome::{Checks, Outcome};
 use crate::statistics::belief::Belief;
 use crate::statistics::counts::{Count, Table};
+use crate::statistics::rule_status::is_exercised;
 use crate::statistics::{Role, TaskId};
 use std::ops::Range;
 
@@ -19,7 +20,7 @@ const PATIENCE_WITHOUT_ITS_RULE: usize = 6;
 /// No drop is claimed or ruled out on fewer samples of an arm.
 const FEWEST_SAMPLES: usize = 2;
 /// A check that dropped, and that no quote explains, needs this many samples to show that it is well again.
-const FEWEST_TO_RECOVER: usize = 4;
+const FEWEST_TO_RECOVER: usize = 5;
 /// While a cleared check passes at such a rate, a task that covers a section takes up to this many samples.
 const NARROWLY_CLEARED: Range<f64> = 0.5..0.88;
 const PATIENCE_WITH_A_COVER: usize = 14;
@@ -50,8 +51,6 @@ pub(super) enum Standing {
     MissesItsRule,
     /// It does worse than with everything, and no quote says why.
     Dropped(Belief),
-    /// It did badly with an earlier candidate, and waits for its turn to try today's.
-    Waiting(Belief),
     /// The search has stopped asking, though a drop is neither ruled out nor likely.
     Noisy,
     /// It seemed to have dropped, and fresh samples showed that it had not.
@@ -85,14 +84,6 @@ impl Watch {
 }
 
 impl Standing {
-    pub fn dropped(self) -> Option<Belief> {
-        if let Self::Dropped(belief) = self { Some(belief) } else { None }
-    }
-
-    pub fn waiting(self) -> Option<Belief> {
-        if let Self::Waiting(belief) = self { Some(belief) } else { None }
-    }
-
     pub fn add_wish(self, wishes: &mut Wishes) {
         match self {
             Self::WantsTheCandidate(count) => wishes.candidate = wishes.candidate.max(count),
@@ -156,11 +147,9 @@ impl Search<'_> {
         }
         let tally = self.tally(task, watch);
         let is_quoted = self.prunes_by_its_quote(task, watch.check);
-        let fewest = if watch.dropped_at.is_some() && !is_quoted {
-            FEWEST_TO_RECOVER
-        } else {
-            FEWEST_SAMPLES
-        };
+        let seems_to_recover = watch.dropped_at.is_some() && tally.table.head.passed > 0;
+        let fewest =
+            if seems_to_recover && !is_quoted { FEWEST_TO_RECOVER } else { FEWEST_SAMPLES };
         if watch.stage > 0 && tally.with_the_candidate < fewest {
             let wanted = fewest - tally.with_the_candidate;
             return Watch { standing: Standing::WantsTheCandidate(wanted), ..watch };
@@ -181,10 +170,8 @@ impl Search<'_> {
             weigh_without_its_rule(&tally, belief)
         } else if belief.odds > SUSPICION && watch.stage < self.stage(task) {
             // The parts that were put back since may be all that it lacked.
-            if is_quoted {
-                return self.updated(task, self.restarted(task, watch));
-            }
-            Standing::Waiting(belief)
+            let dropped_at = Some(self.last_sampled_stage(task));
+            return self.updated(task, Watch { stage: self.stage(task), dropped_at, ..watch });
         } else if self.candidate(task) == self.whole {
             Standing::Cleared
         } else {
@@ -208,17 +195,16 @@ impl Search<'_> {
         earlier.iter().copied().rposition(was_sampled).unwrap_or(0)
     }
 
-    /// Whether a few more samples might yet show a moderate drop in a check that was cleared.
-    pub(super) fn was_cleared_narrowly(&self, task: TaskId, watch: Watch) -> bool {
+    /// Whether a check that seems well has too few samples to speak for a section that its task covers.
+    pub(super) fn is_in_doubt(&self, task: TaskId, watch: Watch) -> bool {
         let tally = self.tally(task, watch);
-        matches!(watch.standing, Standing::Cleared)
-            && tally.table.head.rate().is_some_and(|rate| NARROWLY_CLEARED.contains(&rate))
-            && tally.with_the_candidate < PATIENCE_WITH_A_COVER
-    }
-
-    /// The watch with only the samples of today's candidate to go by.
-    pub(super) fn restarted(&self, task: TaskId, watch: Watch) -> Watch {
-        Watch { stage: self.stage(task), dropped_at: Some(self.last_sampled_stage(task)), ..watch }
+        let head = tally.table.head;
+        let needs_more = match watch.standing {
+            Standing::Spotless => head.scored > 0 && !is_exercised(head),
+            Standing::Cleared => head.rate().is_some_and(|rate| NARROWLY_CLEARED.contains(&rate)),
+            _ => false,
+        };
+        needs_more && tally.with_the_candidate < PATIENCE_WITH_A_COVER
     }
 
     /// Whether this is a prune, and the check quotes a rule.
