@@ -54,7 +54,7 @@ instructions() {
   printf '## %s\n%s\n\n' Branches "Branch from main." Reviews "Every change needs one review." Releases "Releases go out on Tuesdays."
   [ "$1" = no-style ] || printf '## Style\nIndent with two spaces.\n\n'
   printf '## %s\n%s\n\n' Logs "Keep names out of the logs." Tests "Write a test for each fix."
-  [ "$1" = no-pnpm ] || [ "$1" = pruned ] || printf '## Packages\n%s\n\n' "$pnpm"
+  [ "$1" = no-pnpm ] || [ "$1" = pruned ] || printf '## Packages\n- %s\n\n' "$pnpm"
   [ "$1" = pruned ] || printf '## %s\n%s\n\n' Dates "Write dates as year, month, day." Language "Answer in English."
 }
 for tag in full no-style pruned no-pnpm; do

@@ -149,6 +149,7 @@ fn describe(manifest: &Manifest, part: &Part, obstacle: Obstacle) -> String {
         (Obstacle::NeverApplied, _) => "the checks that test it never applied",
         (Obstacle::TooFewResults, _) => "its checks were decided too seldom",
         (Obstacle::Noisy, _) => "its checks are too noisy",
+        (Obstacle::Unproved, _) => "it seems needed, without proof",
         (Obstacle::SupportsAnother, _) => "another rule's check seems to need it",
         (Obstacle::TasksFail, _) => "the tasks about it fail with it too",
         (Obstacle::Unresolved, _) => {

@@ -47,6 +47,8 @@ pub enum Obstacle {
     /// Its checks applied, or were decided, in too few samples.
     TooFewResults,
     Noisy,
+    /// One of its checks did much better with it, in too few samples for a proof.
+    Unproved,
     /// Its check went on failing until this other part was put back.
     LeansOn(usize),
     /// A check that quotes another rule seems to need it. Its counts are that check's.
@@ -82,6 +84,13 @@ pub enum Dependence {
     Unresolved,
 }
 
+impl Contrast {
+    /// How much the part adds to the pass rate, if there are results both with it and without.
+    pub(super) fn gain(&self) -> Option<f64> {
+        Some(self.with.rate()? - self.without.rate()?)
+    }
+}
+
 impl Findings {
     /// Whether they name only tasks and parts that a run with these numbers of them has.
     pub fn fit(&self, tasks: usize, parts: usize) -> bool {
@@ -106,9 +115,10 @@ impl PartFinding {
     /// The finding for a part of which the search cannot say whether it is needed.
     pub fn blocked_by(obstacle: Obstacle, counts: Vec<Contrast>) -> Self {
         let verdict = match obstacle {
-            Obstacle::Noisy | Obstacle::LeansOn(_) | Obstacle::SupportsAnother => {
-                PartVerdict::Unclear
-            }
+            Obstacle::Noisy
+            | Obstacle::Unproved
+            | Obstacle::LeansOn(_)
+            | Obstacle::SupportsAnother => PartVerdict::Unclear,
             _ => PartVerdict::Untested,
         };
         Self { obstacle: Some(obstacle), ..Self::new(verdict, counts) }

@@ -9,8 +9,9 @@ use crate::statistics::{PerTask, TaskId};
 /// The ways in which a check may depend on its rule: the weight of each, and the check's pass rate with
 /// the rule and without it. The weights add up to 1.
 const DEPENDENCES: [(f64, f64, f64); 3] = [(0.7, 0.95, 0.1), (0.15, 0.7, 0.05), (0.15, 0.95, 0.45)];
-/// A rule that is not proved on this many samples of a task stays unclear. It is kept all the same.
-const MOST_TO_PROVE: usize = 9;
+/// The tasks share this many samples, though each gets from 9 to 18. A rule that is not proved within its
+/// task's share stays unclear, and is kept all the same.
+const MOST_TO_PROVE_IN_ALL: usize = 72;
 /// More samples are spent on a proof only where the rule seems to add this much to a pass rate.
 const PROMISING_GAP: f64 = 0.6;
 
@@ -88,11 +89,10 @@ impl Search<'_> {
     }
 
     fn is_near_a_proof(&self, contrast: &Contrast) -> bool {
-        let Contrast { task, with, without, .. } = *contrast;
-        let rates = with.rate().zip(without.rate());
-        rates.is_some_and(|(with, without)| with - without >= PROMISING_GAP)
+        let most = (MOST_TO_PROVE_IN_ALL / self.plan.tasks.count()).clamp(9, 18);
+        contrast.gain() >= Some(PROMISING_GAP)
             && self.other_support(contrast).is_none()
-            && self.record.samples[task].len() < MOST_TO_PROVE
+            && self.record.samples[contrast.task].len() < most
     }
 
     fn is_near_a_cut(&self, part: usize, contrast: &Contrast) -> bool {

@@ -14,7 +14,8 @@ use std::collections::BTreeMap;
 
 /// A rule is no habit if one of its checks passes less often than this without it.
 const HABIT: f64 = 0.75;
-/// A rule is ignored if one of its checks passes no more often than this with it, in enough samples.
+/// A rule is ignored if one of its checks passes no more often than this, both in enough samples with
+/// the rule and in all its samples. The second condition tells it from a check that is merely noisy.
 const IGNORED: f64 = 0.25;
 const FEWEST_TO_BE_IGNORED: u32 = 3;
 
@@ -132,6 +133,8 @@ impl Search<'_> {
             PartFinding::blocked_by(Obstacle::LeansOn(other), counts)
         } else if counts.iter().any(fails_with) {
             PartFinding::new(PartVerdict::Ignored, counts)
+        } else if counts.iter().any(|it| it.gain() >= Some(SMALLEST_DROP)) {
+            PartFinding::blocked_by(Obstacle::Unproved, counts)
         } else if has_failed {
             PartFinding::blocked_by(Obstacle::Noisy, counts)
         } else {
@@ -227,5 +230,8 @@ fn does_worse_without(contrast: &Contrast) -> bool {
 }
 
 fn fails_with(contrast: &Contrast) -> bool {
-    contrast.with.scored >= FEWEST_TO_BE_IGNORED && contrast.with.rate() <= Some(IGNORED)
+    let Contrast { with, without, .. } = *contrast;
+    with.scored >= FEWEST_TO_BE_IGNORED
+        && with.rate() <= Some(IGNORED)
+        && (with + without).rate() <= Some(IGNORED)
 }
