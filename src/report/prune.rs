@@ -143,7 +143,7 @@ fn name(heading: &str) -> String {
     if heading.is_empty() {
         "The opening".into()
     } else {
-        as_code(&text::excerpt(&heading.replace('`', ""), LONGEST_NAME))
+        text::excerpt(&heading.replace('`', ""), LONGEST_NAME)
     }
 }
 
@@ -178,7 +178,7 @@ fn describe_untested(prune: &Prune, section: &UntestedSection) -> String {
     let UntestedSection { file, heading, line, bytes, .. } = section;
     format!(
         "{} ({file}:{line}, {} bytes): {}.",
-        name(heading),
+        as_code(&name(heading)),
         thousands(*bytes as u64),
         reasons.join("; ")
     )
