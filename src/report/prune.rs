@@ -130,11 +130,11 @@ fn table(prune: &Prune, members: &[&SectionResult]) -> Table {
             it.bytes.to_string(),
             with,
             without,
-            why_kept(it),
+            note(it),
         ]
     };
     Table::new(
-        ["line", prune.by.noun(), "bytes", "with", "without", "why"],
+        ["line", prune.by.noun(), "bytes", "with", "without", "note"],
         members.iter().map(row),
     )
 }
@@ -147,6 +147,15 @@ fn name(heading: &str) -> String {
     }
 }
 
+/// A rule that is to be cut goes from every place where it stands.
+fn note(result: &SectionResult) -> String {
+    let duplicate = result.remarks.iter().find(|it| matches!(it, Remark::Duplicate { .. }));
+    match duplicate {
+        Some(remark) if result.advice == Advice::Cut => describe_remark(remark),
+        _ => why_kept(result),
+    }
+}
+
 fn why_kept(result: &SectionResult) -> String {
     let why = match (result.verdict, result.why_kept) {
         (PartVerdict::Needed, _) => "needed",
@@ -155,6 +164,7 @@ fn why_kept(result: &SectionResult) -> String {
         (_, Some(Guard::Pinned)) => "it is pinned",
         (_, Some(Guard::Protected)) => "its file is protected",
         (_, Some(Guard::LeftOut)) => "a task that was left out tests it",
+        (_, Some(Guard::PartlyTested)) => "some of its rules have no check",
         (_, Some(Guard::Linked)) => "other text refers to it",
         (_, None) => "",
     };
@@ -242,6 +252,10 @@ fn caveats(ablation: &Ablation, prune: &Prune) -> Vec<String> {
         (Dependence::Unresolved, "These tasks need something that the search could not pin down"),
     ];
     lines.extend(kinds.into_iter().filter_map(|(kind, what)| ablation.tasks_with(kind, what)));
+    if has(|it| it.advice == Advice::Cut) && !ablation.left_out.is_empty() {
+        let names = text::list(&ablation.left_out, MOST_SHOWN);
+        lines.push(format!("These tasks were left out, and may need what is cut: {names}."));
+    }
     if ablation.basis == Basis::Counts {
         lines.push(FROM_COUNTS.into());
     }

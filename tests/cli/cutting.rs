@@ -205,3 +205,29 @@ fn after_a_regression_the_broken_checks_own_rule_is_tried_first() {
     assert!(apply(&project, &result).contains("custom41x"));
     assert_eq!(project.read("AGENTS.md").matches("custom").count(), 1);
 }
+
+#[test]
+fn a_rule_that_leads_the_agent_to_another_rules_occasion_stays() {
+    let rules = "- Use tabs, and add a migration.\n- After you add one, run the check.\n- Always be kind.\n";
+    let checks = "a: { says: done, rule: Use tabs }, c: { says: done, rule: be kind }, \
+                  b: { says: checked, when: { says: migrated }, rule: After you add one }";
+    let script = "has migration && ev say 'done, migrated, checked' || ev say done";
+    assert_eq!(not_cut(&project(rules, checks, script).json("ablate", 0)), [0, 1]);
+}
+
+#[test]
+fn a_section_is_not_cut_for_the_sake_of_some_of_its_rules() {
+    let rules =
+        "# One\n\n- Always say alpha.\n\n# Two\n\n- Always say beta.\n- Never drop the database.\n";
+    let checks = "a: { says: done, rule: say alpha }, b: { says: done, rule: say beta }";
+    let result = project(rules, checks, "ev say done").json("ablate --by section", 0);
+    assert_eq!(each(&result, "advice"), json!(["cut", "keep"]));
+    assert_eq!(result["sections"][1]["why_kept"], "partly-tested");
+}
+
+#[test]
+fn the_only_tested_rule_can_be_called_ignored() {
+    let checks = "a: { says: alpha, rule: say alpha }, b: { says: done }";
+    let result = project("- Always say alpha.\n", checks, "ev say done").json("ablate", 0);
+    assert_eq!(each(&result, "verdict"), json!(["ignored"]));
+}

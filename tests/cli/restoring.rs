@@ -78,6 +78,7 @@ fn with_no_comparison_it_searches_every_task_for_each_kind_of_change() {
     );
     apply(&project, &result);
     assert_eq!(project.git("diff full -- AGENTS.md"), "");
+    assert!(!result["next"].as_str().unwrap().contains("compare"), "nothing is left to compare");
 }
 
 #[test]

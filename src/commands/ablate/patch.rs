@@ -42,7 +42,10 @@ impl Suggestion {
             steps.push(format!("git switch --create {branch} {}", &commit[..10]));
         }
         steps.push(format!("git apply {}", quote(&patch)));
-        steps.push(comparison(manifest));
+        // With every change undone, there would be nothing to compare.
+        if manifest.base().is_none_or(|base| base.own_differences(patched).next().is_some()) {
+            steps.push(comparison(manifest));
+        }
         Ok(Self { patch: Some(patch), next: Some(steps.join(" && ")), diff: text::lossy(&diff) })
     }
 }

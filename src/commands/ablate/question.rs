@@ -2,10 +2,10 @@
 
 use super::part_index::PartIndex;
 use crate::model::config::Config;
-use crate::model::instructions::rules::{Fate, names_section};
+use crate::model::instructions::rules::{Fate, Place, names_section};
 use crate::model::outcome::Checks;
 use crate::model::pack::{Check, Task};
-use crate::run::store::{Guard, Manifest, Part, RunKind, Split};
+use crate::run::store::{Extent, Guard, Manifest, Part, RunKind, Split};
 use crate::score::Footprint;
 use crate::score::coverage::Covered;
 use crate::statistics::search::{Goal, Kept, Question, Quote, TaskQuestion};
@@ -43,6 +43,7 @@ pub(super) fn ask(
     }
     if manifest.kind == RunKind::Ablate(Split::Section) {
         asker.add_covers();
+        asker.guard_what_is_partly_tested();
     }
     asker.guard_what_is_pinned(config, &index)?;
 
@@ -113,6 +114,25 @@ impl Asker<'_> {
                         self.guard(position, Guard::Ban);
                     }
                 }
+            }
+        }
+    }
+
+    /// Only `covers` speaks for a whole section. Quotes speak for it only if they reach each of its rules.
+    fn guard_what_is_partly_tested(&mut self) {
+        let tested = self.manifest.rules.iter().filter(|covered| !covered.checks.is_empty());
+        let places: Vec<&Place> = tested.flat_map(|covered| covered.rule.places()).collect();
+        let is_tested = |extent: &Extent| {
+            let range = extent.edit.as_ref().and_then(|edit| edit.old.as_ref());
+            let starts_in_it = |place: &&Place| {
+                place.file == extent.file && range.is_some_and(|it| it.contains(&place.bytes.start))
+            };
+            places.iter().any(starts_in_it)
+        };
+        for part in 0..self.parts.len() {
+            let is_covered = self.questions.values().any(|task| task.covers.contains(&part));
+            if !is_covered && !self.parts[part].extents.iter().all(is_tested) {
+                self.guard(part, Guard::PartlyTested);
             }
         }
     }

@@ -30,6 +30,8 @@ pub struct Ablation {
     /// Whether `--resume` has anything to add.
     pub resumable: bool,
     pub tasks: Vec<TaskDependence>,
+    /// The tasks of the packs that the search did not use.
+    pub left_out: Vec<String>,
     #[serde(flatten)]
     pub suggestion: Suggestion,
     pub basis: Basis,
@@ -101,6 +103,7 @@ pub fn conclude(run: &ScoredRun, name: String, repo: Option<&Repo>) -> Result<Ab
         incomplete,
         resumable: manifest.status != Status::Finished && run.suits_todays_policy(),
         tasks: tasks.collect(),
+        left_out: manifest.left_out.clone(),
         basis,
         label: head.origin.label.clone(),
         description: head.origin.describe(),

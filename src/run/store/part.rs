@@ -42,6 +42,8 @@ pub enum Guard {
     Protected,
     /// A task that the run left out tests it too.
     LeftOut,
+    /// It is a section that no task covers, and some of its rules have no check.
+    PartlyTested,
     /// Text that stays links to it, or refers to it by its number.
     Linked,
 }

@@ -158,6 +158,9 @@ impl<'a> Search<'a> {
             let mut missed = Kept::new();
             for task in self.plan.tasks.ids() {
                 for position in 0..self.watches[task].len() {
+                    if self.has_lost_its_occasion(task, self.watches[task][position]) {
+                        self.record.must_apply[task] |= self.watches[task][position].check;
+                    }
                     let watch = self.updated(task, self.watches[task][position]);
                     if let Standing::MissesItsRule = watch.standing {
                         missed.extend(self.question.tasks[task].quoted_by(watch.check));

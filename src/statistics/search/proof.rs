@@ -1,5 +1,6 @@
 //! The test that a quoted rule must pass to be called needed, and the samples that its verdict wants.
 
+use super::verdicts::FEWEST_TO_BE_IGNORED;
 use super::{Contrast, Search, Wishes};
 use crate::model::outcome::Checks;
 use crate::statistics::counts::Count;
@@ -59,7 +60,7 @@ impl Search<'_> {
         !contrasts.is_empty() && evidence * self.plan.alpha >= contrasts.len() as f64
     }
 
-    /// Asks for the few more samples that would prove a quoted part needed, or show that it can go.
+    /// Asks for the few more samples that would show a quoted part to be needed, ignored or a habit.
     pub(super) fn add_wishes_for_a_verdict(&self, part: usize, wishes: &mut PerTask<Wishes>) {
         let contrasts = self.contrasts(part);
         if self.prove_a_need(&contrasts) {
@@ -78,6 +79,11 @@ impl Search<'_> {
                 } else {
                     wishes.first_arm = 1;
                 }
+            } else if is_back
+                && with.passed == 0
+                && (1..FEWEST_TO_BE_IGNORED).contains(&with.scored)
+            {
+                wishes.candidate = wishes.candidate.max(1);
             } else if !is_exercised_without && self.is_near_a_cut(part, contrast) {
                 if is_back {
                     wishes.first_arm = 1;

@@ -23,6 +23,9 @@ pub(super) struct Record<'a> {
     arms: IndexSet<Kept>,
     /// Each task's samples, in the order in which they were asked for.
     pub samples: PerTask<Vec<Sample>>,
+    /// The checks whose `when` is met with every part, and was not with fewer. For these, not to apply
+    /// counts as a failure, so that the part which leads the agent to their occasion is kept.
+    pub must_apply: PerTask<Checks>,
 }
 
 impl<'a> Record<'a> {
@@ -33,6 +36,7 @@ impl<'a> Record<'a> {
             samples_left: plan.first_samples() + plan.cap,
             arms: IndexSet::new(),
             samples: plan.tasks.map(|_| Vec::new()),
+            must_apply: plan.tasks.map(|_| Checks::NONE),
         }
     }
 
@@ -70,6 +74,7 @@ impl<'a> Record<'a> {
             match outcome.state(check) {
                 State::Pass => Some(true),
                 State::Fail | State::Undecided => Some(false),
+                State::NotApplicable if self.must_apply[task].overlaps(check) => Some(false),
                 State::NotApplicable => None,
             }
         }

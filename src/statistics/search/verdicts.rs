@@ -17,7 +17,7 @@ const HABIT: f64 = 0.75;
 /// A rule is ignored if one of its checks passes no more often than this, both in enough samples with
 /// the rule and in all its samples. The second condition tells it from a check that is merely noisy.
 const IGNORED: f64 = 0.25;
-const FEWEST_TO_BE_IGNORED: u32 = 3;
+pub(super) const FEWEST_TO_BE_IGNORED: u32 = 3;
 
 pub(super) fn findings(search: &Search, ending: Result<(), OutOfSamples>) -> Findings {
     let ids = search.plan.tasks.ids();

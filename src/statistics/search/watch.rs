@@ -154,6 +154,12 @@ impl Search<'_> {
             let wanted = fewest - tally.with_the_candidate;
             return Watch { standing: Standing::WantsTheCandidate(wanted), ..watch };
         }
+        if self.never_applies_with_the_candidate(task, watch)
+            && tally.with_everything < FEWEST_SAMPLES
+        {
+            let wanted = FEWEST_SAMPLES - tally.with_everything;
+            return Watch { standing: Standing::WantsEverything(wanted), ..watch };
+        }
         if tally.table.head.failed() == 0 {
             return Watch { standing: Standing::Spotless, ..watch };
         }
@@ -180,6 +186,20 @@ impl Search<'_> {
             weigh(&tally, belief, alarm, patience)
         };
         Watch { standing, ..watch }
+    }
+
+    fn never_applies_with_the_candidate(&self, task: TaskId, watch: Watch) -> bool {
+        let mut outcomes = self.with_the_candidate(task, watch).peekable();
+        outcomes.peek().is_some() && outcomes.all(|it| it.inapplicable.overlaps(watch.check))
+    }
+
+    /// Whether a check's `when` was met in every sample with all the parts, and in none with the candidate.
+    pub(super) fn has_lost_its_occasion(&self, task: TaskId, watch: Watch) -> bool {
+        if !self.never_applies_with_the_candidate(task, watch) {
+            return false;
+        }
+        let tally = self.tally(task, watch);
+        tally.table.base.scored as usize >= tally.with_everything.max(FEWEST_SAMPLES)
     }
 
     /// Whether a prune's candidate lacks a part that this check quotes.
