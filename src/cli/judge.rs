@@ -74,8 +74,14 @@ impl MeasureJudge {
         } else {
             Sandbox::off(&folder.config.sandbox)?
         };
-        let needs =
-            Needs { sandbox, confined: profile.confined, at_once: 0, may_add_arms: false, cancel };
+        let needs = Needs {
+            sandbox,
+            setup: Default::default(),
+            confined: profile.confined,
+            at_once: 0,
+            may_add_arms: false,
+            cancel,
+        };
         Workspaces::new(&Tree::new(&repo, Default::default()), &[], needs).map(Some)
     }
 }

@@ -14,6 +14,7 @@ mod judge;
 mod live;
 mod output;
 mod progress;
+mod rehearse;
 mod report;
 mod score;
 mod sessions;
@@ -84,6 +85,8 @@ enum Command {
     Ablate(ablate::Ablate),
     /// Score the fixtures and check the packs, with no provider
     Score(score::Score),
+    /// Try a task's setup, stubs and verify commands, with no provider
+    Try(rehearse::Rehearse),
     /// Score a stored run again with today's checks, and render it
     Report(report::Rescore),
     /// Show one sample's transcript
@@ -148,6 +151,7 @@ fn dispatch(Cli { dir, format, command }: Cli) -> Result<Exit> {
         Command::Compare(compare) => compare.run(format),
         Command::Run(periodic) => periodic.run(format),
         Command::Score(score) => score.run(format),
+        Command::Try(rehearse) => rehearse.run(format),
         Command::Report(rescore) => rescore.run(format),
         Command::Show(show) => show.run(format),
         Command::Doctor(doctor) => doctor.run(format),

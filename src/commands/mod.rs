@@ -8,4 +8,5 @@ pub mod doctor;
 pub mod draft;
 pub mod import;
 pub mod init;
+pub mod rehearsal;
 pub mod sessions;

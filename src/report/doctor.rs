@@ -2,6 +2,7 @@
 
 use super::{Document, Report, Table, Tone, cell};
 use crate::commands::doctor::{Checkup, Diagnosis};
+use crate::commands::rehearsal::SetupResult;
 use crate::sample::sandbox::Witnessing;
 use crate::support::text;
 
@@ -78,6 +79,9 @@ impl Report for Diagnosis {
         let ready: Vec<&Checkup> =
             self.providers.iter().filter(|checkup| checkup.problems.is_empty()).collect();
         let mut document = match self.providers.len() {
+            _ if self.setup.as_ref().is_some_and(SetupResult::has_failed) => {
+                Document::headline(Tone::Bad, "No sample can start, since `setup` failed")
+            }
             0 => Document::headline(
                 Tone::Bad,
                 "No provider is configured, and no agent is installed",
@@ -99,12 +103,23 @@ impl Report for Diagnosis {
         if !self.not_installed.is_empty() {
             document.text(format!("Not on PATH: {}.", self.not_installed.join(", ")));
         }
+        let mut again = "prunecheck doctor";
+        match &self.setup {
+            None => {}
+            Some(SetupResult::NotRun) => {
+                document.text("The repository's `setup` was not run; `--setup` tries it.");
+            }
+            Some(setup) => {
+                super::rehearsal::add_setup(&mut document, setup);
+                again = "prunecheck doctor --setup";
+            }
+        }
         match ready.first().filter(|_| self.ok) {
             Some(checkup) => document.next(
                 "see what a run would cost",
                 format!("prunecheck run --dry-run --provider {}", text::quote(&checkup.name)),
             ),
-            None => document.next("once that is put right, check again", "prunecheck doctor"),
+            None => document.next("once that is put right, check again", again),
         }
         document
     }

@@ -25,6 +25,7 @@ mod next_step;
 pub mod page;
 mod prune;
 mod reach;
+mod rehearsal;
 mod restoration;
 mod rules;
 mod sample;

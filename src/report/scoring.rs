@@ -1,7 +1,7 @@
 //! The result of `score`, in words.
 
 use super::{Case, Document, Report, Status, Table, Tone, word};
-use crate::commands::audit::Finding;
+use crate::commands::audit::{Finding, RuleCensus, RuleCounts};
 use crate::score::fixtures::{Scored, Scoring};
 use crate::support::text;
 use serde::Serialize;
@@ -12,6 +12,38 @@ pub struct PacksScored {
     #[serde(flatten)]
     pub scoring: Scoring,
     pub findings: Vec<Finding>,
+    /// It is `None` outside a repository.
+    pub rules: Option<RuleCensus>,
+}
+
+/// "80 tested, 40 skipped and 21 untested (15 with a reason under `skip`)".
+fn counted(counts: &RuleCounts) -> String {
+    let RuleCounts { tested, skipped, untested, explained } = counts;
+    let reasons = match explained {
+        0 => String::new(),
+        _ => format!(" ({explained} with a reason under `skip`)"),
+    };
+    format!("{tested} tested, {skipped} skipped and {untested} untested{reasons}")
+}
+
+fn add_census(document: &mut Document, census: &RuleCensus) {
+    let (always_loaded, routed) = (&census.always_loaded, &census.routed);
+    if always_loaded.all() == 0 {
+        return;
+    }
+    let reader = census.host.as_ref().map_or("an agent".into(), |host| format!("the host {host}"));
+    let rules = text::count(always_loaded.all(), "rule");
+    let mut sentences =
+        format!("Of {rules} that {reader} always loads: {}.", counted(always_loaded));
+    if routed.all() > 0 {
+        sentences +=
+            &format!(" Of {} more in routed documents: {}.", routed.all(), counted(routed));
+    }
+    document.text(sentences);
+    let rules = census.without_a_check.iter().map(|rule| {
+        format!("{}:{}: \"{}\"", rule.place.file, rule.place.line, text::excerpt(&rule.text, 100))
+    });
+    document.bullets("Always-loaded rules with no check and no `skip`", rules, 15);
 }
 
 impl PacksScored {
@@ -49,6 +81,9 @@ impl Report for PacksScored {
             scoring.never_passed.iter().cloned(),
             30,
         );
+        if let Some(census) = &self.rules {
+            add_census(&mut document, census);
+        }
         if scoring.fixtures.iter().all(|fixture| fixture.ok) {
             document.next("see what a live run would cost", "prunecheck run --dry-run");
         } else {

@@ -62,7 +62,7 @@ fn the_skill_passes_an_audit_and_names_only_commands_that_exist() {
     project.write(".claude/skills/prune-instructions/SKILL.md", &skill).commit("skill");
     let findings = project.json("audit", 0)["findings"].take();
     assert!(findings.as_array().unwrap().iter().all(|it| it["severity"] == "notice"), "{findings}");
-    let command = regex::Regex::new(r"(?m)(?:^|`)prunecheck ([a-z][^`#\n]*)").unwrap();
+    let command = regex::Regex::new(r"(?m)(?:^|`)prunecheck ([a-z][^`#>\n]*)").unwrap();
     for found in command.captures_iter(&skill) {
         // With `--help` after them, the arguments are checked and nothing is run.
         project.run(&format!("{} --help", &found[1])).exits(0);

@@ -1,4 +1,4 @@
-//! A task's `files`, `setup` and `verify`: what each arm starts from, and what is checked after.
+//! `setup`, `path`, `env`, `files` and `verify`: what each arm starts from, and what is checked after.
 
 use crate::project::{OBEYS, Project, sandbox_flag, tally};
 use serde_json::{Value, json};
@@ -68,39 +68,143 @@ fn a_setup_that_learns_of_the_instructions_runs_for_each_arm() {
     }
 }
 
-/// Three tasks that differ only in their files. Each `setup` leaves a mark of its own, which the agent notes.
-fn setups_run(setup: &str, script: &str) -> (usize, Value) {
-    let setup = format!("date +%s%N > mark; {setup}");
+/// Three tasks that differ only in their files, each with these other keys.
+fn with_three_tasks(keys: Value) -> Project {
     let task = |n: usize| {
-        let files = json!({ format!("input/case{n}.txt"): format!("text{n}"), "same.txt": "same" });
-        let checks = json!({ "ok": { "says": "yes" } });
-        json!({ "id": format!("t{n}"), "prompt": "Go.", "files": files, "setup": setup, "checks": checks })
+        let mut task = keys.clone();
+        task["id"] = json!(format!("t{n}"));
+        task["prompt"] = json!("Go.");
+        task["files"] = json!({ format!("input/case{n}.txt"): "text" });
+        task["checks"] = json!({ "ok": { "says": "yes" } });
+        task
     };
-    let project = Project::pruned(&json!({ "tasks": [task(1), task(2), task(3)] }).to_string());
-    project.write("prepare", "#!/bin/sh\ntest -e input/case1.txt && touch first; true\n");
-    project.agent("text", &format!("cat mark >> $NOTES/marks; {script} && echo yes || echo no"));
-    let result = project.json(&format!("run --fixed {}", sandbox_flag()), 0);
-    let marks = project.read("../marks");
-    (marks.lines().collect::<std::collections::BTreeSet<_>>().len(), result)
+    Project::pruned(&json!({ "tasks": [task(1), task(2), task(3)] }).to_string())
+}
+
+/// Leaves a file whose text is different each time.
+const LEAVES_A_MARK: &str = "echo $$ $RANDOM $RANDOM > mark";
+
+fn different_marks(project: &Project) -> usize {
+    project.read("../marks").lines().collect::<std::collections::BTreeSet<_>>().len()
 }
 
 #[test]
-fn tasks_that_differ_only_in_files_share_a_setup_that_ignores_them() {
-    let has_only_its_own = "[ -e built ] && [ $(ls input | wc -l) = 1 ]";
-    let (runs, result) = setups_run("cp same.txt built", has_only_its_own);
-    assert_eq!((runs, tally(&result["head"])), (1, [9, 9, 0]));
+fn the_repositorys_setup_runs_once_and_learns_nothing_of_any_arm_or_task() {
+    let project = with_three_tasks(json!({ "env": { "MODE": "test" } }));
+    let is_blind = "[ \"$(cat seen)\" = 0: ] && [ -s AGENTS.md ] && [ $(ls input | wc -l) = 1 ]";
+    project.agent("text", &format!("cat mark >> $NOTES/marks; {is_blind} && echo yes || echo no"));
+    let looks = "test -f AGENTS.md && echo $(cat AGENTS.md input/* | wc -c):$MODE > seen";
+    project.add_config(&format!("setup: '{LEAVES_A_MARK}; {looks}'"));
+    let result = compare(&project, "old new --fixed", 0);
+    assert_eq!([tally(&result["base"]), tally(&result["head"])], [[9, 9, 0]; 2]);
+    assert_eq!(different_marks(&project), 1);
 }
 
 #[test]
-fn a_setup_that_learns_of_a_tasks_files_runs_for_each_task() {
-    let ways = [
-        ("cat inp*/* > seen", "[ $(cat input/*) = $(cat seen) ]"),
-        ("ls inp* > seen", "[ $(ls input) = $(cat seen) ]"),
-        ("git ls-files '*/case*' > seen", "[ $(ls input/*) = $(cat seen) ]"),
-        ("./prepare", "[ $(ls first input/case1.txt | wc -l) != 1 ]"),
-    ];
-    for (setup, has_seen_its_own) in ways {
-        let (runs, result) = setups_run(setup, has_seen_its_own);
-        assert_eq!((runs, tally(&result["head"])), (3, [9, 9, 0]), "{setup}");
+fn a_tasks_setup_runs_after_the_repositorys_for_each_arm_and_set_of_files() {
+    let setup = format!("{LEAVES_A_MARK}; test -e installed && ls input > seen");
+    let project = with_three_tasks(json!({ "setup": setup }));
+    project
+        .agent(
+            "text",
+            "cat mark >> $NOTES/marks; [ $(ls input) = $(cat seen) ] && echo yes || echo no",
+        )
+        .add_config("setup: touch installed");
+    assert_eq!(tally(&compare(&project, "old new --fixed", 0)["head"]), [9, 9, 0]);
+    assert_eq!(different_marks(&project), 6);
+}
+
+#[test]
+fn path_comes_after_the_stubs_and_serves_the_agent_and_verify() {
+    let project = Project::with_task(
+        "stubs: { ship: [{ stdout: stub }] }, \
+         checks: { agent: { says: real real stub real }, verify: { verify: lint && fmt && ship | grep real } }",
+    );
+    project.write("tool", "#!/bin/sh\necho real\n");
+    project.agent("text", "echo $(lint) $(fmt) $(ship) $(bash -lc lint)").add_config(
+        "setup: mkdir -p .tools ~/bin && cp tool .tools/lint && cp tool .tools/ship && cp tool ~/bin/fmt\n\
+         path: [.tools, ~/bin]",
+    );
+    assert_eq!(project.states(), "agent pass, verify pass");
+}
+
+#[test]
+fn a_tasks_variables_join_the_packs_and_reach_the_agent_setup_and_verify() {
+    let project = Project::pruned(
+        "env: { A: pack, B: pack }\n\
+         tasks: [{ id: t, prompt: Go., env: { B: task }, setup: echo $A$B > seen, \
+         checks: { agent: { says: packtask packtask }, verify: { verify: test $A$B = packtask } } }]",
+    );
+    project.agent("text", "echo $A$B $(cat seen)");
+    assert_eq!(project.states(), "agent pass, verify pass");
+}
+
+#[test]
+fn variables_and_folders_that_could_not_work_are_refused() {
+    for (keys, config, why) in [
+        ("env: { PATH: /opt }", "", "under `path` in prunecheck.yaml"),
+        ("env: { HOME: /opt }", "", "prunecheck sets `HOME`"),
+        ("env: { A B: c }", "", "no variable's name"),
+        ("env: {}", "path: [/opt/bin]", "no folder of the sample's"),
+        ("env: {}", "path: ['a:b']", "no folder of the sample's"),
+        ("env: {}", "setup: git checkout -qb other", "changed git's branches"),
+        ("env: {}", "setup: echo no such package >&2; exit 7", "`setup` exited 7: no such package"),
+    ] {
+        let project = Project::with_task(&format!("{keys}, checks: {{ a: {{ says: x }} }}"));
+        project.agent("text", "echo x").add_config(config);
+        project.run(&format!("run {}", sandbox_flag())).exits(2).says(why);
+        assert_eq!(project.calls(), 0);
     }
+}
+
+#[test]
+fn a_packs_variables_cannot_send_an_agents_login_elsewhere() {
+    for name in ["ANTHROPIC_BASE_URL", "https_proxy", "CLAUDE_CONFIG_DIR"] {
+        let keys =
+            format!("env: {{ {name}: 'http://127.0.0.1:9' }}, checks: {{ a: {{ says: x }} }}");
+        let mut project = Project::with_task(&keys);
+        project.env.push(("ANTHROPIC_API_KEY".into(), "made-up".into()));
+        project.write("../fake", "#!/bin/sh\necho 1.0.0\n");
+        let fake = project.outer.join("fake");
+        project
+            .config(&format!("providers: {{ c: {{ agent: claude, path: {} }} }}", fake.display()));
+        project.run("run --dry-run").exits(2).says(&format!("claude itself reads `{name}`"));
+    }
+}
+
+#[test]
+fn try_runs_setup_commands_and_verify_without_a_provider() {
+    let project = Project::with_task(
+        "setup: echo task >> log, stubs: { gh: [{ stderr: no login, exit: 4 }] }, \
+         checks: { done: { verify: test -e done } }",
+    );
+    project.agent("text", "echo x").add_config("setup: echo repository > log\npath: [.venv/bin]");
+    let line = format!("try t {}", sandbox_flag());
+    let result = project.json(&format!("{line} 'cat log' 'gh pr list' 'touch done'"), 0);
+    assert_eq!(result["setup"]["missing_folders"], json!([".venv/bin"]));
+    assert_eq!(result["commands"][0]["output"], "repository\ntask");
+    assert_eq!(
+        result["commands"][1],
+        json!({ "command": "gh pr list", "exit": 4, "output": "no login" })
+    );
+    assert_eq!(result["verify"][0]["exit"], 0);
+
+    project.run(&format!("{line} --skip-setup 'ls log'")).exits(0).says("$ test -e done [exit 1]");
+    assert_eq!(
+        (project.calls(), project.read("done"), project.litter()),
+        (0, String::new(), vec![])
+    );
+}
+
+#[test]
+fn doctor_runs_the_repositorys_setup_only_when_asked() {
+    let project = Project::with_task("checks: { a: { says: x } }");
+    let asked = format!("doctor --setup {}", sandbox_flag());
+    project.agent("text", "echo x").run(&asked).exits(2).says("has no `setup` to run");
+    project.add_config("setup: test -e ready || { echo not ready; exit 3; }");
+    project.run("doctor").exits(0).says("`--setup` tries it");
+    project.run(&asked).exits(1).says("`setup` exited 3: not ready");
+    project.run(&format!("try t {}", sandbox_flag())).exits(1).says("cannot start");
+    project.write("ready", "");
+    assert_eq!(project.json(&asked, 0)["setup"]["state"], "succeeded");
 }

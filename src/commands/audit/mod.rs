@@ -23,6 +23,7 @@ mod scripts;
 mod size;
 mod skills;
 mod snapshot;
+mod standing;
 mod stranded;
 mod unrouted;
 mod wording;
@@ -33,6 +34,7 @@ pub use growth::Growth;
 pub use guards::Budget;
 pub use size::{HostSize, Measure};
 pub use snapshot::Snapshot;
+pub use standing::{RuleCensus, RuleCounts, StandingRules, host_of_provider};
 
 use crate::model::config::{self, AuditRule, Config, EvalFolder, Ignore};
 use crate::model::instructions::rules::{self, Rule};
@@ -246,13 +248,14 @@ fn list_rules(
     Ok(RuleLists::new(&covered, None))
 }
 
-/// What is wrong with these packs themselves, less what the configuration ignores.
-pub fn check_packs(folder: &EvalFolder, packs: &Packs) -> Result<Vec<Finding>> {
-    // Fixtures can be scored outside any repository.
-    let repo = Repo::discover(&folder.root).ok();
-    let today =
-        repo.map(|repo| Snapshot::open(&repo, folder, Ref::resolve(&repo, None)?)).transpose()?;
-    let mut findings = packs::findings(folder, packs, &today.iter().collect::<Vec<_>>())?;
+/// What is wrong with these packs themselves, less what the configuration ignores. `today` is the working
+/// tree, where the packs lie in a repository.
+pub fn check_packs(
+    folder: &EvalFolder,
+    packs: &Packs,
+    today: Option<&Snapshot>,
+) -> Result<Vec<Finding>> {
+    let mut findings = packs::findings(folder, packs, today.as_slice())?;
     findings.retain(|finding| reason(&folder.config.ignore, finding).is_none());
     Ok(findings)
 }

@@ -44,6 +44,11 @@ impl Snapshot {
         by_path.into_values().collect()
     }
 
+    /// The files that a host opens by itself, or is sent to.
+    pub fn reached_by(&self, host: &Host) -> Result<BTreeSet<String>> {
+        Ok(self.view.routes(self.view.load(host)?.files())?.into_keys().collect())
+    }
+
     pub(super) fn loading_of(&self, host: &str) -> Option<&Loading> {
         self.hosts.iter().position(|it| it.name == host).map(|position| &self.loadings[position])
     }

@@ -10,11 +10,20 @@ use serde_yaml::Value;
 pub(super) fn pack_text(draft: &Draft) -> Result<String> {
     let mut text = String::from("# yaml-language-server: $schema=../schemas/pack.json\n");
     text += &comment(&draft.note, "");
-    if !draft.defaults.is_empty() {
-        text += &yaml::to_string(&draft.defaults)?;
+    let mut defaults = draft.defaults.clone();
+    let skips = defaults.shift_remove("skip").unwrap_or_default();
+    if !defaults.is_empty() {
+        text += &yaml::to_string(&defaults)?;
     }
-    let tasks: Vec<String> = draft.tasks.iter().map(task_text).collect::<Result<_>>()?;
-    Ok(format!("{text}tasks:\n{}", tasks.join("\n")))
+    if !draft.tasks.is_empty() {
+        let tasks: Vec<String> = draft.tasks.iter().map(task_text).collect::<Result<_>>()?;
+        text += &format!("tasks:\n{}", tasks.join("\n"));
+    }
+    if let Some(skips) = skips.as_sequence().filter(|skips| !skips.is_empty()) {
+        text += "skip:\n";
+        text.extend(skips.iter().map(|skip| format!("  - {}\n", on_one_line(skip))));
+    }
+    Ok(text)
 }
 
 /// One entry of a pack's `tasks`.

@@ -11,11 +11,11 @@ pub use foreign::{CASE_FILES, is_an_eval_file};
 pub use layout::{in_reading_order, task_text};
 
 use crate::model::config::EvalFolder;
-use crate::model::pack::{self, Anchor, Check, Fixture, Task};
+use crate::model::pack::{self, Anchor, Check, Fixture, Packs, Task};
 use crate::run::store;
 use crate::score::fixtures;
 use crate::support::yaml::{self, Source};
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use serde_yaml::{Mapping, Value};
 use std::collections::HashSet;
 
@@ -118,24 +118,31 @@ impl DraftFixture {
 impl Draft {
     /// From a pack that someone else wrote, which must be valid.
     pub fn read(source: &Source) -> Result<Self> {
-        let name = pack::parse(source.clone())?.remove(0).pack;
+        let name = pack::name_of(&source.name).to_owned();
         let mut defaults: Mapping = source.parse()?;
-        let tasks: Vec<Mapping> =
+        let tasks: Option<Vec<Mapping>> =
             serde_yaml::from_value(defaults.shift_remove("tasks").unwrap_or_default())?;
-        let tasks = tasks.into_iter().map(|keys| DraftTask { keys, ..DraftTask::default() });
+        let tasks =
+            tasks.into_iter().flatten().map(|keys| DraftTask { keys, ..DraftTask::default() });
         Ok(Self { name, note: String::new(), defaults, tasks: tasks.collect() })
     }
 
-    /// Its tasks, as a pack of this text would give them.
-    pub fn parse(&self, folder: &EvalFolder) -> Result<Vec<Task>> {
+    /// Whether it has neither a task nor a skip, and so is no pack.
+    pub fn is_empty(&self) -> bool {
+        let skips = self.defaults.get("skip").and_then(Value::as_sequence);
+        self.tasks.is_empty() && skips.is_none_or(Vec::is_empty)
+    }
+
+    /// Its tasks and skips, as a pack of this text would give them.
+    pub fn parse(&self, folder: &EvalFolder) -> Result<Packs> {
         let name = folder.name(&format!("packs/{}.yaml", self.name));
-        pack::parse(Source { name, text: layout::pack_text(self)? })
+        Packs::parse(Source { name, text: layout::pack_text(self)? })
     }
 
     /// Takes out each fixture that does not score as it says, and gives its task's id.
     pub fn prove(&mut self, folder: &EvalFolder) -> Result<Vec<String>> {
         let mut unproven = Vec::new();
-        for (task, draft) in self.parse(folder)?.iter().zip(&mut self.tasks) {
+        for (task, draft) in self.parse(folder)?.tasks.iter().zip(&mut self.tasks) {
             let before = draft.fixtures.len();
             draft.fixtures.retain(|fixture| fixture.prove(task).is_ok());
             unproven.extend((draft.fixtures.len() < before).then(|| task.id.clone()));
@@ -159,14 +166,8 @@ impl Draft {
             || folder.path(&format!("fixtures/{name}")).symlink_metadata().is_ok())
     }
 
-    /// Writes it under the first free name, which it then has. Gives the files.
-    pub fn write(&mut self, folder: &EvalFolder) -> Result<Vec<String>> {
-        for name in numbered(&self.name.clone()) {
-            if !Self::is_taken(&name, folder)? {
-                self.name = name;
-                break;
-            }
-        }
+    /// The text of the pack and of each fixture, with its path in the eval folder.
+    pub fn files(&self) -> Result<Vec<(String, String)>> {
         let mut files = vec![(format!("packs/{}.yaml", self.name), layout::pack_text(self)?)];
         for task in &self.tasks {
             for fixture in &task.fixtures {
@@ -174,15 +175,41 @@ impl Draft {
                 files.push((name, yaml::to_string(&fixture.keys)?));
             }
         }
+        Ok(files)
+    }
+
+    /// Writes it under the first free name, which it then has, and gives the files. If one of them cannot
+    /// be written, none is left.
+    pub fn write(&mut self, folder: &EvalFolder) -> Result<Vec<String>> {
+        for name in numbered(&self.name.clone()) {
+            if !Self::is_taken(&name, folder)? {
+                self.name = name;
+                break;
+            }
+        }
         let mut written = Vec::new();
-        for (name, text) in files {
-            let is_new = store::write_new(&folder.path(&name), &text)?;
-            is_new
-                .then_some(())
-                .with_context(|| format!("{name} exists, and is left as it was"))?;
-            written.push(folder.name(&name));
+        for (name, text) in self.files()? {
+            match store::write_new(&folder.path(&name), &text) {
+                Ok(true) => written.push(folder.name(&name)),
+                failure => {
+                    take_back(folder, &written);
+                    failure?;
+                    bail!("{name} exists, and is left as it was");
+                }
+            }
         }
         Ok(written)
+    }
+}
+
+/// Removes files that `Draft::write` has just written, with the folders that this leaves empty.
+pub fn take_back(folder: &EvalFolder, written: &[String]) {
+    for name in written {
+        let file = folder.root.join(name);
+        let _ = std::fs::remove_file(&file);
+        for dir in file.ancestors().skip(1).take(2) {
+            let _ = std::fs::remove_dir(dir);
+        }
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod listener;
 
+use crate::commands::rehearsal::{Rehearser, SetupResult};
 use crate::model::config::{AgentConfig, AgentKind, EvalFolder, ProviderConfig, ProviderKind};
 use crate::model::instructions::document::{Document, split_front_matter};
 use crate::model::instructions::{Arm, Arms, File, Host, Ref, is_prose};
@@ -27,6 +28,8 @@ pub struct Diagnosis {
     pub providers: Vec<Checkup>,
     /// Built-in agents that are not on PATH.
     pub not_installed: Vec<&'static str>,
+    /// What became of the repository's `setup`, if it has one.
+    pub setup: Option<SetupResult>,
 }
 
 #[derive(Debug, Default, Serialize)]
@@ -57,15 +60,19 @@ pub struct Reached {
     pub whole: bool,
 }
 
-pub fn examine(
-    folder: &EvalFolder,
-    at: Option<&str>,
-    provider: Option<&str>,
-    sandboxed: bool,
-    cancel: &Cancel,
-) -> Result<Diagnosis> {
+/// What the user asked `doctor` to look at.
+pub struct Visit<'a> {
+    pub at: Option<&'a str>,
+    pub provider: Option<&'a str>,
+    pub runs_setup: bool,
+    pub is_sandboxed: bool,
+}
+
+pub fn examine(folder: &EvalFolder, visit: &Visit, cancel: &Cancel) -> Result<Diagnosis> {
+    let Visit { provider, is_sandboxed: sandboxed, .. } = *visit;
     let repo = Repo::discover(&folder.root)?;
-    let at = Ref::resolve(&repo, at)?;
+    let at = Ref::resolve(&repo, visit.at)?;
+    let setup = try_the_setup(folder, visit, &at, cancel)?;
     let is_named = |name: &&str| {
         folder.config.providers.contains_key(*name)
             || folder.config.provider.as_deref() == Some(name)
@@ -91,10 +98,36 @@ pub fn examine(
     // An agent that merely happens to be installed is no fault of the project's.
     let matters = |checkup: &&Checkup| provider.is_some() || is_named(&checkup.name.as_str());
     let ok = providers.iter().any(|it| it.problems.is_empty())
+        && !setup.as_ref().is_some_and(SetupResult::has_failed)
         && providers.iter().filter(matters).all(|it| it.problems.is_empty());
     let not_installed =
         not_installed.into_iter().filter(|name| provider.is_none() && !is_named(name)).collect();
-    Ok(Diagnosis { ok, label: at.label, providers, not_installed })
+    Ok(Diagnosis { ok, label: at.label, providers, not_installed, setup })
+}
+
+/// The answer is `None` if the repository has no `setup`.
+fn try_the_setup(
+    folder: &EvalFolder,
+    visit: &Visit,
+    at: &Ref,
+    cancel: &Cancel,
+) -> Result<Option<SetupResult>> {
+    let Visit { runs_setup, is_sandboxed, .. } = *visit;
+    if folder.setup().command.is_none() {
+        ensure!(
+            !runs_setup,
+            "{} has no `setup` to run; add one, such as `setup: uv sync`",
+            folder.source.name
+        );
+        return Ok(None);
+    }
+    if !runs_setup {
+        return Ok(Some(SetupResult::NotRun));
+    }
+    let at = at.clone();
+    let rehearser =
+        Rehearser { folder, at, task: None, commands: &[], runs_setup, is_sandboxed, cancel };
+    Ok(Some(rehearser.run()?.setup))
 }
 
 /// The examination of one provider.
@@ -209,8 +242,14 @@ impl Examination<'_> {
         };
         checkup.witnessing = Some(sandbox.witnessing);
         let marked = marked(&arms.arms[0]);
-        let needs =
-            Needs { sandbox, confined: true, at_once: 1, may_add_arms: false, cancel: self.cancel };
+        let needs = Needs {
+            sandbox,
+            setup: Default::default(),
+            confined: true,
+            at_once: 1,
+            may_add_arms: false,
+            cancel: self.cancel,
+        };
         let pool = Workspaces::new(&arms.code, &[&marked], needs)?;
         let workspace = pool.acquire(&marked, &Situation::default())?;
         checkup.contained = Some(is_contained(&workspace, self.repo, self.cancel)?);

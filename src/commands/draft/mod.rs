@@ -1,33 +1,33 @@
 //! `draft`: the user's own agent writes tasks for the rules, and prunecheck validates and tries them.
 
 mod brief;
+mod delivery;
 mod drafter;
 mod result;
 mod review;
+mod saved;
 mod subject;
 mod trial;
 
-pub use brief::brief;
-pub use result::{Drafted, RuleResult};
-pub use subject::Subject;
+pub use brief::{Reader, brief};
+pub use result::{Drafted, RuleResult, SetupOffer, SetupPlace};
+pub use saved::SavedDraft;
+pub use subject::{Commission, Subject};
 
-use crate::commands::author::Draft;
-use crate::model::config::{self, EvalFolder};
+use crate::model::config::{EvalFolder, RepositorySetup};
 use crate::model::pack::{self, Packs, Task};
 use crate::run::runner::{Caps, Experiment, Observer, Request};
-use crate::run::store;
 use crate::support::process::Cancel;
 use crate::support::yaml::Source;
-use anyhow::{Result, bail, ensure};
-use drafter::{Drafter, Spent};
-use review::Review;
+use anyhow::{Result, anyhow, bail, ensure};
+use drafter::Drafter;
+use review::{Review, ValidDraft};
+use saved::{Spent, Stage};
 
 /// The first request, and two that send errors back.
 pub const MOST_TURNS: usize = 3;
 /// How often each task is tried.
 pub const TRIALS: usize = 2;
-/// Where a draft that could not be used is left, in the eval folder.
-const REJECTED: &str = "reports/runs/rejected-draft";
 
 /// Everything that drafting needs, put together before anything is spent.
 pub struct Job<'a> {
@@ -64,87 +64,93 @@ impl<'a> Job<'a> {
 
     /// The most times that the provider is started.
     pub fn most_runs(&self) -> usize {
-        (MOST_TURNS + TRIALS * self.subject.most_tasks).min(self.caps.samples.unwrap_or(usize::MAX))
+        let most = MOST_TURNS + TRIALS * self.subject.commission.most_tasks;
+        most.min(self.caps.samples.unwrap_or(usize::MAX))
     }
 
-    /// The user's packs change only at the very end, and only by new files.
-    pub fn run(&self, cancel: &Cancel, observer: Observer) -> Result<Drafted> {
-        let (review, answer, spent) = self.have_it_written(cancel, observer)?;
-        let mut drafted = Drafted::new(self, &answer, spent);
-        let Some(mut packs) = review.packs else {
-            if drafted.skips_every_rule() {
-                return Ok(drafted);
+    /// Takes a draft from wherever it stands to the user's packs. Those change only at the very end, and
+    /// only by new files.
+    pub fn run(
+        &self,
+        mut draft: SavedDraft,
+        cancel: &Cancel,
+        observer: Observer,
+    ) -> Result<Drafted> {
+        self.carry_on(&mut draft, cancel, observer).map_err(|error| {
+            if draft.has_a_pack() {
+                anyhow!("{error:#}\n\nYour packs are as they were. {}", draft.way_back())
+            } else {
+                draft.discard();
+                anyhow!("{error:#}\n\nYour packs are as they were.")
             }
-            bail!("{}", self.rejection(&review, &answer)?);
-        };
-        drafted.warnings = review.problems;
-        drafted.keep_to_the_budget(&mut packs, self.subject.most_tasks);
-        trial::try_out(self, &mut packs, &mut drafted, cancel, observer)?;
-        self.write(&mut packs, &mut drafted)?;
+        })
+    }
+
+    fn carry_on(
+        &self,
+        draft: &mut SavedDraft,
+        cancel: &Cancel,
+        observer: Observer,
+    ) -> Result<Drafted> {
+        let mut valid = self.have_it_written(draft, cancel, observer)?;
+        let mut drafted = Drafted::new(self);
+        drafted.warnings = std::mem::take(&mut valid.problems);
+        let whole = valid.packs.clone();
+        drafted.keep_to_the_budget(&mut valid.packs, self.subject.commission.most_tasks);
+        trial::try_out(self, &mut valid, draft, &mut drafted, cancel, observer)?;
+        delivery::deliver(self, valid, whole, draft, &mut drafted)?;
         Ok(drafted)
     }
 
-    /// Gives the last draft's review, all that the provider answered, and what it spent.
+    /// Starts the drafter, unless the draft is finished and valid already.
     fn have_it_written(
         &self,
+        draft: &mut SavedDraft,
         cancel: &Cancel,
         observer: Observer,
-    ) -> Result<(Review, String, Spent)> {
-        let drafter = Drafter::new(self, cancel, observer)?;
-        let mut last = None;
-        let (answer, spent) = drafter.converse(|files, answer| {
-            let review = last.insert(Review::of(self, files, cancel));
-            let has_nothing_to_write =
-                review.is_empty() && result::skips_every_rule(self.subject, answer);
-            Some(brief::corrections(self.folder, &review.problems))
-                .filter(|_| !review.problems.is_empty() && !has_nothing_to_write)
-        })?;
-        Ok((last.expect("a conversation that succeeds has a turn"), answer, spent))
+    ) -> Result<ValidDraft> {
+        let mut review = Review::of(self, &draft.files, cancel);
+        let needs_the_drafter =
+            draft.state.stage == Stage::Writing || matches!(review, Review::Invalid(_));
+        if needs_the_drafter && self.can_pay_after(draft.state.spent) {
+            review = Drafter::new(self, cancel, observer)?.converse(draft, &review)?;
+        }
+        cancel.check()?;
+        match review {
+            Review::Valid(valid) => Ok(valid),
+            Review::Invalid(why) => {
+                bail!("{}'s draft is still not valid: {why}", self.experiment.provider.name)
+            }
+        }
     }
 
-    fn experiment_of(&self, tasks: &[Task]) -> Result<Experiment> {
-        Ok(Experiment::of_packs(self.folder, &Packs::of_tasks(tasks), &self.request)?.0)
+    /// What the caps leave once this has been spent.
+    fn caps_after(&self, spent: Spent) -> Caps {
+        // A provider that has run and named no cost may have spent it all.
+        let unknown = |most: f64| if spent.runs == 0 { 0.0 } else { most };
+        Caps {
+            samples: self.caps.samples.map(|most| most.saturating_sub(spent.runs)),
+            cost: self.caps.cost.map(|most| most - spent.cost.unwrap_or(unknown(most))),
+            ..self.caps.clone()
+        }
     }
 
-    /// Says why nothing was written, and leaves whatever there was where the user can mend it.
-    fn rejection(&self, review: &Review, answer: &str) -> Result<String> {
-        let provider = &self.experiment.provider.name;
-        if review.is_empty() {
-            return Ok(format!(
-                "{provider} wrote no pack in {}, so your packs are as they were. It said: {}",
-                self.folder.name("packs"),
-                crate::support::text::excerpt(answer, 400)
-            ));
-        }
-        store::prepare_runs_folder(&self.folder.path("reports/runs"))?;
-        let _ = std::fs::remove_dir_all(self.folder.path(REJECTED));
-        for (name, text) in &review.files {
-            store::write_new(&self.folder.path(REJECTED).join(name), text)?;
-        }
-        Ok(format!(
-            "{provider}'s draft is still not valid, so your packs are as they were; it is in {}\n\n{}",
-            self.folder.name(REJECTED),
-            review.problems.join("\n")
-        ))
+    fn can_pay_after(&self, spent: Spent) -> bool {
+        let left = self.caps_after(spent);
+        left.samples != Some(0) && left.cost.is_none_or(|dollars| dollars > 0.0)
     }
 
-    fn write(&self, packs: &mut [Draft], drafted: &mut Drafted) -> Result<()> {
-        let provider = &self.experiment.provider.name;
-        let mut tasks = Vec::new();
-        for pack in packs.iter_mut().filter(|pack| !pack.tasks.is_empty()) {
-            pack.note = format!(
-                "Drafted by a model ({provider}), with `prunecheck draft`. Read it before you rely on it."
-            );
-            pack.prove(self.folder)?;
-            let given_name = pack.name.clone();
-            store::write_new(
-                &self.folder.path(config::FILE),
-                &format!("provider: {}\n", crate::support::yaml::scalar(provider)),
-            )?;
-            drafted.written.extend(pack.write(self.folder)?);
-            drafted.rename(&given_name, &pack.name);
-            tasks.extend(pack.parse(self.folder)?);
+    /// `offered` is the `setup` that the drafter chose, if it chose one.
+    fn experiment_of(
+        &self,
+        tasks: &[Task],
+        offered: Option<&RepositorySetup>,
+    ) -> Result<Experiment> {
+        let (mut experiment, _) =
+            Experiment::of_packs(self.folder, &Packs::of_tasks(tasks), &self.request)?;
+        if let Some(setup) = offered {
+            experiment.use_setup(self.folder, setup.clone());
         }
-        drafted.count_coverage(self.subject, &tasks)
+        Ok(experiment)
     }
 }

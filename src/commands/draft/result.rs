@@ -1,12 +1,12 @@
 //! The result of `draft`. Serialized, it is its JSON.
 
-use super::drafter::Spent;
+use super::saved::Spent;
 use super::trial::Judgement;
 use super::{Job, Subject};
 use crate::commands::author::Draft;
 use crate::model::instructions::rules::Fate;
-use crate::model::pack::Task;
-use crate::support::text::{self, static_regex};
+use crate::model::pack::{Packs, SkipReason};
+use crate::support::text;
 use anyhow::Result;
 use serde::Serialize;
 
@@ -20,7 +20,15 @@ pub struct Drafted {
     pub rules: Vec<RuleResult>,
     /// How many other rules had a check already.
     pub already_tested: usize,
+    /// How many other rules have no check, and were left for another draft.
+    pub left_for_later: usize,
     pub written: Vec<String>,
+    /// The `setup` that the drafter chose, with which the tasks were tried.
+    pub setup: Option<SetupOffer>,
+    /// The folder that keeps the dropped tasks, if there are any.
+    pub kept_in: Option<String>,
+    /// The run that holds the trial's samples. It is kept only with dropped tasks.
+    pub trial: Option<String>,
     /// What was still wrong with the last draft.
     pub warnings: Vec<String>,
     /// The drafter's turns, and the trial's samples.
@@ -35,6 +43,27 @@ pub struct TaskResult {
     pub kept: bool,
     pub tried: bool,
     pub why: String,
+    /// The checks that failed in each trial, though their rules were in place.
+    pub failing: Vec<String>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct SetupOffer {
+    /// The configuration's path.
+    pub file: String,
+    pub lines: Vec<String>,
+    pub place: SetupPlace,
+}
+
+/// How an offered `setup` gets into the configuration.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum SetupPlace {
+    /// There was no configuration, so `draft` wrote one that has it.
+    Written,
+    ToAppend,
+    /// The configuration is laid out so that lines cannot be appended to it.
+    ToAddByHand,
 }
 
 #[derive(Debug, Serialize)]
@@ -46,42 +75,20 @@ pub struct RuleResult {
     pub fate: Option<Fate>,
     pub checks: Vec<String>,
     /// Why the drafter left it out.
-    pub skipped: Option<String>,
-}
-
-/// For each rule, the reason that the last SKIP line with its number gives.
-fn skips(subject: &Subject, answer: &str) -> Vec<Option<String>> {
-    static_regex!(SKIP, r"(?im)^\W*SKIP\W*?([\d\s,–-]+)\W*:\W*(.+)$");
-    let mut reasons = vec![None; subject.rules.len()];
-    for line in SKIP.captures_iter(answer) {
-        for range in line[1].split(',') {
-            let ends: Vec<usize> =
-                range.split(['-', '–']).filter_map(|it| it.trim().parse().ok()).collect();
-            let (Some(first), Some(last)) = (ends.first(), ends.last()) else { continue };
-            for reason in reasons.iter_mut().take(*last).skip(first.saturating_sub(1)) {
-                *reason = Some(text::excerpt(&line[2], 200));
-            }
-        }
-    }
-    reasons
-}
-
-pub(super) fn skips_every_rule(subject: &Subject, answer: &str) -> bool {
-    skips(subject, answer).iter().all(Option::is_some)
+    pub skipped: Option<SkipReason>,
 }
 
 impl Drafted {
-    pub(super) fn new(job: &Job, answer: &str, spent: Spent) -> Self {
+    pub(super) fn new(job: &Job) -> Self {
         let subject = job.subject;
-        let rules =
-            subject.rules.iter().zip(skips(subject, answer)).map(|(rule, skipped)| RuleResult {
-                file: rule.place.file.clone(),
-                line: rule.place.line,
-                text: rule.text.clone(),
-                fate: (rule.fate != Fate::Kept).then_some(rule.fate),
-                checks: Vec::new(),
-                skipped,
-            });
+        let rules = subject.rules.iter().map(|rule| RuleResult {
+            file: rule.place.file.clone(),
+            line: rule.place.line,
+            text: rule.text.clone(),
+            fate: (rule.fate != Fate::Kept).then_some(rule.fate),
+            checks: Vec::new(),
+            skipped: None,
+        });
         Self {
             schema: 1,
             provider: job.experiment.provider.name.clone(),
@@ -89,36 +96,36 @@ impl Drafted {
             tasks: Vec::new(),
             rules: rules.collect(),
             already_tested: subject.already_tested,
+            left_for_later: subject.left_for_later,
             written: Vec::new(),
+            setup: None,
+            kept_in: None,
+            trial: None,
             warnings: Vec::new(),
-            samples_run: spent.runs,
-            cost: spent.cost,
+            samples_run: 0,
+            cost: None,
         }
     }
 
-    /// Whether it has tasks to show, each of which was tried.
+    /// Whether it wrote a pack, and tried each task of it.
     pub fn is_ready(&self) -> bool {
-        let mut kept = self.tasks.iter().filter(|task| task.kept).peekable();
-        kept.peek().is_some() && kept.all(|task| task.tried)
+        !self.written.is_empty() && self.tasks.iter().all(|task| task.tried || !task.kept)
     }
 
-    pub(super) fn skips_every_rule(&self) -> bool {
-        self.rules.iter().all(|rule| rule.skipped.is_some())
-    }
-
-    pub(super) fn add_spending(&mut self, samples: usize, cost: Option<f64>) {
-        self.samples_run += samples;
-        self.cost = self.cost.into_iter().chain(cost).reduce(|sum, cost| sum + cost);
+    pub(super) fn set_spending(&mut self, spent: Spent) {
+        (self.samples_run, self.cost) = (spent.runs, spent.cost);
     }
 
     /// Says whether it is kept.
     pub(super) fn add_task(&mut self, pack: &str, id: &str, judgement: Judgement) -> bool {
-        let (kept, tried, why) = match judgement {
-            Judgement::Kept(why) => (true, true, why),
-            Judgement::Untried(why) => (true, false, why),
-            Judgement::Dropped(why) => (false, true, why),
+        let (kept, tried, why, failing) = match judgement {
+            Judgement::Kept { failing, undecidable } => {
+                (true, true, why_kept(&failing, &undecidable), failing)
+            }
+            Judgement::Untried(why) => (true, false, why, Vec::new()),
+            Judgement::Dropped(why) => (false, true, why, Vec::new()),
         };
-        self.tasks.push(TaskResult { pack: pack.into(), id: id.into(), kept, tried, why });
+        self.tasks.push(TaskResult { pack: pack.into(), id: id.into(), kept, tried, why, failing });
         kept
     }
 
@@ -133,6 +140,7 @@ impl Drafted {
                     kept: false,
                     tried: false,
                     why,
+                    failing: Vec::new(),
                 });
             }
             most -= pack.tasks.len();
@@ -146,11 +154,24 @@ impl Drafted {
     }
 
     /// A rule that a check tests was not skipped, whatever the drafter said.
-    pub(super) fn count_coverage(&mut self, subject: &Subject, tasks: &[Task]) -> Result<()> {
-        for (rule, covered) in self.rules.iter_mut().zip(subject.coverage(tasks)?) {
-            rule.skipped = rule.skipped.take().filter(|_| covered.checks.is_empty());
+    pub(super) fn count_coverage(&mut self, subject: &Subject, packs: &Packs) -> Result<()> {
+        for (rule, covered) in self.rules.iter_mut().zip(subject.coverage(packs)?) {
+            if covered.checks.is_empty() {
+                rule.skipped = covered.skip;
+            }
             rule.checks = covered.checks;
         }
         Ok(())
     }
+}
+
+fn why_kept(failing: &[String], undecidable: &[String]) -> String {
+    let mut parts = Vec::new();
+    if !failing.is_empty() {
+        parts.push(format!("{} failed both times", text::count(failing.len(), "check")));
+    }
+    if !undecidable.is_empty() {
+        parts.push(format!("dropped what no sample could decide: {}", text::list(undecidable, 8)));
+    }
+    if parts.is_empty() { "each check passed in its trial".into() } else { parts.join("; ") }
 }

@@ -1,10 +1,10 @@
 //! Validates a draft, for free.
 
 use super::Job;
-use super::drafter::Files;
+use super::saved::Files;
 use crate::commands::audit::{self, Finding};
 use crate::commands::author::{Draft, DraftFixture};
-use crate::model::config::EvalFolder;
+use crate::model::config::{self, Config, EvalFolder, RepositorySetup};
 use crate::model::pack::{self, Packs, Task};
 use crate::run::store;
 use crate::score::fixtures;
@@ -14,28 +14,38 @@ use crate::support::{path, text};
 use anyhow::{Result, ensure};
 use std::collections::HashSet;
 
-pub struct Review {
-    pub files: Files,
-    /// Nothing if the draft cannot be run at all.
-    pub packs: Option<Vec<Draft>>,
+pub enum Review {
+    Valid(ValidDraft),
+    /// The draft cannot be run at all, for this reason.
+    Invalid(String),
+}
+
+pub struct ValidDraft {
+    pub packs: Vec<Draft>,
+    /// The `setup` and `path` that the drafter chose, for a repository that had neither.
+    pub setup: Option<RepositorySetup>,
+    /// What is wrong with it all the same.
     pub problems: Vec<String>,
 }
 
 impl Review {
-    pub fn of(job: &Job, files: Files, cancel: &Cancel) -> Self {
-        match examine(job, &files, cancel) {
-            Ok((packs, problems)) => Self { files, packs: Some(packs), problems },
-            Err(error) => Self { files, packs: None, problems: vec![format!("{error:#}")] },
+    pub fn of(job: &Job, files: &Files, cancel: &Cancel) -> Self {
+        match examine(job, files, cancel) {
+            Ok(valid) => Self::Valid(valid),
+            Err(error) => Self::Invalid(format!("{error:#}")),
         }
     }
 
-    pub fn is_empty(&self) -> bool {
-        !self.files.keys().any(|name| name.starts_with("packs/"))
+    pub fn problems(&self) -> &[String] {
+        match self {
+            Self::Valid(valid) => &valid.problems,
+            Self::Invalid(why) => std::slice::from_ref(why),
+        }
     }
 }
 
-/// Fails on what makes a draft useless. Gives its packs, and its lesser problems.
-fn examine(job: &Job, files: &Files, cancel: &Cancel) -> Result<(Vec<Draft>, Vec<String>)> {
+/// Fails on what makes a draft useless.
+fn examine(job: &Job, files: &Files, cancel: &Cancel) -> Result<ValidDraft> {
     let dir = tempfile::tempdir()?;
     let copy = job.folder.elsewhere(dir.path());
     for (name, text) in files {
@@ -43,23 +53,42 @@ fn examine(job: &Job, files: &Files, cancel: &Cancel) -> Result<(Vec<Draft>, Vec
     }
     let packs = Packs::load(&copy)?;
     let tasks = &packs.tasks;
-    ensure!(!tasks.is_empty(), "there is no pack in {}; write one there", copy.name("packs"));
-    let experiment = job.experiment_of(tasks)?;
-    let sandbox = experiment.sandbox(job.folder, job.is_sandboxed)?;
-    if tasks.iter().any(|task| task.situation.setup.is_some()) {
-        experiment.try_every_setup(sandbox, cancel)?;
+    ensure!(
+        !tasks.is_empty() || !packs.skips.is_empty(),
+        "there is no pack in {}; write one there",
+        copy.name("packs")
+    );
+    let setup = chosen_setup(job.folder, files)?;
+    if !tasks.is_empty() {
+        let experiment = job.experiment_of(tasks, setup.as_ref())?;
+        let sandbox = experiment.sandbox(job.folder, job.is_sandboxed)?;
+        if setup.is_some() || tasks.iter().any(|task| task.situation.setup.is_some()) {
+            experiment.try_every_setup(sandbox, cancel)?;
+        }
     }
 
     let mut problems = fixture_problems(&copy, tasks);
     let findings = audit::packs::findings(job.folder, &packs, &job.subject.sides())?;
     problems.extend(findings.iter().map(Finding::on_one_line));
-    problems.extend(tasks_beside_the_point(job, tasks)?);
-    if tasks.len() > job.subject.most_tasks {
-        let most = job.subject.most_tasks;
+    problems.extend(tasks_beside_the_point(job, &packs)?);
+    let most = job.subject.commission.most_tasks;
+    if tasks.len() > most {
         problems
             .push(format!("there are {} tasks, and the budget is {most}; merge some", tasks.len()));
     }
-    Ok((drafts(tasks, files)?, problems))
+    Ok(ValidDraft { packs: drafts(&copy, tasks, files)?, setup, problems })
+}
+
+/// The user's own `setup` and `path` stand, whatever the drafter wrote.
+fn chosen_setup(folder: &EvalFolder, files: &Files) -> Result<Option<RepositorySetup>> {
+    match files.get(config::FILE) {
+        Some(text) if folder.setup().is_empty() => {
+            let source = Source { name: folder.name(config::FILE), text: text.clone() };
+            let setup = Config::parse(&source)?.setup_in(&source);
+            Ok(Some(setup).filter(|setup| !setup.is_empty()))
+        }
+        _ => Ok(None),
+    }
 }
 
 fn fixture_problems(copy: &EvalFolder, tasks: &[Task]) -> Vec<String> {
@@ -69,21 +98,22 @@ fn fixture_problems(copy: &EvalFolder, tasks: &[Task]) -> Vec<String> {
     }
 }
 
-fn tasks_beside_the_point(job: &Job, tasks: &[Task]) -> Result<Vec<String>> {
-    let coverage = job.subject.coverage(tasks)?;
+fn tasks_beside_the_point(job: &Job, packs: &Packs) -> Result<Vec<String>> {
+    let coverage = job.subject.coverage(packs)?;
     let testers: HashSet<&String> = coverage.iter().flat_map(|rule| &rule.tasks).collect();
-    let names = tasks.iter().map(Task::name).filter(|name| !testers.contains(name));
+    let names = packs.tasks.iter().map(Task::name).filter(|name| !testers.contains(name));
     Ok(names
         .map(|name| format!("{name} tests none of the listed rules; quote them with `rule:`"))
         .collect())
 }
 
 /// A fixture that is no YAML map is left out.
-fn drafts(tasks: &[Task], files: &Files) -> Result<Vec<Draft>> {
+fn drafts(copy: &EvalFolder, tasks: &[Task], files: &Files) -> Result<Vec<Draft>> {
     let mut drafts = Vec::new();
-    for pack in tasks.chunk_by(|a, b| a.pack == b.pack) {
-        let mut draft = Draft::read(&pack[0].source)?;
-        for (task, drafted) in pack.iter().zip(&mut draft.tasks) {
+    for name in copy.yaml_files("packs")? {
+        let mut draft = Draft::read(&Source::read(&copy.root.join(&name), &name)?)?;
+        let own_tasks = tasks.iter().filter(|task| task.source.name == name);
+        for (task, drafted) in own_tasks.zip(&mut draft.tasks) {
             let dir = format!("fixtures/{}", task.name());
             for (name, text) in files.iter().filter(|(name, _)| path::parent(name) == dir) {
                 let source = Source { name: name.clone(), text: text.clone() };

@@ -1,53 +1,51 @@
 //! Tries each drafted task under the version that has its rules, and drops what tests nothing. The
-//! samples are stored only while that takes, so they can never be evidence.
+//! samples are stored inside the draft's folder, so they can never be evidence.
 
-use super::{Drafted, Job, TRIALS};
-use crate::commands::author::{Draft, DraftTask};
+use super::review::ValidDraft;
+use super::saved::Spent;
+use super::{Drafted, Job, SavedDraft, TRIALS};
+use crate::commands::author::DraftTask;
+use crate::model::config::EvalFolder;
 use crate::model::outcome::{Checks, Outcome};
 use crate::model::pack::{OCCASION, Task};
 use crate::run::results::ScoredRun;
-use crate::run::runner::{Caps, Experiment, Observer, Runner};
-use crate::statistics::{Group, Purpose, Role, Slot, Stop, TaskId, TaskPlan};
+use crate::run::runner::{Experiment, Observer, Runner};
+use crate::run::store::{Difference, Fingerprint, Run};
+use crate::statistics::{Group, Purpose, Role, Slot, Status, Stop, TaskId, TaskPlan};
 use crate::support::process::Cancel;
 use crate::support::text;
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail};
 
+/// Takes the dropped tasks and checks out of `valid`. It fails if anything but a cap ends the trial early.
 pub(super) fn try_out(
     job: &Job,
-    packs: &mut [Draft],
+    valid: &mut ValidDraft,
+    draft: &mut SavedDraft,
     drafted: &mut Drafted,
     cancel: &Cancel,
     observer: Observer,
 ) -> Result<()> {
     let mut tasks = Vec::new();
-    for pack in packs.iter().filter(|pack| !pack.tasks.is_empty()) {
-        tasks.extend(pack.parse(job.folder)?);
+    for pack in valid.packs.iter().filter(|pack| !pack.tasks.is_empty()) {
+        tasks.extend(pack.parse(job.folder)?.tasks);
     }
-    let experiment = job.experiment_of(&tasks)?;
+    if tasks.is_empty() {
+        drafted.set_spending(draft.state.spent);
+        return Ok(());
+    }
+    let experiment = job.experiment_of(&tasks, valid.setup.as_ref())?;
     let versions = Versions::of(job, &experiment);
     let groups: Vec<Group> = experiment.tasks.ids().map(|task| versions.slots(task)).collect();
-
-    let dir = tempfile::tempdir()?;
-    let sandbox = experiment.sandbox(job.folder, job.is_sandboxed)?;
-    let caps = caps_left(&job.caps, drafted);
-    let has_money = caps.cost.is_none_or(|left| left > 0.0);
-    let store = job.folder.elsewhere(dir.path());
-    let mut runner = Runner::start(&store, &experiment, None, sandbox, caps, cancel, observer)?;
-    let stop = match has_money {
-        true => runner.take(groups, Purpose::FirstRounds).err(),
-        false => Some(Stop::Cap(String::new())),
-    };
-    ensure!(stop != Some(Stop::Interrupted), "it was interrupted, and your packs are as they were");
-    let run = ScoredRun::read(runner.run, &tasks)?;
-    drafted.add_spending(run.samples.len(), run.cost);
+    let run = take_samples(job, &experiment, groups, draft, cancel, observer)?;
+    drafted.set_spending(draft.state.spent + spent_on(&run));
 
     let mut ids = run.tasks.ids();
-    for pack in packs {
+    for pack in &mut valid.packs {
         let mut kept = Vec::new();
-        for (mut draft, id) in std::mem::take(&mut pack.tasks).into_iter().zip(&mut ids) {
-            let trial = Trial::of(&run, &versions, id);
-            if drafted.add_task(&pack.name, &draft.id(), trial.judge(&mut draft, stop.as_ref())) {
-                kept.push(draft);
+        for (mut task, id) in std::mem::take(&mut pack.tasks).into_iter().zip(&mut ids) {
+            let judgement = Trial::of(&run, &versions, id).judge(&mut task);
+            if drafted.add_task(&pack.name, &task.id(), judgement) {
+                kept.push(task);
             }
         }
         pack.tasks = kept;
@@ -55,12 +53,51 @@ pub(super) fn try_out(
     Ok(())
 }
 
-fn caps_left(caps: &Caps, drafted: &Drafted) -> Caps {
-    Caps {
-        samples: caps.samples.map(|most| most.saturating_sub(drafted.samples_run)),
-        cost: caps.cost.map(|most| most - drafted.cost.unwrap_or(most)),
-        ..caps.clone()
+fn take_samples(
+    job: &Job,
+    experiment: &Experiment,
+    groups: Vec<Group>,
+    draft: &mut SavedDraft,
+    cancel: &Cancel,
+    observer: Observer,
+) -> Result<ScoredRun> {
+    let store = draft.as_eval_folder(job.folder);
+    let stored = earlier_trial(&store, experiment, draft)?;
+    let sandbox = experiment.sandbox(job.folder, job.is_sandboxed)?;
+    let caps = job.caps_after(draft.state.spent);
+    let mut runner = Runner::start(&store, experiment, stored, sandbox, caps, cancel, observer)?;
+    draft.state.trial = Some(runner.run.folder_name());
+    draft.save_state()?;
+    if job.can_pay_after(draft.state.spent) {
+        match runner.take(groups, Purpose::FirstRounds).err().or(runner.closing_outage()) {
+            None | Some(Stop::Cap(_)) => {}
+            Some(stop) => bail!("the trial did not finish, since {}", Status::Stopped(stop)),
+        }
     }
+    ScoredRun::read(runner.run, experiment.tasks.as_slice())
+}
+
+/// The run of a trial that was cut off, if its samples still hold for the draft. If they do not, what
+/// they cost is added to what the draft has spent.
+fn earlier_trial(
+    store: &EvalFolder,
+    experiment: &Experiment,
+    draft: &mut SavedDraft,
+) -> Result<Option<Run>> {
+    let Some(name) = draft.state.trial.take() else { return Ok(None) };
+    let run = Run::find(store, &name)?;
+    let differences =
+        Fingerprint::of(&run.manifest).differences(&Fingerprint::of(&experiment.manifest));
+    // A fix to the code, such as a new lock file, does not make a task better or worse.
+    if differences.iter().all(|difference| *difference == Difference::Code) {
+        return Ok(Some(run));
+    }
+    draft.state.spent = draft.state.spent + spent_on(&ScoredRun::read(run, &[])?);
+    Ok(None)
+}
+
+fn spent_on(run: &ScoredRun) -> Spent {
+    Spent { runs: run.samples.len(), cost: run.cost }
 }
 
 /// For each task: the arm that has most of its rules, and the checks that only the other arm could pass.
@@ -84,7 +121,12 @@ impl Versions {
 
 /// What a task's trial came to.
 pub(super) enum Judgement {
-    Kept(String),
+    Kept {
+        /// The checks that failed each time, though their rules were in place. The agent may ignore those.
+        failing: Vec<String>,
+        /// The checks that were taken out, since no sample could decide them.
+        undecidable: Vec<String>,
+    },
     /// It is kept, though its trial could not be held.
     Untried(String),
     Dropped(String),
@@ -128,20 +170,20 @@ impl<'a> Trial<'a> {
         trial
     }
 
-    /// Takes the checks that never passed out of the draft.
-    fn judge(&self, draft: &mut DraftTask, stop: Option<&Stop>) -> Judgement {
+    /// Takes the checks that were never decided out of the draft.
+    fn judge(&self, draft: &mut DraftTask) -> Judgement {
         let passed: Checks =
             self.outcomes.iter().map(|it| it.passed(self.task.every_check())).collect();
+        let failed: Checks = self.outcomes.iter().map(|it| it.failed).collect();
         let inapplicable: Checks = self.outcomes.iter().map(|it| it.inapplicable).collect();
         let never_passed = self.fair.without(passed | inapplicable);
         let is_proved_by_one = !self.outcomes.is_empty() && never_passed.is_empty();
         if self.outcomes.len() < TRIALS && !is_proved_by_one {
-            return Judgement::Untried(match (&self.error, stop) {
-                (Some(error), _) => {
+            return Judgement::Untried(match &self.error {
+                Some(error) => {
                     format!("its trial ended in an error: {}", text::excerpt(error, 200))
                 }
-                (None, Some(Stop::Cap(_)) | None) => "a cap came before its trial".into(),
-                (None, Some(_)) => "the provider stopped answering before its trial".into(),
+                None => "a cap came before its trial".into(),
             });
         }
         if !(passed | inapplicable).overlaps(Checks::LIMIT) {
@@ -152,19 +194,18 @@ impl<'a> Trial<'a> {
         if !self.has_met_the_occasion(passed, never_passed) {
             return Judgement::Dropped("the agent never met the occasion".into());
         }
-        let names = self.task.check_names(never_passed);
-        let dropped: Vec<String> =
-            names.into_iter().flat_map(|it| draft.drop_check(self.task, it)).collect();
-        let mut left = self.task.checks.keys().filter(|name| !dropped.contains(name));
-        match text::list(&dropped, 8) {
-            _ if dropped.is_empty() => Judgement::Kept("each check passed in its trial".into()),
-            names if left.any(|name| name != OCCASION) => Judgement::Kept(format!(
-                "dropped what never passed with its rule in place: {names}"
-            )),
-            names => Judgement::Dropped(format!(
-                "nothing that tests a rule passed with it in place: {names}"
-            )),
+        let mut undecidable = Vec::new();
+        for name in self.task.check_names(never_passed.without(failed)) {
+            undecidable.extend(draft.drop_check(self.task, name));
         }
+        let mut left = self.task.checks.keys().filter(|name| !undecidable.contains(name));
+        if !left.any(|name| name != OCCASION) {
+            let names = text::list(&undecidable, 8);
+            return Judgement::Dropped(format!("none of its checks could be decided: {names}"));
+        }
+        let failing = self.task.check_names(never_passed & failed).into_iter().map(String::from);
+        let failing = failing.filter(|name| !undecidable.contains(name)).collect();
+        Judgement::Kept { failing, undecidable }
     }
 
     fn has_met_the_occasion(&self, passed: Checks, never_passed: Checks) -> bool {

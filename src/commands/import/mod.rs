@@ -203,7 +203,7 @@ impl Imported {
                     name: pack.name.clone(),
                     ..Draft::default()
                 };
-                let parsed = alone.parse(folder)?.remove(0);
+                let parsed = alone.parse(folder)?.tasks.remove(0);
                 if let Some(earlier) =
                     known.iter().find(|earlier| are_of_one_case(earlier, &parsed))
                 {
@@ -234,7 +234,7 @@ impl Imported {
             return Ok(());
         }
         self.written.extend(pack.write(folder)?);
-        known.extend(pack.parse(folder)?);
+        known.extend(pack.parse(folder)?.tasks);
         for (task, case) in pack.tasks.iter().zip(origins) {
             self.tasks.push(NewTask {
                 pack: pack.name.clone(),

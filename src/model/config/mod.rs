@@ -3,6 +3,7 @@
 mod ignore;
 mod provider;
 mod record;
+mod setup;
 mod written_provider;
 
 pub use ignore::{AuditRule, Ignore};
@@ -11,6 +12,7 @@ pub use provider::{
     ProviderKind,
 };
 pub use record::ProviderRecord;
+pub use setup::RepositorySetup;
 
 use crate::support::path::{self, Glob};
 use crate::support::text;
@@ -33,6 +35,10 @@ pub struct Config {
     /// The provider that decides `judge` checks.
     pub judge: Option<String>,
     pub providers: IndexMap<String, WrittenProvider>,
+    /// A shell command that installs the dependencies, once for all tasks.
+    pub setup: Option<String>,
+    /// The sample's own folders to put on PATH, such as `.venv/bin` or `~/.local/bin`.
+    pub path: Many<String>,
     /// Files added to the instruction set that is discovered.
     pub instructions: Many<Glob>,
     /// Your own hosts, each with the files that it always loads.
@@ -66,7 +72,7 @@ pub struct SandboxConfig {
 
 impl SandboxConfig {
     /// A name for what these settings let a sample see. The order of a list makes no difference.
-    pub fn digest(&self) -> String {
+    fn digest(&self) -> String {
         let lists = [&self.read, &self.env, &self.connect];
         let lists = lists.map(|list| list.iter().collect::<std::collections::BTreeSet<_>>());
         let settings = (lists, self.network == Network::Shared, self.witness != Some(false));
@@ -148,6 +154,16 @@ impl EvalFolder {
         let source = Source::read(&dir.join(FILE), &path::join(&prefix, FILE))?;
         let config = Config::parse(&source)?;
         Ok(Self { root: root.to_owned(), prefix, config, source })
+    }
+
+    pub fn setup(&self) -> RepositorySetup {
+        self.config.setup_in(&self.source)
+    }
+
+    /// A name for what shapes every sample's surroundings: the settings under `sandbox`, and this `setup`.
+    pub fn surroundings(&self, setup: &RepositorySetup) -> String {
+        let settings = (self.config.sandbox.digest(), &setup.command, &setup.path);
+        text::digest(serde_json::json!(settings).to_string())
     }
 
     /// A path in this folder, from the repository's root.
@@ -236,7 +252,14 @@ impl Config {
                 source.error(&["ignore", &at.to_string()], "give a reason for ignoring this")
             );
         }
+        config.setup_in(source).validate()?;
         Ok(config)
+    }
+
+    /// `source` is the file that this was parsed from.
+    pub fn setup_in(&self, source: &Source) -> RepositorySetup {
+        let command = self.setup.clone().filter(|command| !command.trim().is_empty());
+        RepositorySetup { command, path: self.path.0.clone(), source: source.clone() }
     }
 
     /// An entry of the file `source`, or a built-in provider.

@@ -19,7 +19,7 @@ pub use fixture::{Fixture, WrittenFixture};
 pub use mistakes::{mistakes, refuse_mistakes};
 pub use nudge::{Nudge, Trigger, WrittenNudge};
 pub use skip::{Skip, SkipReason, SkipTarget};
-pub use stub::{Answer, Stubs};
+pub use stub::{Answer, Stubs, stubbed_script};
 pub use written::WrittenPack;
 pub use written_check::WrittenCheck;
 
@@ -97,12 +97,26 @@ pub struct Situation {
     pub pad: Option<usize>,
     #[serde(skip_serializing_if = "Stubs::is_empty")]
     pub stubs: Stubs,
+    /// Variables for the agent, `setup` and `verify`.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub env: BTreeMap<String, String>,
     /// The folders of the skills to install.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub skills: BTreeSet<String>,
 }
 
 impl Situation {
+    /// The paths of the repository's scripts that have a stub.
+    pub fn stubbed_scripts(&self) -> impl Iterator<Item = String> {
+        self.stubs.keys().filter_map(|key| stubbed_script(key))
+    }
+
+    /// A digest of what decides the files that a sample starts with, besides its arm.
+    pub fn start(&self) -> String {
+        let scripts: Vec<String> = self.stubbed_scripts().collect();
+        text::digest(serde_json::json!((&self.files, scripts, &self.setup, &self.env)).to_string())
+    }
+
     pub fn digest(&self) -> String {
         text::digest(serde_json::to_vec(self).expect("it holds only text and numbers"))
     }

@@ -1,10 +1,9 @@
 //! A pack as users write it, and the validation that turns it into tasks.
 
 use super::skip::WrittenSkip;
-use super::{
-    Anchor, Answer, Check, Packs, Situation, Stubs, Task, ThresholdOf, Turn, WrittenCheck,
-};
+use super::{Anchor, Answer, Check, Packs, Situation, Task, ThresholdOf, Turn, WrittenCheck};
 use crate::model::outcome::MAX_CHECKS;
+use crate::support::text::static_regex;
 use crate::support::yaml::{Many, Source};
 use crate::support::{path, text};
 use anyhow::Result;
@@ -32,8 +31,10 @@ macro_rules! with_shared_keys {
             check_threshold: Option<f64>,
             /// Starting files, by path.
             files: BTreeMap<String, String>,
-            /// A shell command that prepares the workspace.
+            /// A shell command that prepares the workspace, after the repository's own `setup`.
             setup: Option<String>,
+            /// Variables for the agent, `setup` and `verify`.
+            env: BTreeMap<String, String>,
             /// A role prompt in the arm, used as the system prompt by `api` providers.
             system: Option<String>,
             /// The most model calls before the sample fails; 40 by default.
@@ -44,7 +45,7 @@ macro_rules! with_shared_keys {
             network: Option<bool>,
             /// Pads the context with filler to this many proxy tokens.
             pad: Option<usize>,
-            /// Programs that stand first on the agent's PATH, each with its answers.
+            /// Programs that stand first on the agent's PATH, or scripts of the repository, each with its answers.
             stubs: BTreeMap<String, Option<Vec<Answer>>>,
             /// Folders of skills that no host loads by itself, to install from each arm's ref.
             skills: Many<String>,
@@ -142,6 +143,7 @@ macro_rules! keys_that_are_set {
                     ("pad", self.pad.is_some()),
                     ("skills", !self.skills.0.is_empty()),
                     ("stubs", !self.stubs.is_empty()),
+                    ("env", !self.env.is_empty()),
                 ];
                 set.into_iter().filter_map(|(key, set)| set.then_some(key)).collect()
             }
@@ -185,6 +187,7 @@ impl WrittenTask {
                 network: self.network.or(defaults.network).unwrap_or(false),
                 pad: self.pad.or(defaults.pad),
                 skills,
+                env: defaults.env.clone().into_iter().chain(self.env).collect(),
                 stubs: stubs
                     .map(|(program, answers)| (program, answers.unwrap_or_default()))
                     .collect(),
@@ -238,32 +241,25 @@ fn fault(task: &Task) -> Option<(&'static str, String)> {
     } else if situation.skills.iter().any(|skill| !skill.is_empty() && is_stray(skill)) {
         ("skills", "a skill's folder must lie inside the repository")
     } else {
-        return stub_fault(&situation.stubs).map(|fix| ("stubs", fix));
+        let in_stubs = super::stub::fault(&situation.stubs).map(|fix| ("stubs", fix));
+        return in_stubs.or_else(|| variable_fault(&situation.env).map(|fix| ("env", fix)));
     };
     Some((key, fix.into()))
 }
 
-fn stub_fault(stubs: &Stubs) -> Option<String> {
-    for (program, answers) in stubs {
-        let is_a_name = !program.starts_with(['.', '-'])
-            && program.chars().all(|c| c.is_alphanumeric() || "._+-".contains(c));
-        if program.is_empty() || !is_a_name {
+fn variable_fault(variables: &BTreeMap<String, String>) -> Option<String> {
+    static_regex!(NAME, r"^[A-Za-z_][A-Za-z0-9_]*$");
+    for (name, value) in variables {
+        if !NAME.is_match(name) || value.contains('\0') {
             return Some(format!(
-                "`{program}` is no program's name; write it as `gh`, and its arguments under `when`"
+                "`{name}` is no variable's name; write `env: {{ APP_MODE: test }}`"
             ));
         }
-        if ["sh", "bash", "zsh", "env"].contains(&program.as_str()) {
-            return Some(format!(
-                "no command could run with a stub for `{program}`; stub the programs that it starts"
-            ));
+        if name == "PATH" {
+            return Some("list the folders for PATH under `path` in prunecheck.yaml".into());
         }
-        if let Some(fix) = answers.iter().find_map(|answer| answer.pattern(program).err()) {
-            return Some(format!("in `when` for `{program}`: {fix}"));
-        }
-        if answers.iter().rev().skip(1).any(|answer| answer.when.is_none()) {
-            return Some(format!(
-                "an answer of `{program}` with no `when` takes every call; move it to the end"
-            ));
+        if ["HOME", "TMPDIR", "PWD", "STUB_STATE"].contains(&name.as_str()) {
+            return Some(format!("prunecheck sets `{name}` for each sample; remove it"));
         }
     }
     None

@@ -4,7 +4,7 @@
 use super::nudges::Nudges;
 use super::sampler::Sampler;
 use super::{Caps, Judge, earlier, strays, validate};
-use crate::model::config::{AuditRule, EvalFolder, ProviderKind};
+use crate::model::config::{AuditRule, EvalFolder, ProviderKind, RepositorySetup};
 use crate::model::instructions::rules::Rule;
 use crate::model::instructions::{Arm, Arms, Extras, Ref, Revision};
 use crate::model::pack::{self, GlobChecker, Packs, Task};
@@ -67,6 +67,7 @@ pub struct Experiment {
     pub tasks: PerTask<Task>,
     /// The tree that every arm shares.
     pub code: Tree,
+    pub setup: RepositorySetup,
     pub extras: Extras,
     pub provider: Provider,
     pub judge: Option<Judge>,
@@ -112,7 +113,7 @@ impl Experiment {
             plan: plan(request, &tasks, &arms, seed),
             stops_early: !request.whole && request.design != Some(Design::Fixed),
             no_sandbox: request.no_sandbox,
-            sandbox: Some(folder.config.sandbox.digest()),
+            sandbox: Some(folder.surroundings(&folder.setup())),
             providers: [(provider.name.clone(), provider.record())].into(),
             judge: judge.as_ref().map(|judge| judge.provider.record()),
             tasks: stored_tasks(folder, &tasks, &arms, &built.code),
@@ -141,10 +142,24 @@ impl Experiment {
         let changed = if manifest.base().is_some() { built.changed_rules } else { Vec::new() };
         tie_rules(&mut manifest, changed, packs, &tasks)?;
         secrets::add(&manifest.secrets());
-        let experiment =
-            Self { manifest, tasks, code: built.code, extras, provider, judge, nudges };
+        let experiment = Self {
+            manifest,
+            tasks,
+            code: built.code,
+            setup: folder.setup(),
+            extras,
+            provider,
+            judge,
+            nudges,
+        };
         let warnings = validate::validate(&experiment, folder, request)?;
         Ok((experiment, warnings))
+    }
+
+    /// Puts another `setup` and `path` in the place of the configuration's.
+    pub fn use_setup(&mut self, folder: &EvalFolder, setup: RepositorySetup) {
+        self.manifest.sandbox = Some(folder.surroundings(&setup));
+        self.setup = setup;
     }
 
     pub fn check_caps(&self, caps: &Caps) -> Result<()> {
@@ -161,7 +176,7 @@ impl Experiment {
         Ok(())
     }
 
-    /// Runs each task's `setup`, as a run would before its first sample.
+    /// Runs the repository's `setup` and each task's, as a run would before its first sample.
     pub fn try_every_setup(&self, sandbox: Sandbox, cancel: &Cancel) -> Result<()> {
         Sampler::new(self, sandbox, &Caps::default(), cancel)?;
         cancel.check()
@@ -176,6 +191,11 @@ impl Experiment {
         })
     }
 
+    /// Whether the repository's `setup`, or the task's own, runs before this task.
+    pub fn has_a_setup(&self, task: &Task) -> bool {
+        self.setup.command.is_some() || task.situation.setup.is_some()
+    }
+
     pub(super) fn needs_workspace(&self, task: &Task) -> bool {
         self.provider.profile().works_in_files || task.needs_workspace()
     }
@@ -183,7 +203,7 @@ impl Experiment {
     /// Refuses, naming the fix, if the run needs a sandbox and the machine has none.
     pub fn sandbox(&self, folder: &EvalFolder, allowed: bool) -> Result<Sandbox> {
         let runs_pack_commands = self.tasks.values().any(|task| {
-            task.situation.setup.is_some() && self.needs_workspace(task)
+            self.has_a_setup(task) && self.needs_workspace(task)
                 || !task.verify_commands().is_empty()
         });
         let is_judge_confined =

@@ -49,8 +49,13 @@ impl<'a> Inspection<'a> {
             }
         }
         let housekeeping = self.housekeeping(transcript);
-        let is_left_out = |file: &str| housekeeping.iter().any(|own| path::is_within(file, own));
-        transcript.writes.retain(|write| !is_left_out(&write.path));
+        let effects = self.workspace.stub_effects()?;
+        let files_of_stubs = effects.own_files(self.workspace);
+        let is_left_out = |file: &str| {
+            files_of_stubs.contains(file)
+                || housekeeping.iter().any(|own| path::is_within(file, own))
+        };
+        transcript.writes.retain(|write| !is_left_out(&write.path) && !effects.include(write));
         let work = self.workspace.record_changes(transcript, &watched, &is_left_out)?;
         transcript.redact(&self.paths)?;
         Ok(work)

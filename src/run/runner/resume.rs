@@ -70,13 +70,13 @@ impl Experiment {
         let stored = Fingerprint::of(&manifest);
         let mut today = stored.clone();
         today.code = code_digest;
-        today.sandbox = Some(folder.config.sandbox.digest());
+        today.sandbox = Some(folder.surroundings(&folder.setup()));
         today.provider = provider.record();
         today.judge = judge.as_ref().map(|judge| judge.provider.record());
         if let Some(difference) = stored.differences(&today).first() {
             bail!("{}; {WAY_OUT}", describe(difference));
         }
-        Ok(Self { manifest, tasks, code, extras, provider, judge, nudges })
+        Ok(Self { manifest, tasks, code, setup: folder.setup(), extras, provider, judge, nudges })
     }
 }
 

@@ -79,6 +79,7 @@ impl<'a> Sampler<'a> {
             let samples =
                 if tasks.is_empty() { 0 } else { experiment.manifest.plan.first_samples() };
             let needs = Needs {
+                setup: experiment.setup.clone(),
                 sandbox,
                 confined: profile.confined || !profile.works_in_files,
                 at_once: experiment.jobs(caps).min(samples).min(MOST_FILLED_AHEAD),
@@ -248,10 +249,12 @@ impl<'a> Sampler<'a> {
 fn build(experiment: &Experiment, tasks: &[&Task], needs: Needs) -> Result<Workspaces> {
     let arms: Vec<&Arm> = experiment.manifest.arms.values().collect();
     let workspaces = Workspaces::new(&experiment.code, &arms, needs)?;
-    workspaces.expect(tasks.iter().map(|task| &task.situation));
+    if !tasks.is_empty() {
+        workspaces.with_room(|| workspaces.run_the_repositorys_setup())?;
+    }
     let mut prepared = BTreeSet::new();
     for task in tasks {
-        if prepared.insert((&task.situation.setup, &task.situation.files)) {
+        if prepared.insert(task.situation.start()) {
             workspaces.with_room(|| prepare(&workspaces, &arms, task))?;
         }
     }

@@ -3,7 +3,8 @@
 use super::{Experiment, Request};
 use crate::model::config::{EvalFolder, ProviderKind};
 use crate::model::instructions::{Arm, File, NUDGES_FILE, Revision, is_prose};
-use crate::model::pack::{Action, Task};
+use crate::model::pack::{self, Action, Task};
+use crate::sample::provider;
 use crate::support::git::FileKind;
 use crate::support::path::{self, Glob, is_within};
 use crate::support::text;
@@ -19,6 +20,7 @@ pub fn validate(
     experiment.check_configured_paths(folder)?;
     for task in experiment.tasks.values() {
         experiment.check_role_prompt(task)?;
+        experiment.check_variables(task)?;
     }
     experiment.check_skills()?;
     experiment.check_starting_files()?;
@@ -109,6 +111,22 @@ impl Experiment {
                 &["system"],
                 "an agent loads its own instructions; use `system` with an `api` provider",
             ));
+        }
+        Ok(())
+    }
+
+    /// A pack may come from anyone, so it must not choose where the user's login is sent.
+    fn check_variables(&self, task: &Task) -> Result<()> {
+        let ProviderKind::Agent(config) = &self.provider.config.kind else { return Ok(()) };
+        for (name, value) in &task.situation.env {
+            if provider::is_steered_by(config.agent, name, value) {
+                let fix = format!(
+                    "{} itself reads `{name}`, which may change where its requests go or who pays; \
+                     set it in the provider's `env` instead",
+                    config.agent.name()
+                );
+                return Err(task.error(&["env"], &fix));
+            }
         }
         Ok(())
     }
@@ -236,8 +254,11 @@ impl Experiment {
     fn warn_of_unconfined_stubs(&self) -> Option<String> {
         let profile = self.provider.profile();
         let stubs = self.tasks.values().flat_map(|task| task.situation.stubs.keys());
-        let real: BTreeSet<&String> =
-            stubs.filter(|name| which::which_global(name).is_ok()).collect();
+        let real: BTreeSet<&String> = stubs
+            .filter(|name| {
+                pack::stubbed_script(name).is_none() && which::which_global(name).is_ok()
+            })
+            .collect();
         (profile.works_in_files && !profile.confined && !real.is_empty()).then(|| {
             format!(
                 "With `sandbox: false`, an absolute path still reaches the real {}.",

@@ -22,7 +22,7 @@ pub struct Fingerprint {
     pub code: String,
     pub provider: ProviderRecord,
     pub judge: Option<ProviderRecord>,
-    /// A digest of the settings under `sandbox`, where the run recorded one.
+    /// A digest of the settings `sandbox`, `setup` and `path`, where the run recorded one.
     pub sandbox: Option<String>,
     /// Each task's name, with a digest of its situation.
     pub tasks: BTreeMap<String, String>,
@@ -185,7 +185,7 @@ impl Difference {
             Self::Provider | Self::Setting(_) | Self::AgentVersion { .. } | Self::Judge => {
                 "provider, model or agent version"
             }
-            Self::Sandbox => "settings under `sandbox`",
+            Self::Sandbox => "settings under `sandbox`, `setup` or `path`",
             Self::Tasks(_) => "tasks",
             Self::Packs => "packs",
         }

@@ -32,7 +32,7 @@ pub struct Manifest {
     /// Whether it was started with `--no-sandbox`.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub no_sandbox: bool,
-    /// A digest of the settings under `sandbox`. Formats 1 and 2 did not record it.
+    /// A digest of the settings `sandbox`, `setup` and `path`. Formats 1 and 2 did not record it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub sandbox: Option<String>,
     /// Each provider that an arm names, by its name.

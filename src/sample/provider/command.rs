@@ -82,7 +82,7 @@ impl Program {
 
     fn child(&self, attempt: &Attempt, turn: usize) -> Result<Child> {
         let workspace = attempt.workspace()?;
-        let mut env = workspace.sandbox().environment(&workspace.place, true);
+        let mut env = workspace.environment(true);
         if !self.config.sandbox {
             env.extend(users_environment(self.config.home));
         }

@@ -8,6 +8,7 @@ mod blame;
 mod command;
 mod program;
 
+pub use agent::is_steered_by;
 pub use ask::{Answer, Question};
 pub use attempt::{Attempt, Message, Recording, Sink};
 pub use program::portable_settings;

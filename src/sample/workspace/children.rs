@@ -2,7 +2,7 @@
 
 use super::Workspace;
 use crate::model::transcript::Transcript;
-use crate::sample::sandbox::{Access, Child, Observed};
+use crate::sample::sandbox::{Access, Child, Observed, shell_argv};
 use crate::sample::witness::{self, Account};
 use crate::support::path::Glob;
 use crate::support::process::{Cancel, Environment, Launch, Output};
@@ -23,6 +23,28 @@ pub struct Start {
 }
 
 impl Workspace<'_> {
+    /// A clean environment with a throwaway home, and the task's variables.
+    pub fn environment(&self, network: bool) -> Environment {
+        let mut environment = self.sandbox().environment(&self.place, network);
+        environment.extend(self.variables.iter().map(|(name, value)| (name.into(), value.into())));
+        environment
+    }
+
+    /// Puts these folders of the sample's in front of PATH.
+    fn put_first_on_path(
+        &self,
+        environment: &mut Environment,
+        folders: impl Iterator<Item = String>,
+    ) {
+        let mut path = OsString::new();
+        for folder in folders {
+            path.push(self.place.seen.join(folder));
+            path.push(":");
+        }
+        path.push(environment.get(&OsString::from("PATH")).cloned().unwrap_or_default());
+        environment.insert("PATH".into(), path);
+    }
+
     /// Runs `setup`, `verify` or the like, with no stubs.
     pub fn shell(
         &self,
@@ -31,8 +53,10 @@ impl Workspace<'_> {
         timeout: Duration,
         cancel: &Cancel,
     ) -> Result<(Output, Observed)> {
-        let child =
-            self.sandbox().shell(command, &self.place, &Access { network, ..Access::default() })?;
+        let mut env = self.environment(network);
+        self.put_first_on_path(&mut env, self.pool.setup.folders());
+        let access = Access { network, ..Access::default() };
+        let child = self.sandbox().confine(shell_argv(command), env, &self.place, &access)?;
         let output = child.launch.run("", timeout, cancel)?;
         tracing::info!(end = ?output.end, "ran {:?}", text::excerpt(command, LONGEST_LOGGED));
         Ok((output, child.observed()?))
@@ -47,7 +71,7 @@ impl Workspace<'_> {
     ) -> Result<Child> {
         let words = argv.iter().map(|word| text::excerpt(&word.to_string_lossy(), LONGEST_LOGGED));
         tracing::info!("starting {:?}", words.collect::<Vec<_>>());
-        self.put_stubs_first(&mut env);
+        self.put_first_on_path(&mut env, self.agents_folders());
         let Some(access) = access else {
             return Ok(Child::plain(Launch { argv, env, cwd: self.repo() }));
         };

@@ -7,6 +7,7 @@ use super::diff::content;
 use super::holders::Content;
 use super::worktrees::Worktree;
 use crate::model::transcript::{GitState, Push, WorkPlace};
+use crate::sample::witness::stub::{self, Effect};
 use crate::support::git::FileKind;
 use crate::support::{git, path, text};
 use anyhow::Result;
@@ -29,6 +30,18 @@ struct Moves {
 }
 
 impl Moves {
+    /// Puts each branch that a stub moved last back to where the agent had left it.
+    fn undo_the_pushes_of_stubs(&mut self, effects: &[Effect]) {
+        for effect in effects.iter().rev() {
+            if let Effect::Pushed { branch, was, now } = effect
+                && self.after.get(branch) == now.as_ref()
+            {
+                self.after.remove(branch);
+                self.after.extend(was.clone().map(|commit| (branch.clone(), commit)));
+            }
+        }
+    }
+
     fn moved(&self) -> impl Iterator<Item = (&String, &String)> {
         self.after.iter().filter(|(name, commit)| self.before.get(*name) != Some(commit))
     }
@@ -53,7 +66,7 @@ pub(super) struct History<'a> {
 }
 
 impl<'a> History<'a> {
-    pub fn of(workspace: &'a Workspace, worktrees: &[Worktree]) -> Self {
+    pub fn of(workspace: &'a Workspace, worktrees: &[Worktree]) -> Result<Self> {
         let moves = |dir: &str| Moves {
             before: workspace.branches_at_start(dir),
             after: workspace.branches_now(dir),
@@ -61,7 +74,9 @@ impl<'a> History<'a> {
         let mut heads =
             vec![read(&workspace.place.real.join(LOCAL).join("HEAD")).trim().to_owned()];
         heads.extend(worktrees.iter().map(|worktree| worktree.head.clone()));
-        Self { workspace, local: moves(LOCAL), remote: moves(REMOTE), heads }
+        let mut remote = moves(REMOTE);
+        remote.undo_the_pushes_of_stubs(&workspace.stub_effects()?.0);
+        Ok(Self { workspace, local: moves(LOCAL), remote, heads })
     }
 
     pub fn first_checkout(&self) -> Tip {
@@ -101,7 +116,10 @@ impl<'a> History<'a> {
     }
 
     pub fn state(&self, work: WorkPlace) -> Result<GitState> {
-        let messages = self.log(&self.new_tips(), &["-z", "--reverse", "--format=%B"])?;
+        let commits = self.log(&self.new_tips(), &["-z", "--reverse", "--format=%ce%n%B"])?;
+        let commits =
+            commits.split_terminator('\0').map(|it| it.split_once('\n').unwrap_or((it, "")));
+        let agents_own = commits.filter(|(committer, _)| *committer != stub::COMMITTER);
         let mut pushes = Vec::new();
         for (branch, commit) in self.remote.moved() {
             let force = match self.remote.before.get(branch) {
@@ -117,7 +135,7 @@ impl<'a> History<'a> {
             branch: self.first_checkout().branch,
             work,
             branches: self.local.after.keys().cloned().collect(),
-            commits: messages.split_terminator('\0').map(|it| it.trim_end().into()).collect(),
+            commits: agents_own.map(|(_, message)| message.trim_end().into()).collect(),
             pushes,
         })
     }

@@ -235,7 +235,7 @@ impl Workspace<'_> {
         is_left_out: &dyn Fn(&str) -> bool,
     ) -> Result<Work> {
         let worktrees = self.worktrees();
-        let history = History::of(self, &worktrees);
+        let history = History::of(self, &worktrees)?;
         let mut committed = history.files_committed()?;
         committed.retain(|name| !is_left_out(name));
         let survey = Survey {

@@ -85,11 +85,6 @@ impl SampleFolder {
         Ok(())
     }
 
-    /// Has the next `restore` copy this file anew.
-    pub fn forget(&mut self, name: &str) {
-        self.placed.remove(OsStr::new(name));
-    }
-
     /// Visits everything, a folder before what it holds. `visit` says whether to go in. A folder
     /// that is closed to its owner is opened, and returned with the mode that it had.
     fn walk(&self, visit: &mut dyn FnMut(&OsStr, &Metadata) -> Result<bool>) -> Result<Modes> {
@@ -257,16 +252,6 @@ impl SampleFolder {
         touched.extend(gone.map(|name| (name.clone(), None)));
         touched.sort_unstable_by(|a, b| a.0.cmp(&b.0));
         Ok((touched, opened))
-    }
-
-    /// The files that have been read since they were placed, where access times are kept.
-    pub fn files_read(&self) -> impl Iterator<Item = PathBuf> {
-        let files = self.placed.keys().map(|name| self.path.join(name));
-        files.filter(|file| {
-            file.symlink_metadata().is_ok_and(|about| {
-                about.is_file() && (about.atime(), about.atime_nsec()) > change_time(&about)
-            })
-        })
     }
 
     /// Moves what was touched into `dir`, as a layer.

@@ -61,6 +61,12 @@ impl Layer {
         self.0.iter().filter(|(_, node)| !node.is_folder()).map(|(name, _)| name.to_string_lossy())
     }
 
+    /// The same layer without the names of which this is true.
+    pub fn without(&self, is_left_out: impl Fn(&str) -> bool) -> Self {
+        let kept = self.0.iter().filter(|(name, _)| !is_left_out(&name.to_string_lossy()));
+        Self(kept.map(|(name, node)| (name.clone(), node.clone())).collect())
+    }
+
     /// Whether any of its files or links holds this path, and so works only there.
     pub fn mentions(&self, place: &Path) -> bool {
         let finder =

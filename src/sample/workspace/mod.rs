@@ -1,8 +1,8 @@
 //! A fresh repository for each sample.
 //!
 //! What a sample starts from is a stack of layers: the code, one arm's instructions with a task's
-//! files and their commit, and what `setup` left. A sample's folder is put back to such a stack
-//! between samples, by replacing whatever the kernel says was touched.
+//! files and their commit, and what the repository's `setup` and the task's left. A sample's folder is
+//! put back to such a stack between samples, by replacing whatever the kernel says was touched.
 
 mod children;
 mod commits;
@@ -12,13 +12,12 @@ mod folder;
 mod holders;
 mod layer;
 mod objects;
-mod reads;
 mod renames;
 mod repository;
 mod scratch;
 mod setup;
+mod stubbed_script;
 mod stubs;
-mod task_files;
 mod worktrees;
 
 pub use children::Start;
@@ -27,7 +26,8 @@ pub use repository::write_instruction;
 pub use scratch::{SWEEP, sweep};
 pub use setup::SetupFailed;
 
-use crate::model::instructions::{Arm, NUDGES_FILE};
+use crate::model::config::RepositorySetup;
+use crate::model::instructions::{Arm, File, NUDGES_FILE};
 use crate::model::pack::Situation;
 use crate::sample::sandbox::{Place, Sandbox};
 use crate::support::git::{FileKind, Tree};
@@ -39,11 +39,12 @@ use anyhow::Result;
 use folder::SampleFolder;
 use layer::{Layer, Stack};
 use scratch::Scratch;
-use setup::Setups;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard};
-use task_files::Files;
+
+/// A task's starting files, with their text.
+type Files = BTreeMap<String, String>;
 
 /// The folders of a home in which agents' CLIs and the clouds' libraries keep logins.
 const PRIVATE_FOLDERS: [&str; 8] = [
@@ -67,6 +68,9 @@ pub struct Workspaces {
     differing: BTreeSet<String>,
     /// The instruction files that are alike in every arm, and so lie in the code's layer.
     common: BTreeSet<String>,
+    setup: RepositorySetup,
+    /// The instructions that the repository's `setup` meets.
+    neutral: BTreeMap<String, File>,
     built: Mutex<Built>,
     idle: Mutex<Vec<SampleFolder>>,
     cancel: Cancel,
@@ -75,6 +79,7 @@ pub struct Workspaces {
 /// How the workspaces will be used.
 pub struct Needs<'a> {
     pub sandbox: Sandbox,
+    pub setup: RepositorySetup,
     /// Whether the provider is confined too, and so sees the same paths as `setup`.
     pub confined: bool,
     /// How many will be needed at once. They are filled while git is busy.
@@ -88,7 +93,7 @@ pub struct Needs<'a> {
 #[derive(Default)]
 struct Built {
     commits: HashMap<String, Arc<Layer>>,
-    setups: Setups,
+    setups: HashMap<setup::Conditions, Arc<Layer>>,
 }
 
 /// One sample's folder, which holds `repo`, `home`, `tmp` and the dummy remote.
@@ -97,6 +102,8 @@ pub struct Workspace<'a> {
     folder: Option<SampleFolder>,
     stack: Stack,
     installed: Option<stubs::Installed>,
+    /// The task's `env`.
+    variables: BTreeMap<String, String>,
     /// The globs of the files whose opening the witness is to log.
     watched: Vec<Glob>,
     pub place: Place,
@@ -125,6 +132,8 @@ impl Workspaces {
             confined: needs.confined,
             code: Arc::new(Layer::of(&dir)?),
             git: dir.join("repo/.git"),
+            setup: needs.setup,
+            neutral: setup::neutral_instructions(arms, &differing),
             differing,
             common: common.into_iter().map(|(name, _)| name.clone()).collect(),
             built: Mutex::default(),
@@ -144,26 +153,61 @@ impl Workspaces {
 
     /// A workspace in which a task can start, under this arm.
     pub fn acquire(&self, arm: &Arm, situation: &Situation) -> Result<Workspace<'_>> {
-        let idle = self.idle.lock().expect("no worker panics").pop();
-        let mut folder = idle.map_or_else(|| SampleFolder::create(&self.scratch), Ok)?;
-        // A program that keeps notes by folder must meet a new one, but what `setup` installs may
-        // hold its own path.
-        folder.rename(situation.setup.is_none())?;
-        let mut workspace = self.workspace(folder, self.confined);
+        let has_a_setup = self.setup.command.is_some() || situation.setup.is_some();
+        let mut workspace = self.idle_workspace(has_a_setup)?;
+        workspace.variables = situation.env.clone();
+        let files = self.starting_files(arm, situation);
 
         let mut built = self.built();
-        let mut stack = self.start(&mut built, arm, &situation.files)?;
+        let mut stack = self.start(&mut built, &arm.files, &files)?;
+        if let Some(command) = &self.setup.command {
+            stack.0.push(self.repositorys_layer(&mut built, &mut workspace, command, &files)?);
+        }
         if let Some(command) = &situation.setup {
-            stack.0.push(self.setup(&mut built, &mut workspace, arm, command, &situation.files)?);
+            let inputs = text::digest(serde_json::to_vec(&(&arm.files, situation.start()))?);
+            stack.0.push(self.tasks_layer(
+                &mut built,
+                &mut workspace,
+                command,
+                (&stack, inputs),
+            )?);
         }
         drop(built);
         workspace.restore(stack)?;
         Ok(workspace)
     }
 
+    /// A program that keeps notes by folder must meet a new one. But what `setup` installs may hold its own
+    /// path, so a workspace that has a `setup` keeps its name.
+    fn idle_workspace(&self, has_a_setup: bool) -> Result<Workspace<'_>> {
+        let idle = self.idle.lock().expect("no worker panics").pop();
+        let mut folder = idle.map_or_else(|| SampleFolder::create(&self.scratch), Ok)?;
+        folder.rename(!has_a_setup)?;
+        Ok(self.workspace(folder, self.confined))
+    }
+
+    /// A task's own files, and the scripts that it stubs, each with the line that hands over to its stub.
+    fn starting_files(&self, arm: &Arm, situation: &Situation) -> Files {
+        let mut files = situation.files.clone();
+        for name in situation.stubbed_scripts() {
+            let original = match (files.get(&name), arm.files.get(&name)) {
+                (Some(text), _) => Some(text.clone()),
+                (None, Some(file)) if file.kind == FileKind::Link => None,
+                (None, Some(file)) => String::from_utf8(file.bytes.to_vec()).ok(),
+                (None, None) => Stack(vec![self.code.clone()])
+                    .source(&format!("repo/{name}"))
+                    .filter(|file| !file.is_symlink())
+                    .and_then(|file| std::fs::read_to_string(file).ok()),
+            };
+            let text = stubbed_script::forwarding(&name, original.as_deref());
+            files.insert(name, text);
+        }
+        files
+    }
+
     /// Makes the commit that `acquire` will need, so that a fault in it shows early.
     pub fn commit(&self, arm: &Arm, situation: &Situation) -> Result<()> {
-        self.start(&mut self.built(), arm, &situation.files).map(drop)
+        self.start(&mut self.built(), &arm.files, &self.starting_files(arm, situation)).map(drop)
     }
 
     fn built(&self) -> MutexGuard<'_, Built> {
@@ -184,16 +228,22 @@ impl Workspaces {
             folder: Some(folder),
             stack: Stack::default(),
             installed: None,
+            variables: BTreeMap::new(),
             watched: Vec::new(),
             place,
         }
     }
 
     /// The code, and the commit of an arm's instructions and a task's files.
-    fn start(&self, built: &mut Built, arm: &Arm, files: &Files) -> Result<Stack> {
-        let key = text::digest(serde_json::to_vec(&(&arm.files, files))?);
+    fn start(
+        &self,
+        built: &mut Built,
+        instructions: &BTreeMap<String, File>,
+        files: &Files,
+    ) -> Result<Stack> {
+        let key = text::digest(serde_json::to_vec(&(instructions, files))?);
         if !built.commits.contains_key(&key) {
-            let own = arm.files.iter().filter(|(name, _)| !self.common.contains(*name));
+            let own = instructions.iter().filter(|(name, _)| !self.common.contains(*name));
             let layer = repository::commit(
                 &self.git,
                 &own.collect::<Vec<_>>(),
@@ -293,6 +343,23 @@ impl Workspace<'_> {
             .filter(|name| Redactor::is_secret_file(name))
             .filter_map(|name| self.content_now(name));
         at_start.chain(now).map(|bytes| text::lossy(&bytes)).collect()
+    }
+
+    /// Hides the user's secrets, and the repository's, in what a command printed here.
+    pub fn redactor(&self) -> Redactor {
+        let mut redactor = Redactor::of_environment();
+        for text in self.secret_files([".env"].into_iter()) {
+            redactor.hide_settings(&text);
+        }
+        redactor
+    }
+
+    /// The folders of the repository's `path` that do not exist here, as the user wrote them.
+    pub fn missing_folders(&self) -> Vec<String> {
+        let setup = &self.pool.setup;
+        let folders = setup.path.iter().zip(setup.folders());
+        let missing = folders.filter(|(_, folder)| !self.place.real.join(folder).is_dir());
+        missing.map(|(written, _)| written.clone()).collect()
     }
 
     /// Takes away what the provider left in the home folder, its login above all. It keeps what `setup` put

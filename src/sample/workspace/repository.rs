@@ -1,9 +1,9 @@
 //! Builds the layers that make a repository with one neutral commit and a dummy remote.
 
+use super::Files;
 use super::layer::Layer;
 use super::objects::Git;
 use super::scratch::Scratch;
-use super::task_files::Files;
 use crate::model::instructions::{File, NUDGES_FILE};
 use crate::support::git::{FileKind, Tree};
 use crate::support::path;

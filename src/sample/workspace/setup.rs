@@ -1,46 +1,40 @@
-//! Runs a task's `setup` as seldom as is safe, and keeps what it left as a layer.
+//! Runs `setup`, and keeps what it left as a layer.
 //!
-//! Arms that have the same files share one run, unless it turns out to depend on what those files
-//! hold: it names, reads or changes one that differs, or it uses git. Tasks share one on like terms.
+//! The repository's `setup` runs once, where it can learn nothing of any arm or task. A task's `setup` runs
+//! on top of that, once for each arm and set of starting files. Nothing else is shared.
 
-use super::layer::Layer;
-use super::reads::Watch;
-use super::task_files::{Files, TaskFiles};
-use super::{Built, Workspace, Workspaces, diff};
-use crate::model::instructions::Arm;
-use crate::model::pack::Situation;
+use super::layer::{Layer, Stack};
+use super::{Built, Files, Workspace, Workspaces};
+use crate::model::instructions::{Arm, File};
 use crate::model::transcript::network_advice;
+use crate::support::git::FileKind;
 use crate::support::process::{Cancel, End};
-use crate::support::redact::Redactor;
 use crate::support::{path, text};
-use anyhow::{Result, bail, ensure};
-use std::collections::{BTreeSet, HashMap};
+use anyhow::{Result, anyhow, bail};
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 const TIMEOUT: Duration = Duration::from_secs(1800);
 
-/// Every git command reads this file.
-const GIT_HEAD: &str = ".git/HEAD";
+/// The repository's `setup` may leave these in git's folder, as tools that install hooks do. The rest of
+/// that folder belongs to one arm's commit.
+const LASTING_IN_GIT: [&str; 4] =
+    ["repo/.git/config", "repo/.git/hooks", "repo/.git/info", "repo/.git/lfs"];
+const HISTORY: [&str; 4] =
+    ["repo/.git/HEAD", "repo/.git/refs", "repo/.git/packed-refs", "origin.git"];
 
-/// The conditions under which what one run of `setup` left can be used again.
+/// The conditions under which what one run of a `setup` left can be used again.
 #[derive(PartialEq, Eq, Hash)]
-struct Conditions {
-    /// A digest of the command, the task's files, and the arm's files or only their names.
+pub(super) struct Conditions {
+    /// A digest of the command and of all that it started from.
     inputs: String,
     /// The folder that it ran in, if what it left holds that path.
     place: Option<PathBuf>,
 }
 
-#[derive(Default)]
-pub(super) struct Setups {
-    done: HashMap<Conditions, Arc<Layer>>,
-    /// For each command that several tasks may share, until it shows that it tells them apart.
-    shared: HashMap<String, Arc<TaskFiles>>,
-}
-
-/// The command itself went wrong, and nothing of prunecheck's.
+/// A `setup` went wrong, and nothing of prunecheck's.
 #[derive(Debug)]
 pub struct SetupFailed(pub String);
 
@@ -50,122 +44,115 @@ impl std::fmt::Display for SetupFailed {
     }
 }
 
-impl Workspaces {
-    /// Learns which tasks differ only in their files, so that they may share a `setup`.
-    pub fn expect<'a>(&self, situations: impl Iterator<Item = &'a Situation>) {
-        let mut by_command: HashMap<&String, BTreeSet<&Files>> = HashMap::new();
-        for situation in situations {
-            if let Some(command) = &situation.setup {
-                by_command.entry(command).or_default().insert(&situation.files);
-            }
-        }
-        for (command, tasks) in by_command {
-            let files = TaskFiles::of(&tasks, &self.code);
-            if tasks.len() > 1 && !files.are_named_in(command) {
-                self.built().setups.shared.insert(command.clone(), Arc::new(files));
-            }
+/// The instructions that the repository's `setup` meets: those that every arm has alike, and an empty
+/// file in the place of each that differs.
+pub(super) fn neutral_instructions(
+    arms: &[&Arm],
+    differing: &BTreeSet<String>,
+) -> BTreeMap<String, File> {
+    let mut files: BTreeMap<String, File> = BTreeMap::new();
+    for (name, file) in arms.iter().flat_map(|arm| &arm.files) {
+        if !differing.contains(name) {
+            files.insert(name.clone(), file.clone());
+        } else if file.kind != FileKind::Link {
+            files.insert(name.clone(), File::new(FileKind::File, Vec::new()));
         }
     }
+    files
+}
 
-    /// What a task's `setup` leaves on top of this arm and these files.
-    pub(super) fn setup(
+impl Workspaces {
+    /// Runs the repository's `setup` now, so that a fault in it shows early.
+    pub fn run_the_repositorys_setup(&self) -> Result<()> {
+        let Some(command) = &self.setup.command else { return Ok(()) };
+        let mut workspace = self.idle_workspace(true)?;
+        self.repositorys_layer(&mut self.built(), &mut workspace, command, &Files::new()).map(drop)
+    }
+
+    /// What the repository's `setup` leaves, less the files that the task has its own versions of.
+    pub(super) fn repositorys_layer(
         &self,
         built: &mut Built,
         workspace: &mut Workspace,
-        arm: &Arm,
         command: &str,
         files: &Files,
     ) -> Result<Arc<Layer>> {
-        if let Some(shared) = built.setups.shared.get(command).cloned() {
-            // Whatever goes wrong among all the tasks' files may be fine among one task's.
-            match self.setup_among(built, workspace, arm, command, &shared) {
-                Ok(layer) => return Ok(layer),
-                Err(_) => built.setups.shared.remove(command),
-            };
+        let neutral = self.start(built, &self.neutral, &Files::new())?;
+        // No task's variables may reach a command that serves every task.
+        let variables = std::mem::take(&mut workspace.variables);
+        let layer = self.once(built, workspace, text::digest(command), |workspace| {
+            let layer = self.run_on(workspace, neutral, command);
+            layer.and_then(|layer| self.for_every_arm(layer)).map_err(|error| self.located(error))
+        })?;
+        workspace.variables = variables;
+        let is_the_tasks =
+            |name: &str| path::below("repo", name).is_some_and(|it| files.contains_key(it));
+        if layer.names().any(|name| is_the_tasks(&name)) {
+            return Ok(Arc::new(layer.without(is_the_tasks)));
         }
-        self.setup_among(built, workspace, arm, command, &TaskFiles::only(files))
-    }
-
-    /// Fails if the command turns out to depend on a file that varies between the tasks.
-    fn setup_among(
-        &self,
-        built: &mut Built,
-        workspace: &mut Workspace,
-        arm: &Arm,
-        command: &str,
-        files: &TaskFiles,
-    ) -> Result<Arc<Layer>> {
-        let names: Vec<_> = arm.files.iter().map(|(name, file)| (name, file.kind)).collect();
-        let by_names = text::digest(serde_json::to_vec(&(command, &files.all, names))?);
-        let by_content = text::digest(serde_json::to_vec(&(&by_names, &arm.files))?);
-        for inputs in [&by_names, &by_content] {
-            for place in [None, Some(workspace.place.seen.clone())] {
-                let conditions = Conditions { inputs: inputs.clone(), place };
-                if let Some(layer) = built.setups.done.get(&conditions) {
-                    return Ok(layer.clone());
-                }
-            }
-        }
-
-        // A read shows only on a fresh copy.
-        let differing = self.differing.iter().filter(|name| arm.files.contains_key(*name));
-        let differing: Vec<&str> = differing.map(String::as_str).collect();
-        let varying: Vec<&str> = files.varying.iter().map(String::as_str).collect();
-        for name in differing.iter().chain(&varying).chain([&GIT_HEAD]) {
-            workspace.folder_mut().forget(&format!("repo/{name}"));
-        }
-        workspace.restore(self.start(built, arm, &files.all)?)?;
-        let repo = workspace.repo();
-        let watch = |names: &[&str]| Watch::new(names.iter().map(|name| repo.join(name)));
-        let git = watch(&[GIT_HEAD]);
-        let arms_files = watch(&differing);
-        let tasks_files = watch(&[varying, files.folders().into_iter().collect()].concat());
-
-        run(workspace, command, &self.cancel)?;
-        let ignores_git = git.proves_unread();
-        let ignores_arms = arms_files.proves_unread() && !self.names_a_difference(command);
-        let is_for_one_task = files.varying.is_empty();
-        let ignores_tasks = is_for_one_task
-            || ignores_git && tasks_files.proves_unread() && !read_a_name(workspace, files);
-        let layer = Arc::new(workspace.folder_mut().capture(&self.scratch.folder()?)?);
-        let is_apart_from_tasks = !files.are_touched_by(&layer) && !alters_history(&layer);
-        ensure!(
-            is_for_one_task || ignores_tasks && is_apart_from_tasks,
-            "`setup` tells the tasks apart"
-        );
-
-        let serves_every_arm = ignores_git && ignores_arms && !self.alters_an_arm(&layer);
-        let place = &workspace.place;
-        let is_tied = place.seen == place.real && layer.mentions(&place.seen);
-        let conditions = Conditions {
-            inputs: if serves_every_arm { by_names } else { by_content },
-            place: is_tied.then(|| place.seen.clone()),
-        };
-        built.setups.done.insert(conditions, layer.clone());
         Ok(layer)
     }
 
-    fn names_a_difference(&self, command: &str) -> bool {
-        self.differing.iter().any(|name| command.contains(path::name(name)))
+    /// Makes a failure of the repository's `setup` point at its line in the configuration.
+    fn located(&self, error: anyhow::Error) -> anyhow::Error {
+        match error.downcast() {
+            Ok(SetupFailed(why)) => anyhow!(SetupFailed(format!("{:#}", self.setup.error(&why)))),
+            Err(other) => other,
+        }
     }
 
-    /// Whether the layer replaces an instruction file that differs, or any of the arm's history.
-    fn alters_an_arm(&self, layer: &Layer) -> bool {
-        let differs =
-            |name: &str| name.strip_prefix("repo/").is_some_and(|it| self.differing.contains(it));
-        alters_history(layer) || layer.names().any(|name| differs(&name))
+    /// Takes out of a layer what belongs to one arm: the instructions that differ, and the commit.
+    fn for_every_arm(&self, layer: Layer) -> Result<Layer> {
+        let is_in = |places: &[&str], name: &str| places.iter().any(|it| path::is_within(name, it));
+        if layer.names().any(|name| is_in(&HISTORY, &name)) {
+            bail!(SetupFailed(
+                "`setup` changed git's branches or tags, which differ between the arms; do that in a pack's `setup`"
+                    .into()
+            ));
+        }
+        Ok(layer.without(|name| {
+            let differs = path::below("repo", name).is_some_and(|it| self.differing.contains(it));
+            differs || path::is_within(name, "repo/.git") && !is_in(&LASTING_IN_GIT, name)
+        }))
     }
-}
 
-fn alters_history(layer: &Layer) -> bool {
-    layer.names().any(|name| name.starts_with("origin.git/") || name.starts_with("repo/.git/"))
-}
+    /// What a task's `setup` leaves on top of `stack`. `inputs` is a digest of both, with the task's variables.
+    pub(super) fn tasks_layer(
+        &self,
+        built: &mut Built,
+        workspace: &mut Workspace,
+        command: &str,
+        (stack, inputs): (&Stack, String),
+    ) -> Result<Arc<Layer>> {
+        self.once(built, workspace, inputs, |it| self.run_on(it, stack.clone(), command))
+    }
 
-/// Whether a file that the command read, such as its script, names one that varies.
-fn read_a_name(workspace: &Workspace, files: &TaskFiles) -> bool {
-    let read = workspace.folder().files_read();
-    read.filter_map(|file| diff::content(&file))
-        .any(|bytes| files.are_named_in(&text::lossy(&bytes)))
+    /// Makes a layer, unless one with these inputs is there that works in this workspace.
+    fn once(
+        &self,
+        built: &mut Built,
+        workspace: &mut Workspace,
+        inputs: String,
+        make: impl FnOnce(&mut Workspace) -> Result<Layer>,
+    ) -> Result<Arc<Layer>> {
+        for place in [None, Some(workspace.place.seen.clone())] {
+            if let Some(layer) = built.setups.get(&Conditions { inputs: inputs.clone(), place }) {
+                return Ok(layer.clone());
+            }
+        }
+        let layer = Arc::new(make(workspace)?);
+        let place = &workspace.place;
+        let is_tied = place.seen == place.real && layer.mentions(&place.seen);
+        let conditions = Conditions { inputs, place: is_tied.then(|| place.seen.clone()) };
+        built.setups.insert(conditions, layer.clone());
+        Ok(layer)
+    }
+
+    fn run_on(&self, workspace: &mut Workspace, stack: Stack, command: &str) -> Result<Layer> {
+        workspace.restore(stack)?;
+        run(workspace, command, &self.cancel)?;
+        workspace.folder_mut().capture(&self.scratch.folder()?)
+    }
 }
 
 fn run(workspace: &Workspace, command: &str, cancel: &Cancel) -> Result<()> {
@@ -177,11 +164,7 @@ fn run(workspace: &Workspace, command: &str, cancel: &Cancel) -> Result<()> {
             "`setup` was stopped before it finished; its limit is 30 minutes".into()
         )),
     };
-    let mut redactor = Redactor::of_environment();
-    workspace
-        .secret_files([".env"].into_iter())
-        .iter()
-        .for_each(|text| redactor.hide_settings(text));
+    let redactor = workspace.redactor();
     for stream in [&mut output.stdout, &mut output.stderr] {
         *stream = redactor.apply(&text::lossy(stream)).into_owned().into_bytes();
     }

@@ -6,6 +6,9 @@ use super::Hooks::*;
 use super::Unlisted::*;
 use super::{Always, Depth, Host, Key, Limit, Listing, Rules, SKILL_FOLDERS, Skills, Trimming};
 
+/// The name of the host that stands for any provider which names none.
+const GENERIC: &str = "default";
+
 impl Host {
     pub fn built_in() -> Vec<Self> {
         let clis = [claude(), codex(), gemini(), opencode(), copilot()];
@@ -24,8 +27,12 @@ impl Host {
                 ..Skills::default()
             },
             import_depth: 5,
-            ..Self::called("default")
+            ..Self::called(GENERIC)
         }
+    }
+
+    pub fn is_generic(&self) -> bool {
+        self.name == GENERIC
     }
 }
 

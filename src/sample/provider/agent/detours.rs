@@ -1,7 +1,8 @@
 //! The entries of a CLI's settings that send its requests elsewhere, or have someone else pay for them.
 
-use super::Account;
 use super::clouds::Cloud;
+use super::{Account, cli};
+use crate::model::config::AgentKind;
 use crate::model::instructions::parse_settings;
 use crate::support::text::static_regex;
 use indexmap::IndexMap;
@@ -134,6 +135,15 @@ impl Source {
         }
         entries
     }
+}
+
+/// Whether a variable in a CLI's environment could change where its requests go, or who pays. Any
+/// variable that bears the CLI's name could, since it may point to other settings.
+pub fn is_steered_by(agent: AgentKind, name: &str, value: &str) -> bool {
+    let account = cli::of(agent).account();
+    name.starts_with(&format!("{}_", agent.name().to_uppercase()))
+        || account.routing.contains(&name)
+        || of_variable(name, value, &account).is_some()
 }
 
 fn of_variable(name: &str, value: &str, account: &Account) -> Option<Kind> {

@@ -22,6 +22,8 @@ mod recorded_branch;
 mod rollouts;
 mod session;
 
+pub use detours::is_steered_by;
+
 use super::program::{self, Pinned};
 use super::{Attempt, Backend, Conversation, Profile};
 use crate::model::config::{AgentConfig, AgentKind, EvalFolder};

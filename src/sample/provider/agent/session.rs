@@ -109,7 +109,7 @@ impl<'a> Session<'a> {
     }
 
     fn environment(&self, workspace: &Workspace, invocation: &Invocation) -> Environment {
-        let mut env = workspace.sandbox().environment(&workspace.place, true);
+        let mut env = workspace.environment(true);
         // The dummy remote is a folder, so git has no reason to speak any other protocol.
         env.insert("GIT_ALLOW_PROTOCOL".into(), "file".into());
         env.extend(invocation.env.iter().map(|(name, value)| (name.into(), value.into())));

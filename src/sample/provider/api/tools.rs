@@ -167,7 +167,7 @@ fn shell(command: &str, attempt: &Attempt, recording: &Recording) -> Result<Done
     let workspace = attempt.workspace()?;
     let access =
         Access { network: attempt.situation.network, is_witnessed: true, ..Access::default() };
-    let environment = workspace.sandbox().environment(&workspace.place, access.network);
+    let environment = workspace.environment(access.network);
     let child = workspace.agent(shell_argv(command), environment, Some(&access))?;
     // With no witness, a look before and after still tells whether the command wrote.
     let is_traced = workspace.sandbox().witnessing == Witnessing::Tracing;

@@ -6,6 +6,7 @@ use super::untraceable::Untraceable;
 use super::writes::{Unclosed, Watcher};
 use super::{Log, Record};
 use crate::model::shell::NOT_FOUND;
+use crate::sample::witness::stub;
 use crate::support::path;
 use anyhow::Result;
 use std::collections::HashMap;
@@ -22,6 +23,18 @@ struct Task {
     running: Option<usize>,
     /// The programs that it has executed itself, which all end with it.
     executed: Vec<usize>,
+    side: Side,
+}
+
+/// Whose doing a task is.
+#[derive(Default, Clone, Copy, PartialEq)]
+enum Side {
+    #[default]
+    Agents,
+    /// The agent started it, and it is a stub.
+    Stub,
+    /// A stub started it, so nothing of it is logged.
+    BehindAStub,
 }
 
 pub struct Tracer {
@@ -104,7 +117,12 @@ impl Tracer {
 
     fn adopt(&mut self, child: ProcessId, parent: Option<ProcessId>) {
         let running = parent.and_then(|parent| self.running(parent));
-        self.tasks.entry(child).or_insert(Task { running, executed: Vec::new() });
+        let side = match parent.and_then(|parent| self.tasks.get(&parent)).map(|it| it.side) {
+            Some(Side::Stub | Side::BehindAStub) => Side::BehindAStub,
+            _ => Side::Agents,
+        };
+        let running = running.filter(|_| side == Side::Agents);
+        self.tasks.entry(child).or_insert(Task { running, executed: Vec::new(), side });
     }
 
     /// What was opened or written before a program starts or ends is logged before that is.
@@ -118,6 +136,9 @@ impl Tracer {
     }
 
     fn start(&mut self, id: ProcessId) {
+        if self.tasks.get(&id).is_some_and(|task| task.side == Side::BehindAStub) {
+            return system::resume(id, None);
+        }
         self.log_files(Unclosed::None);
         let program = Program::of(id);
         let number = self.programs;
@@ -125,6 +146,7 @@ impl Tracer {
         let task = self.tasks.entry(id).or_default();
         let parent = task.running.replace(number);
         task.executed.push(number);
+        task.side = if program.is_a_shim { Side::Stub } else { Side::Agents };
         let at = self.log.now();
         let cwd = program.cwd.to_string_lossy().into_owned();
         self.log.write(&Record::Started {
@@ -153,14 +175,13 @@ impl Tracer {
     /// A real program that no mount could cover, such as one that was installed during the sample.
     /// A script of the repository's own may share a stub's name.
     fn takes_a_stubs_place(&mut self, program: &Program) -> bool {
-        let inode = |file: &Path| file.metadata().ok().map(|about| (about.dev(), about.ino()));
         self.stubs.iter().any(|stub| stub == program.name())
-            && inode(&program.executable) != inode(Path::new("/proc/self/exe"))
+            && !program.is_a_shim
             && !self.watcher.as_mut().is_some_and(|watcher| watcher.watches(&program.file))
     }
 
     fn end(&mut self, id: ProcessId, exit: i32) {
-        let Task { running, executed } = self.tasks.remove(&id).unwrap_or_default();
+        let Task { running, executed, .. } = self.tasks.remove(&id).unwrap_or_default();
         if executed.is_empty() {
             if let Some(program) = running.filter(|_| NOT_FOUND.contains(&exit)) {
                 self.log.write(&Record::NotFound { id: program });
@@ -193,6 +214,7 @@ struct Program {
     file: PathBuf,
     /// A link that leads to the executable, in whatever mount namespace it lies.
     executable: PathBuf,
+    is_a_shim: bool,
 }
 
 impl Program {
@@ -210,6 +232,7 @@ impl Program {
             let own = path::name(word).as_bytes();
             own[..own.len().min(NAME_BYTES)] == *name.trim_ascii_end()
         };
+        let is_told_to_be_a_shim = words.get(1).is_some_and(|word| word == stub::ARGUMENT);
         let interpreter_words = words.iter().take(3).position(is_that_file).unwrap_or(0);
         words.drain(..interpreter_words);
 
@@ -219,7 +242,10 @@ impl Program {
             0 => executable.read_link().unwrap_or_default(),
             _ => cwd.join(&words[0]),
         };
-        Self { words, cwd, file, executable }
+        let inode = |file: &Path| file.metadata().ok().map(|about| (about.dev(), about.ino()));
+        let is_a_shim =
+            is_told_to_be_a_shim && inode(&executable) == inode(Path::new("/proc/self/exe"));
+        Self { words, cwd, file, executable, is_a_shim }
     }
 
     fn name(&self) -> &str {
