@@ -22,7 +22,11 @@ pub enum Form {
     ClosingTag(String),
     /// The `<summary>` of a `<details>` element.
     Summary,
-    /// Sentences, code, or a part of a table.
+    /// A block of code between fences, with no words before it.
+    Fence,
+    /// A table's header with its line of dashes.
+    TableHead,
+    /// Sentences, indented code, or a table's row.
     Text,
 }
 
@@ -30,11 +34,14 @@ impl Form {
     pub fn of(source: &str, kind: PieceKind) -> Self {
         static_regex!(HEADING, r"^#{1,6}(\s|$)|\n *(=+|-+)$");
         static_regex!(ITEM, r"^([-*+]|\d{1,9}[.)])(\s|$)");
+        static_regex!(TABLE_HEAD, r"\n[ >:-]*\|[ |:-]*$");
         match kind {
             PieceKind::Divider if HORIZONTAL_LINE.is_match(source) => Self::HorizontalLine,
             _ if ITEM.is_match(source) => Self::Item,
             PieceKind::Frame if HEADING.is_match(source) => Self::Heading,
             PieceKind::Other => Self::of_markup(source),
+            PieceKind::Frame if TABLE_HEAD.is_match(source) => Self::TableHead,
+            _ if source.starts_with("```") || source.starts_with("~~~") => Self::Fence,
             _ => Self::Text,
         }
     }

@@ -1,10 +1,12 @@
 //! Finds the rules that cannot be cut, because text that stays refers to them.
 
+use super::counts::Counts;
 use super::outline::Outline;
 use super::piece::PieceKind;
+use super::scopes::Scopes;
 use super::steps::Steps;
 use super::ties::Ties;
-use super::{anchors, neighbours};
+use super::{anchors, contrasts, neighbours, rows};
 use crate::support::path;
 use std::collections::{BTreeMap, HashSet};
 use std::ops::Range;
@@ -15,8 +17,13 @@ use std::ops::Range;
 /// that are to go from each, as `without` takes them. These count as references:
 ///
 /// - A link to `#anchor` or `other.md#anchor` keeps the section's rules, if its heading would go.
-/// - A mention such as "step 2" keeps that item, and the items before it.
-/// - A paragraph that opens with a word such as "Otherwise" keeps the rule before it.
+/// - A mention such as "step 2" keeps that item, and the items before it. A numbered heading keeps the
+///   one before it, and a count such as "three layers" keeps all that it counts.
+/// - Text that refers back, with a word such as "Otherwise" or "it", keeps the rule before it.
+/// - Text keeps the rule that announces it or sets its condition, and an announcement keeps some of
+///   what it announces.
+/// - A table's row keeps the label of its group, and its parents in a tree.
+/// - A bad example keeps the good one beside it, and any rule keeps the file's title.
 /// - A list keeps the paragraph that parts it from the lead-in or the count of the list before.
 ///
 /// What is kept may refer further, and is followed too.
@@ -64,6 +71,8 @@ struct CutFile<'a> {
     outline: &'a Outline,
     ties: Ties,
     steps: Steps<'a>,
+    counts: Counts<'a>,
+    scopes: Scopes,
     cut: &'a [Range<usize>],
     /// For each range of the cut, whether it has been taken back.
     is_kept: Vec<bool>,
@@ -81,6 +90,8 @@ impl<'a> CutFile<'a> {
             outline,
             ties: Ties::new(outline, |_| true),
             steps: Steps::of(outline),
+            counts: Counts::of(outline),
+            scopes: Scopes::of(outline),
             cut,
             is_kept: vec![false; cut.len()],
             cut_by: vec![Vec::new(); count],
@@ -126,14 +137,30 @@ impl<'a> CutFile<'a> {
                 }
             }
             self.keep_all(self.steps.needed_by(piece));
+            self.keep_all(self.counts.needed_by(piece));
+            self.keep_all(self.scopes.governor(piece));
             self.keep_all(neighbours::needed_by(self.outline, piece));
+            self.keep_all(rows::needed_by(self.outline, piece));
+            self.keep_all(contrasts::needed_by(self.outline, piece));
+            self.keep_one_of(self.scopes.announced_by(piece));
+            self.keep_one_of(rows::announced_by(self.outline, piece));
         }
+        self.keep_all(neighbours::keeping_the_title(self.outline, &self.is_shown));
         self.keep_all(neighbours::keeping_lists_apart(self.outline, &self.is_shown));
         outward
     }
 
     fn keep_anchor(&mut self, anchor: &str) {
         self.keep_all(self.outline.anchors.needed_for(anchor));
+    }
+
+    /// Keeps the first rule among these pieces, unless one of their rules stays anyway.
+    fn keep_one_of(&mut self, pieces: Range<usize>) {
+        let outline = self.outline;
+        let mut rules = pieces.filter(|it| outline.is_a_rule(*it));
+        if !rules.clone().any(|rule| self.is_shown[rule]) {
+            self.keep_all(rules.next());
+        }
     }
 
     fn keep_all(&mut self, pieces: impl IntoIterator<Item = usize>) {

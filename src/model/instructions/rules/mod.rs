@@ -6,6 +6,8 @@ mod anchors;
 mod changes;
 mod companions;
 mod contents;
+mod contrasts;
+mod counts;
 mod dividers;
 mod form;
 mod labels;
@@ -15,9 +17,12 @@ mod neighbours;
 mod occurrence;
 mod outline;
 mod piece;
+mod pointers;
 mod reach;
 mod routes;
+mod rows;
 mod rulebook;
+mod scopes;
 mod sentences;
 mod split;
 mod steps;
@@ -176,6 +181,8 @@ pub fn counted_once(rules: impl IntoIterator<Item = Rule>) -> Vec<Rule> {
     by_key.into_values().collect()
 }
 
+#[cfg(test)]
+mod keep_examples;
 #[cfg(test)]
 mod patch_examples;
 #[cfg(test)]

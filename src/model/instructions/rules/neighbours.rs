@@ -3,39 +3,68 @@
 use super::form::Form;
 use super::outline::{Numbering, Outline};
 use super::piece::PieceKind;
-use super::{labels, sentences};
+use super::{labels, pointers};
 use crate::support::text::static_regex;
 
 /// A line of fewer words that has no full stop is a label rather than half a sentence.
 const SHORTEST_HALF: usize = 6;
 
-/// The neighbours that a piece needs: the rule that it carries on from, and the rest of its sentence.
+/// The neighbours that a piece needs: the rules that it refers back to, the exception to it, the rest
+/// of its sentence, and for a block of code the words before it.
 pub fn needed_by(outline: &Outline, piece: usize) -> Vec<usize> {
     let mut needed = Vec::new();
-    if piece > 0 && (leans_back(outline, piece) || breaks_off(outline, piece - 1)) {
+    let prose = pointers::prose(outline.source(piece));
+    if piece > 0 && (leans_back(outline, piece, &prose) || breaks_off(outline, piece - 1)) {
         needed.push(piece - 1);
     }
-    if breaks_off(outline, piece) {
+    if breaks_off(outline, piece) || has_an_exception(outline, piece) {
         needed.push(piece + 1);
+    }
+    if outline.pieces[piece].kind != PieceKind::Other && pointers::points_up(&prose) {
+        needed.extend(rules_above(outline, piece));
+    }
+    if outline.is_code(piece) {
+        let words = (0..piece).rev().find(|it| !outline.is_code(*it));
+        needed.extend(words.filter(|it| outline.is_a_rule(*it) && !outline.is_a_row(*it)));
     }
     needed
 }
 
-/// Whether a piece opens with a word such as "Otherwise", and comes right after a rule.
-fn leans_back(outline: &Outline, piece: usize) -> bool {
-    let source = outline.source(piece);
-    if outline.pieces[piece - 1].kind != PieceKind::Rule {
-        return false;
+/// Whether a piece comes right after a rule, and refers to it with a word such as "Otherwise" or "it".
+fn leans_back(outline: &Outline, piece: usize, prose: &str) -> bool {
+    if !outline.is_a_rule(piece - 1) {
+        false
+    } else if outline.continues_a_paragraph(piece) {
+        pointers::holds_a_reference(prose)
+    } else {
+        (outline.forms[piece] == Form::Item || outline.is_prose(piece))
+            && pointers::opens_with_a_reference(prose)
     }
-    match outline.forms[piece] {
-        Form::Item => sentences::leans_back(source.trim_start_matches(char::is_numeric)),
-        Form::Text if outline.pieces[piece].starts_a_block => sentences::leans_back(source),
-        // Only a lead-in is parted from a sentence of its own paragraph that it leans on.
-        Form::Text if outline.pieces[piece].kind == PieceKind::Frame => {
-            sentences::may_lean_back(source)
-        }
-        _ => false,
-    }
+}
+
+fn has_an_exception(outline: &Outline, piece: usize) -> bool {
+    outline.is_a_rule(piece)
+        && piece + 1 < outline.pieces.len()
+        && outline.forms[piece + 1] != Form::Heading
+        && pointers::makes_an_exception(&pointers::prose(outline.source(piece + 1)))
+}
+
+/// The rules that "above" may mean: those before a piece in its section, or if there are none, those of
+/// the section before.
+fn rules_above(outline: &Outline, piece: usize) -> impl Iterator<Item = usize> {
+    let above = (0..piece).rev().skip_while(|it| !outline.is_a_rule(*it));
+    above.take_while(|it| outline.forms[*it] != Form::Heading).filter(|it| outline.is_a_rule(*it))
+}
+
+/// The first rule under the file's title, if the title would go while other rules stay. The title is a
+/// heading of the first level that no rule or other heading comes before.
+pub fn keeping_the_title(outline: &Outline, is_shown: &[bool]) -> Option<usize> {
+    static_regex!(FIRST_LEVEL, r"^#\s|\n *=+$");
+    let mut rules = (0..outline.pieces.len()).filter(|it| outline.is_a_rule(*it));
+    let title = outline.forms.iter().position(|form| *form == Form::Heading)?;
+    let first = rules.next().filter(|it| outline.frames_around(*it).any(|frame| frame == title))?;
+    let is_lost = !is_shown[title] && rules.any(|rule| is_shown[rule]);
+    (is_lost && FIRST_LEVEL.is_match(outline.source(title))).then_some(first)
 }
 
 /// Whether a blank line falls in the middle of a sentence, right after this piece.

@@ -88,6 +88,58 @@ impl Outline {
         &line[..line.len() - line.trim_start_matches([' ', '\t', '>']).len()]
     }
 
+    pub fn is_a_rule(&self, piece: usize) -> bool {
+        self.pieces[piece].kind == PieceKind::Rule
+    }
+
+    pub fn is_a_row(&self, piece: usize) -> bool {
+        self.pieces[piece].frame.is_some_and(|frame| self.forms[frame] == Form::TableHead)
+    }
+
+    /// Whether a piece is a block of code and nothing else, be it fenced or indented.
+    pub fn is_code(&self, piece: usize) -> bool {
+        let is_indented = self.forms[piece] == Form::Text
+            && !self.pieces[piece].starts_a_block
+            && self.breaks_before(piece) == 2
+            && (self.margin(piece).starts_with("    ") || self.margin(piece).starts_with('\t'));
+        self.forms[piece] == Form::Fence || is_indented
+    }
+
+    /// Whether a piece has a fenced block of code in it.
+    pub fn holds_code(&self, piece: usize) -> bool {
+        self.source(piece).contains("```") || self.source(piece).contains("~~~")
+    }
+
+    /// Whether a piece is a paragraph or some of its sentences.
+    pub fn is_prose(&self, piece: usize) -> bool {
+        self.forms[piece] == Form::Text
+            && self.pieces[piece].kind != PieceKind::Other
+            && !self.is_a_row(piece)
+            && !self.is_code(piece)
+    }
+
+    pub fn continues_a_paragraph(&self, piece: usize) -> bool {
+        self.breaks_before(piece) < 2 && self.is_prose(piece) && self.is_prose(piece - 1)
+    }
+
+    /// The innermost heading among the frames around a piece.
+    pub fn heading_over(&self, piece: usize) -> Option<usize> {
+        self.frames_around(piece).find(|frame| self.forms[*frame] == Form::Heading)
+    }
+
+    /// The frames around a piece, innermost first.
+    pub fn frames_around(&self, piece: usize) -> impl Iterator<Item = usize> {
+        std::iter::successors(self.pieces[piece].frame, |frame| self.pieces[*frame].frame)
+    }
+
+    /// The position after the last piece of the section that a piece lies in, with its subsections.
+    pub fn end_of_section(&self, piece: usize) -> usize {
+        let own = self.heading_over(piece);
+        let ends_it =
+            |next: &usize| self.forms[*next] == Form::Heading && self.heading_over(*next) < own;
+        (piece + 1..self.pieces.len()).find(ends_it).unwrap_or(self.pieces.len())
+    }
+
     pub fn numbering(&self, piece: usize) -> Option<Numbering> {
         self.numberings[piece]
     }

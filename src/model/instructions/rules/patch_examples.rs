@@ -1,8 +1,6 @@
 //! One example of each fault that a maintainer would find in a patch.
 
 use super::tests::{cutting, restoring, texts};
-use super::{Document, holds, still_referred_to};
-use std::collections::BTreeMap;
 
 #[test]
 fn a_sentence_goes_with_the_one_that_it_leans_on() {
@@ -145,91 +143,4 @@ fn children_line_up_with_an_item_whose_number_changes_in_width() {
         assert_eq!(cutting(&file, &["oil"]), pruned);
         assert_eq!(restoring(&file, &pruned, "oil"), file);
     }
-}
-
-/// The text of the rules that must stay, when every rule that holds the word "old" is to be cut.
-fn kept_of_the_old(files: &[(&str, &str)]) -> Vec<String> {
-    let texts: BTreeMap<&str, &str> = files.iter().copied().collect();
-    let mut cut = BTreeMap::new();
-    for (name, text) in &texts {
-        let document = Document::parse((*text).into(), 0);
-        let old = document.rules().into_iter().filter(|rule| holds(&rule.words, "old"));
-        cut.insert(*name, old.map(|rule| rule.range).collect());
-    }
-    let files = texts.iter().map(|(name, text)| (*name, text.as_bytes())).collect();
-    let kept = still_referred_to(&files, &cut).into_iter();
-    kept.map(|(name, range)| texts[name.as_str()][range].into()).collect()
-}
-
-fn kept_in(file: &str) -> Vec<String> {
-    kept_of_the_old(&[("AGENTS.md", file)])
-}
-
-#[test]
-fn a_link_keeps_the_section_that_would_vanish() {
-    let sections = "# The `gate` (大门)\n\nOil the old one.\n\n# Shed\n\nAir the old one.\n";
-    for link in ["[it](#the-gate-大门)", "[it](./AGENTS.md#The-gate-%E5%A4%A7%E9%97%A8)", "[it]"]
-    {
-        let file = format!("Read {link}.\n\n{sections}\n[it]: #the-gate-大门\n");
-        assert_eq!(kept_in(&file), ["Oil the old one."], "{link}");
-    }
-    assert!(kept_in(&format!("Read [the old part](#shed).\n\n{sections}")).is_empty());
-    assert!(kept_in(&format!("- [Shed](#shed)\n\n{sections}")).is_empty());
-    assert!(kept_in(&format!("Read [it](#shed).\n\n{sections}\nLock up.\n")).is_empty());
-}
-
-#[test]
-fn a_link_to_a_repeated_heading_keeps_those_that_it_is_counted_after() {
-    let file = "Read [it](#use-1).\n\n# Use\n\nOil old gates.\n\n# Use\n\nLock up.\n\n# Use\n\nAir old sheds.\n";
-    assert_eq!(kept_in(file), ["Oil old gates."]);
-}
-
-#[test]
-fn kept_text_refers_further_and_across_files() {
-    let kept = kept_of_the_old(&[
-        (
-            "AGENTS.md",
-            "Read `docs/yard.md#gate`.\n\n# Oil\n\nUse the old can.\n\n# Shed\n\nAir old sheds.\n",
-        ),
-        ("docs/yard.md", "# Gate\n\nGive old gates [oil](../AGENTS.md#oil).\n"),
-    ]);
-    assert_eq!(kept, ["Use the old can.", "Give old gates [oil](../AGENTS.md#oil)."]);
-}
-
-#[test]
-fn a_mention_of_a_step_keeps_its_number() {
-    let other = "# Shed\n\n1. Air old sheds.\n2. Shut old doors.\n";
-    for [a, b, c] in [[1, 2, 3], [1, 1, 1]] {
-        let list = format!("{a}. Oil old gates.\n{b}. Lock up.\n{c}. Wave old flags.\n");
-        let file = format!("# Yard\n\n{list}\nNever skip step 2.\n\n{other}");
-        assert_eq!(kept_in(&file), ["1. Oil old gates."]);
-    }
-    assert_eq!(kept_in(&format!("Repeat steps 1 and 2.\n\n{other}")).len(), 2);
-    assert!(kept_in(&format!("Never skip step 3.\n\n{other}")).is_empty());
-    assert!(kept_in(&format!("# Step 1: Lock\n\nLock up.\n\n{other}")).is_empty());
-    assert_eq!(kept_in("Redo step 1.\n\n# Step 1: Oil\n\nOil old gates.\n"), ["Oil old gates."]);
-}
-
-#[test]
-fn text_keeps_the_neighbour_that_it_cannot_do_without() {
-    for (before, needed, after) in [
-        ("", "Oil old gates.", "\n\nOtherwise, call Kim."),
-        ("", "- Oil old gates.", "\n- If not, call Kim."),
-        ("", "Oil old gates.", " This takes:\n\n- a can"),
-        ("", "Oil each of the old gates before", "\n\nthe carts arrive."),
-        ("Oil each of the gates before\n\n", "the old carts arrive.", ""),
-        ("Never:\n\n- slam it\n\n", "Mind old gates.", "\n\n- Lock up."),
-        ("1. Lock up.\n\n", "Mind old gates.", "\n\n1. Air the shed."),
-    ] {
-        assert_eq!(kept_in(&format!("{before}{needed}{after}\n")), [needed]);
-    }
-    assert!(kept_in("Oil old gates.\n\nThis yard has a shed.\n").is_empty());
-    assert!(kept_in("- Lock up.\n\nMind old gates.\n\n- Air the shed.\n").is_empty());
-}
-
-#[test]
-fn a_long_chain_of_links_is_followed_to_its_end() {
-    let sections = (0..2000).map(|n| format!("# P{n}\n\nRead the old [part](#p{}).\n\n", n + 1));
-    let file = format!("Read [this](#p0).\n\n{}", sections.collect::<String>());
-    assert_eq!(kept_in(&file).len(), 2000);
 }

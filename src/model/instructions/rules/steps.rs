@@ -1,13 +1,19 @@
-//! Finds the numbered items that a mention such as "step 2" depends on.
+//! Finds the numbered items that a mention such as "step 2" or "Pitfall 2" depends on, and the
+//! numbered headings without which a count would have a gap.
 
 use super::form::Form;
 use super::outline::{Outline, split_number};
+use super::piece::PieceKind;
 use crate::support::text::static_regex;
 use std::collections::HashMap;
 
-static_regex!(LABEL, r"(?i)^[\W\d]*step (\d{1,9})\b(\*\*)?(\s*[:.)(–—-]|$)");
+static_regex!(LABEL, r"(?i)^[\W\d]*(?:step|phase|stage|rule) (\d{1,9})\b(\*\*)?(\s*[:.)(–—-]|$)");
 
-/// The numbered lists of a file, and its pieces that are labelled as in "Step 2: Build".
+/// The words that may mean an item of any numbered list. Any other word means a list that it names.
+const ANY_ITEM: [&str; 11] =
+    ["step", "rule", "item", "point", "phase", "stage", "section", "number", "see", "第", "步骤"];
+
+/// The numbered lists of a file, and its pieces that are labelled as in "Step 2: Build" or "## 2. Build".
 pub struct Steps<'a> {
     outline: &'a Outline,
     lists: Vec<List>,
@@ -19,6 +25,8 @@ pub struct Steps<'a> {
 struct List {
     first_number: u64,
     items: Vec<usize>,
+    /// The words of its lead-in and its heading, in the singular.
+    names: Vec<String>,
 }
 
 impl List {
@@ -39,7 +47,7 @@ impl<'a> Steps<'a> {
             section += usize::from(*form == Form::Heading);
             steps.sections.push(section);
             let source = outline.source(piece);
-            if let Some(number) = LABEL.captures(source).and_then(|it| it[1].parse().ok()) {
+            if let Some(number) = label(outline, piece) {
                 steps.labelled.entry(number).or_default().push(piece);
             }
             let Some((number, _)) = split_number(source) else { continue };
@@ -51,7 +59,8 @@ impl<'a> Steps<'a> {
             let list = match open.get(&depth) {
                 Some(&(list, last)) if number == last + 1 || number == last && repeats => list,
                 _ => {
-                    steps.lists.push(List { first_number: number, items: Vec::new() });
+                    let names = names(outline, piece);
+                    steps.lists.push(List { first_number: number, items: Vec::new(), names });
                     steps.lists.len() - 1
                 }
             };
@@ -61,10 +70,26 @@ impl<'a> Steps<'a> {
         steps
     }
 
-    /// The pieces that must stay for each step that this piece mentions to keep its number.
+    /// The pieces that must stay for this piece, and each step that it mentions, to keep its number.
     pub fn needed_by(&self, piece: usize) -> Vec<usize> {
-        let numbers = mentioned_numbers(self.outline.source(piece));
-        numbers.into_iter().flat_map(|number| self.meant_by(piece, number)).collect()
+        let mut needed = Vec::from_iter(self.labelled_before(piece));
+        for (noun, number) in mentions(self.outline.source(piece)) {
+            let named = self.lists.iter().filter(|list| list.names.contains(&noun));
+            needed.extend(named.filter_map(|list| list.up_to(number)).flatten());
+            if ANY_ITEM.contains(&noun.as_str()) {
+                needed.extend(self.meant_by(piece, number));
+            }
+        }
+        needed
+    }
+
+    /// The piece whose label comes before this one's in their count. Labels are never numbered anew,
+    /// since links from outside the file may lead to them.
+    fn labelled_before(&self, piece: usize) -> Option<usize> {
+        let outline = self.outline;
+        let earlier = self.labelled.get(&label(outline, piece)?.checked_sub(1)?)?;
+        let is_its_peer = |it: &usize| outline.pieces[*it].frame == outline.pieces[piece].frame;
+        earlier.iter().copied().filter(|it| *it < piece).rfind(is_its_peer)
     }
 
     /// A mention means its own list if it can. Otherwise it may mean any step of that number in its
@@ -88,14 +113,48 @@ impl<'a> Steps<'a> {
     }
 }
 
-/// The numbers in "step 2", "steps 3 and 5" or "rules 1-4". A piece's own label is no mention.
-fn mentioned_numbers(source: &str) -> Vec<u64> {
+/// The number in a piece's own label. That of a heading such as "2.3 Build" is 3.
+fn label(outline: &Outline, piece: usize) -> Option<u64> {
+    static_regex!(NUMBERED, r"^\W*(?:\d+\.)*(\d{1,9})[.):]?\s");
+    let source = outline.source(piece);
+    let is_a_title =
+        outline.pieces[piece].kind == PieceKind::Frame && outline.forms[piece] != Form::Item;
+    let found = match LABEL.captures(source) {
+        None if is_a_title => NUMBERED.captures(source),
+        found => found,
+    };
+    found?[1].parse().ok()
+}
+
+/// The words that may name the list which starts with this item.
+fn names(outline: &Outline, item: usize) -> Vec<String> {
+    const SHORTEST_NAME: usize = 3;
+    let frames = outline.pieces[item].frame.into_iter().chain(outline.heading_over(item));
+    let words = frames.flat_map(|it| outline.source(it).split(|c: char| !c.is_alphabetic()));
+    words.filter(|word| word.len() > SHORTEST_NAME).map(singular).collect()
+}
+
+/// A noun in lower case, without the ending of a regular plural.
+fn singular(noun: &str) -> String {
+    let noun = noun.to_lowercase();
+    match noun.strip_suffix("ies") {
+        Some(stem) => format!("{stem}y"),
+        None => noun.trim_end_matches('s').into(),
+    }
+}
+
+/// Each number in "step 2", "Pitfalls 3 and 5" or "rules 1-4", with the word before it in the singular.
+/// A piece's own label is no mention.
+fn mentions(source: &str) -> Vec<(String, u64)> {
     static_regex!(
         MENTION,
-        r"(?i)\b(?:(?:step|rule|item|point)\s+#?\d+|(?:steps|rules|items|points)\s+#?\d+(?:(?:,?\s+(?:and|or|to|through)\s+|,\s*|\s*[-–]\s*)\d+)*)|第\s*\d+\s*[步条]|步骤\s*\d+"
+        r"(?i)(第|步骤|\b[a-z]+)\s*(?:#|no\.\s*)?(\d+(?:(?:,?\s+(?:and|or|to|through)\s+|,\s*|\s*[-–]\s*)#?\d+)*)"
     );
     let after_the_label = LABEL.find(source).map_or(0, |label| label.end());
-    let mentions = MENTION.find_iter(&source[after_the_label..]);
-    let words = mentions.flat_map(|it| it.as_str().split(|c: char| !c.is_ascii_digit()));
-    words.filter_map(|digits| digits.parse().ok()).collect()
+    let mut mentions = Vec::new();
+    for mention in MENTION.captures_iter(&source[after_the_label..]) {
+        let numbers = mention[2].split(|c: char| !c.is_ascii_digit()).flat_map(str::parse);
+        mentions.extend(numbers.map(|number| (singular(&mention[1]), number)));
+    }
+    mentions
 }
