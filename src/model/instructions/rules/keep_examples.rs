@@ -109,6 +109,7 @@ fn independent_rules_are_cut() {
         "- Read the old map below before a trip.\n- Lock up.",
         "Oil old gates. Lock the shed.",
         "If Kim calls, wave old flags.\n\nLock the shed.",
+        "- Oil old gates.\n- Exception handling: log each error.",
         "- ✅ Oil old gates.\n- ❌ Do not slam doors.",
         "| Tool | Use |\n|-|-|\n| can | old gates |\n| key | doors |",
     ]);
@@ -176,15 +177,18 @@ fn text_keeps_what_it_refers_back_to() {
         "«Never use the old saw.»\n\nUse `axe` with care instead:\n\n```\naxe\n```",
         "Wave old flags.\n\n## Chores\n\n«- Oil old gates.»\n«- Air old sheds.»\n- Kim does all of the above.",
         "«- Never paint old gates.»\n- Exception: you may paint the red one.",
+        "«- Paint needs an old permit.»\n- **Fence exemption:** a fence needs none.",
+        "«Oil old gates.»\n\nOther things that squeak:\n\n- doors",
         "- Never paint gates.\n«- Exception: you may paint old ones.»",
     ]);
 }
 
 #[test]
-fn a_bullet_and_the_fence_that_it_introduces_stay_together() {
+fn words_and_the_fence_that_they_introduce_stay_together() {
     assert_keeps_the_marked(&[
         "- Lock up.\n«- For old gates, run:»\n```\noil\n```",
         "- For gates, run:\n«```\noil old\n```»\n- Lock up.",
+        "Kim wrote the script.\n\n«```\noil old\n```»",
         "- Lock up.\n- For old gates, run:\n```\noil old\n```",
     ]);
 }

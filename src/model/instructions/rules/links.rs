@@ -19,7 +19,8 @@ use std::ops::Range;
 /// - A link to `#anchor` or `other.md#anchor` keeps the section's rules, if its heading would go.
 /// - A mention such as "step 2" keeps that item, and the items before it. A numbered heading keeps the
 ///   one before it, and a count such as "three layers" keeps all that it counts.
-/// - Text that refers back, with a word such as "Otherwise" or "it", keeps the rule before it.
+/// - Text that refers back, with a word such as "Otherwise" or "it", keeps the rule before it. A rule
+///   and its exception keep each other.
 /// - Text keeps the rule that announces it or sets its condition, and an announcement keeps some of
 ///   what it announces.
 /// - A table's row keeps the label of its group, and its parents in a tree.

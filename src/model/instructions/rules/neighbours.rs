@@ -9,8 +9,8 @@ use crate::support::text::static_regex;
 /// A line of fewer words that has no full stop is a label rather than half a sentence.
 const SHORTEST_HALF: usize = 6;
 
-/// The neighbours that a piece needs: the rules that it refers back to, the exception to it, the rest
-/// of its sentence, and for a block of code the words before it.
+/// The neighbours that a piece needs: the rules that it refers back to, the exception to it, and the
+/// rest of its sentence.
 pub fn needed_by(outline: &Outline, piece: usize) -> Vec<usize> {
     let mut needed = Vec::new();
     let prose = pointers::prose(outline.source(piece));
@@ -22,10 +22,6 @@ pub fn needed_by(outline: &Outline, piece: usize) -> Vec<usize> {
     }
     if outline.pieces[piece].kind != PieceKind::Other && pointers::points_up(&prose) {
         needed.extend(rules_above(outline, piece));
-    }
-    if outline.is_code(piece) {
-        let words = (0..piece).rev().find(|it| !outline.is_code(*it));
-        needed.extend(words.filter(|it| outline.is_a_rule(*it) && !outline.is_a_row(*it)));
     }
     needed
 }

@@ -53,7 +53,10 @@ pub fn points_up(prose: &str) -> bool {
 
 /// Whether these words make an exception to the rule before them.
 pub fn makes_an_exception(prose: &str) -> bool {
-    static_regex!(EXCEPTION, r"(?i)^\W*((the |one |an )?(only |sole )?except(ions?)?\b|例外)");
+    static_regex!(
+        EXCEPTION,
+        r"(?i)^\W*(except\b|(\S+ ){0,3}(exception|exemption|caveat)s?( \(.*\))?(:| [-–—] | (is|are|to)\b)|例外)"
+    );
     EXCEPTION.is_match(prose)
 }
 
@@ -62,7 +65,7 @@ pub fn makes_an_exception(prose: &str) -> bool {
 pub fn opens_with_a_reference(prose: &str) -> bool {
     static_regex!(
         REFERENCE,
-        r"(?i)^\W*(((do not|don.t|never|always) )?(\w+ )?(it|its|they|them|their|this|that|those|such|both|also)\b|(likewise|similarly|in addition|additionally|the same|the (former|latter))\b)|\b(when|if|after|before|from|for|in|of|with|without) (that|those|such)\b"
+        r"(?i)^\W*(((do not|don.t|never|always) )?(\w+ )?(it|its|they|them|their|this|that|those|such|both|also)\b|(other|another|next|finally|likewise|similarly|in addition|additionally|the same|the (former|latter))\b)|\b(when|if|after|before|from|for|in|of|with|without) (that|those|such)\b"
     );
     static_regex!(THESE, r"(?i)^\W*(\w+ ){0,3}these\b");
     static_regex!(

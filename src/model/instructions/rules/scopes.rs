@@ -50,8 +50,13 @@ fn bears_on_its_paragraph(prose: &str) -> bool {
 }
 
 /// The pieces that a rule announces. Those are the block after it, or failing that the rest of its
-/// section. A rule that has its own block of code announces only that.
+/// section. Any words announce a bare block of code right after them, but a rule that has its own
+/// block of code announces nothing else.
 fn announced(outline: &Outline, rule: usize, prose: &str) -> Range<usize> {
+    let is_words = outline.is_prose(rule) || outline.forms[rule] == Form::Item;
+    if is_words && rule + 1 < outline.pieces.len() && outline.is_code(rule + 1) {
+        return block_after(outline, rule);
+    }
     if outline.holds_code(rule) {
         return 0..0;
     }
