@@ -127,7 +127,12 @@ fn further_samples() {
 
 fn shared_setup() {
     let bench = with_files(100);
-    bench.pack(10, |n| json!({ "prompt": "Go.", "setup": "sleep 2", "files": { format!("case{n}.txt"): "A case." } }));
+    bench.pack(10, |n| json!({ "prompt": "Go.", "files": { format!("case{n}.txt"): "A case." } }));
+    let mut config: serde_json::Value =
+        serde_json::from_slice(&std::fs::read(bench.path(".prunecheck/prunecheck.yaml")).unwrap())
+            .unwrap();
+    config["setup"] = json!("sleep 2");
+    bench.write(".prunecheck/prunecheck.yaml", config.to_string());
     let own = bench.time_once(PRUNECHECK, "compare old files --fixed --samples 1");
     println!("| ten tasks with their own `files`, and a `setup` of 2 s | {own} | | |");
 }

@@ -75,10 +75,10 @@ impl Draft {
         let announcement = format!(
             "{} for {} to test: at most {MOST_TURNS} turns to write {}, and {TRIALS} trials of each; {} at most.{}",
             count(subject.rules.len(), "rule"),
-            job.experiment.provider.name,
+            job.experiment.providers.head.name,
             count(most_tasks, "task"),
             count(job.most_runs(), "run"),
-            super::paid_for(&job.experiment.provider)
+            super::paid_for(&job.experiment.providers.head)
         );
         if self.spending.dry_run {
             return super::emit(&DraftForecast::new(announcement, job.most_runs()), format)

@@ -7,7 +7,7 @@ use anyhow::Result;
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  prunecheck init\n  prunecheck init --workflow")]
 pub struct Init {
-    /// Also write a GitHub Actions workflow that runs `audit` and `score`
+    /// Write a GitHub Actions workflow that runs `audit` and `score`, and add no tasks
     #[arg(long)]
     workflow: bool,
 }

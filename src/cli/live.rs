@@ -102,6 +102,8 @@ fn margin(text: &str) -> Result<f64, &'static str> {
 #[command(after_help = "Examples:
   prunecheck compare                        the working tree against the default branch
   prunecheck compare v1 v2 --provider codex
+  prunecheck compare --affected             only the tasks that test what you changed
+  prunecheck compare --base-provider old    does the new model keep the rules that the old one did?
   prunecheck compare --quick                the cheapest search for a broken task
   prunecheck compare --margin 10            show that the pack lost less than 10 points
   prunecheck compare none HEAD              do the instructions help at all?
@@ -117,6 +119,12 @@ pub struct Compare {
     /// Go on until it can say that the tasks and the checks lost less than this on average, and none 50 points
     #[arg(long, value_name = "POINTS", value_parser = margin, conflicts_with = "fixed")]
     pub margin: Option<f64>,
+    /// Only the tasks with a check that quotes a changed rule or names a changed file
+    #[arg(long, conflicts_with = "base_provider")]
+    pub affected: bool,
+    /// Run base with this provider, and head with --provider; with no refs, both have the working tree
+    #[arg(long, value_name = "NAME")]
+    pub base_provider: Option<String>,
     #[command(flatten)]
     pub sampling: Sampling,
     #[command(flatten)]
@@ -144,6 +152,8 @@ impl Compare {
             base: self.base.clone(),
             design: request.design.or(self.quick.then_some(Design::Quick)),
             margin: self.margin,
+            only_affected: self.affected,
+            base_provider: self.base_provider.clone(),
             ..request
         }
     }
@@ -178,7 +188,9 @@ impl Spending {
             base: None,
             head: None,
             provider: self.provider.clone(),
+            base_provider: None,
             selection: Selection::default(),
+            only_affected: false,
             samples: None,
             seed: self.seed,
             design: None,
@@ -302,9 +314,7 @@ fn announcement(experiment: &Experiment) -> String {
     };
     let tasks = text::count(experiment.tasks.count(), "task");
     let first = text::count(plan.first_samples(), "sample");
-    format!(
-        "{tasks} with {}: {first}{more}.{}",
-        experiment.provider.name,
-        super::paid_for(&experiment.provider)
-    )
+    let providers = &experiment.providers;
+    let plan = format!("{tasks} with {}: {first}{more}.", providers.names());
+    [vec![plan], providers.payers()].concat().join(" ")
 }

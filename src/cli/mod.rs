@@ -93,7 +93,7 @@ enum Command {
     Show(show::Show),
     /// Check that a provider is installed, contained and isolated, and see what reaches its model
     Doctor(doctor::Doctor),
-    /// Show pass rates and effort across stored runs
+    /// Follow each rule and check across stored runs, and say what has drifted
     History(history::History),
     /// Turn a sample or an agent's own log into a fixture, or count failures in many logs
     Fixture(fixture::MakeFixture),

@@ -9,7 +9,7 @@ use crate::model::config::EvalFolder;
 use crate::model::pack::Packs;
 use crate::report::{self, Format, Report, page};
 use crate::run::results::{self, Comparison, Details, ScoredRun};
-use crate::run::store::{self, Catalog, Run, RunKind};
+use crate::run::store::{Catalog, Run, RunKind};
 use crate::statistics::Verdict;
 use crate::support::git::Repo;
 use crate::support::{secrets, text};
@@ -25,9 +25,9 @@ pub struct Rescore {
     /// A stored run's folder or name; or several shards of one run
     #[arg(default_value = "latest", value_name = "RUN")]
     runs: Vec<String>,
-    /// Also write reports/NAME.md, bound to the instructions and packs that it is about
-    #[arg(long, value_name = "NAME", num_args = 0..=1, default_missing_value = "comparison", require_equals = true)]
-    save: Option<String>,
+    /// Also write a summary into reports/, bound to the change and the tasks that it is about
+    #[arg(long, value_name = "NAME", num_args = 0..=1, require_equals = true)]
+    save: Option<Option<String>>,
 }
 
 impl Rescore {
@@ -41,7 +41,7 @@ impl Rescore {
         let run =
             read(&folder, if stands_alone { runs.remove(0) } else { Run::merge(&folder, runs)? })?;
         if let Some(name) = &self.save {
-            save(&folder, &run, name)?;
+            save(&folder, &run, name.as_deref())?;
         }
         render(&folder, &run, format)
     }
@@ -106,9 +106,14 @@ fn render_ablation(found: &Ablation, run: &ScoredRun, format: Format) -> Exit {
     exit.after_printing(printed)
 }
 
-fn save(folder: &EvalFolder, run: &ScoredRun, name: &str) -> Result<()> {
+fn save(folder: &EvalFolder, run: &ScoredRun, name: Option<&str>) -> Result<()> {
     let manifest = &run.run.manifest;
     ensure!(!manifest.kind.is_ablation(), "only a run of `compare` or `run` can be saved");
+    ensure!(
+        manifest.base_provider().is_none(),
+        "a comparison of two providers is no evidence for a change to the instructions; to keep its report, \
+         use `prunecheck report --format markdown`"
+    );
     ensure!(
         run.outdated.is_empty(),
         "{} changed after this run, so it is no evidence for today's packs; run again",
@@ -119,18 +124,10 @@ fn save(folder: &EvalFolder, run: &ScoredRun, name: &str) -> Result<()> {
         comparison.verdict != Verdict::Incomplete,
         "this run is incomplete, so there is no verdict to save"
     );
-    let path = folder.name(&format!("reports/{}.md", text::slug(name.trim_end_matches(".md"))));
-    let before = std::fs::read_to_string(folder.root.join(&path)).ok();
-    ensure!(
-        before.is_none_or(|text| evidence::is_summary(&text)),
-        "{path} is no saved summary, and is left alone; choose another name with --save=NAME"
-    );
     let mut document = comparison.document().without_secrets();
     document.take_next_steps();
-    let binding = Binding::new(manifest, run.tasks.as_slice(), comparison.verdict);
-    let summary = report::markdown::render(&document) + "\n" + &binding.comment()?;
-    std::fs::create_dir_all(folder.path("reports"))?;
-    store::write_whole(&folder.root.join(&path), summary.as_bytes())?;
-    tell(&format!("Saved {path}. Commit it, and `prunecheck audit` will say when it goes stale."));
+    let path =
+        evidence::save(folder, &report::markdown::render(&document), &Binding::new(run)?, name)?;
+    tell(&format!("Saved {path}. Commit it with the change."));
     Ok(())
 }

@@ -160,7 +160,7 @@ fn in_one_stream(command: &str) -> String {
 
 fn step(command: &str, output: &Output, workspace: &Workspace) -> Step {
     let printed = text::lossy(&[&output.stdout[..], &output.stderr].concat());
-    let printed = workspace.redactor().apply(&printed).into_owned();
+    let printed = workspace.redactor().apply(&console::strip_ansi_codes(&printed)).into_owned();
     let mut lines: Vec<String> =
         printed.lines().map(|line| text::clip(line, LONGEST_LINE)).collect();
     if lines.len() > 2 * KEPT_LINES {

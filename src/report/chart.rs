@@ -1,4 +1,4 @@
-//! A value over time, laid out in percent of its box, so that it fits any width and its text keeps its size.
+//! A value from run to run, laid out in percent of its box, so that it fits any width and its text keeps its size.
 
 use super::{amount, percent};
 use jiff::Timestamp;
@@ -66,9 +66,9 @@ impl Trend {
         };
         let axis = TimeAxis::of(&self.points);
         let mut dots = Vec::new();
-        for point in &self.points {
+        for (slot, point) in self.points.iter().enumerate() {
             dots.push(Dot {
-                x: axis.place(point.at),
+                x: axis.place(slot),
                 y: y(point.value),
                 range: point.range.map(|range| range.map(y)),
                 title: format!("{}, {}: {}", axis.label(point.at), point.name, shown(point.value)),
@@ -84,12 +84,16 @@ impl Trend {
 
     /// The latest, if there are more than letters.
     fn marks(&self, axis: &TimeAxis) -> Vec<Mark> {
-        let marked: Vec<_> =
-            self.points.iter().filter_map(|it| Some((it, it.mark.as_ref()?))).collect();
+        let marked: Vec<_> = self
+            .points
+            .iter()
+            .enumerate()
+            .filter_map(|(slot, it)| Some((slot, it, it.mark.as_ref()?)))
+            .collect();
         let latest = &marked[marked.len().saturating_sub(LETTERS.len())..];
         let mut marks: Vec<Mark> = Vec::new();
-        for ((point, what), letter) in latest.iter().zip(LETTERS.chars()) {
-            let x = axis.place(point.at);
+        for ((slot, point, what), letter) in latest.iter().zip(LETTERS.chars()) {
+            let x = axis.place(*slot);
             let neighbour = marks.last().filter(|last| x - last.x < CROWDED);
             marks.push(Mark {
                 x,
@@ -102,23 +106,25 @@ impl Trend {
     }
 }
 
+/// Each point has a slot of the same width, so that runs which are close in time stay apart.
 struct TimeAxis {
-    /// In seconds since 1970.
-    start: i64,
+    times: Vec<Timestamp>,
+    /// From the earliest point to the latest, in seconds.
     length: i64,
 }
 
 impl TimeAxis {
     fn of(points: &[TrendPoint]) -> Self {
-        let seconds = || points.iter().map(|point| point.at.as_second());
-        let start = seconds().min().unwrap_or(0);
-        Self { start, length: seconds().max().unwrap_or(0) - start }
+        let times: Vec<Timestamp> = points.iter().map(|point| point.at).collect();
+        let [first, last] =
+            [times.iter().min(), times.iter().max()].map(|at| at.map_or(0, |it| it.as_second()));
+        Self { times, length: last - first }
     }
 
-    fn place(&self, at: Timestamp) -> f64 {
-        match self.length {
-            0 => 50.0,
-            length => rounded((at.as_second() - self.start) as f64 / length as f64),
+    fn place(&self, slot: usize) -> f64 {
+        match self.times.len() {
+            0 | 1 => 50.0,
+            slots => rounded(slot as f64 / (slots - 1) as f64),
         }
     }
 
@@ -132,10 +138,14 @@ impl TimeAxis {
         at.strftime(format).to_string()
     }
 
+    /// The first slot, the middle one and the last.
     fn ticks(&self) -> Vec<(f64, String)> {
-        let mut seconds = vec![self.start, self.start + self.length / 2, self.start + self.length];
-        seconds.dedup();
-        let times = seconds.into_iter().filter_map(|second| Timestamp::from_second(second).ok());
-        times.map(|at| (self.place(at), self.label(at))).collect()
+        let last = self.times.len().saturating_sub(1);
+        let mut slots = vec![0, last / 2, last];
+        slots.dedup();
+        slots
+            .into_iter()
+            .filter_map(|slot| Some((self.place(slot), self.label(*self.times.get(slot)?))))
+            .collect()
     }
 }

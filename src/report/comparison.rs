@@ -17,10 +17,11 @@ impl Report for Comparison {
     }
 
     fn cases(&self) -> Vec<Case> {
-        let simulated = if self.provider.simulated { " (simulated agent)" } else { "" };
+        let simulated = if self.is_simulated() { " (simulated agent)" } else { "" };
         let mut sentences = vec![format!("{}{simulated}.", word(&self.verdict)), self.finding()];
         sentences.extend(self.earlier_regression());
         sentences.extend(self.control());
+        sentences.extend(self.limit_of_the_affected());
         sentences.extend(self.incomplete.iter().map(|gap| format!("Incomplete: {gap}.")));
         let whole = Case::new("prunecheck", "verdict", self.tone().into(), sentences.join(" "));
         [whole].into_iter().chain(self.tasks.iter().map(case)).collect()
@@ -72,7 +73,7 @@ impl Comparison {
             None => Default::default(),
         });
         row.push(cell(task.failure.as_ref().map(|failure| &failure.check)));
-        row.extend([word(&self.verdict), self.provider.simulated.to_string()]);
+        row.extend([word(&self.verdict), self.is_simulated().to_string()]);
         row.extend(figures(task.none.as_ref()));
         row.push(cell(task.need.as_ref().map(word)));
         row
@@ -80,8 +81,11 @@ impl Comparison {
 
     pub(super) fn add_rules(&self, document: &mut Document) {
         self.rules.add_the_changed(document);
-        let heading =
-            if self.base.is_some() { "Tested rules that did not change" } else { "Tested rules" };
+        let heading = if self.base.is_some() && self.base_provider.is_none() {
+            "Tested rules that did not change"
+        } else {
+            "Tested rules"
+        };
         self.rules.add_the_kept(document, heading);
     }
 

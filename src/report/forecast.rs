@@ -55,7 +55,7 @@ impl Forecast {
                 count(self.samples.stored, "sample")
             ));
         }
-        lines.extend(self.payer.iter().map(|payer| format!("Paid for by {payer}.")));
+        lines.extend(self.payers.iter().cloned());
         lines
     }
 
@@ -82,8 +82,11 @@ impl Report for Forecast {
     fn document(&self) -> Document {
         let tasks = count(self.tasks, "task");
         let checks = count(self.checks, "check");
-        let title =
-            format!("Dry run of {tasks} and {checks} with {}: nothing was spent", self.provider);
+        let base = cell(self.base_provider.as_ref().map(|name| format!("{name} against ")));
+        let title = format!(
+            "Dry run of {tasks} and {checks} with {base}{}: nothing was spent",
+            self.provider
+        );
         let mut document = Document::headline(Tone::Good, title);
         let mut lines = vec![self.about_samples()];
         lines.extend(self.about_time_and_money());

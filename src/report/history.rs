@@ -6,11 +6,13 @@ use super::{Block, Document, Report, Table, Tone, amount, cell, percent, signed_
 use crate::model::instructions::describe_ref;
 use crate::run::results::Measure;
 use crate::run::results::history::{History, Point};
+use crate::statistics::RuleStatus;
+use crate::statistics::counts::Count;
 use crate::support::{path, text};
 
 const MEASURES_SHOWN: [Measure; 4] =
     [Measure::Turns, Measure::InputTokens, Measure::Cost, Measure::Seconds];
-/// For the tasks with a recent failure.
+/// The tables of rules and checks show this many of the latest runs.
 const RECENT_RUNS: usize = 8;
 
 impl Point {
@@ -18,7 +20,7 @@ impl Point {
         self.changed.iter().map(word).collect::<Vec<_>>().join(separator)
     }
 
-    fn describe(&self) -> String {
+    pub(super) fn describe(&self) -> String {
         describe_ref(&self.label, self.commit.as_deref(), self.on_commit.as_deref())
     }
 
@@ -70,13 +72,11 @@ impl Report for History {
     fn document(&self) -> Document {
         let Some(last) = self.runs.last() else {
             let mut document = Document::headline(Tone::Unsure, "There are no stored runs to show");
+            self.add_what_is_apart(&mut document);
             document.next("see what one would take", "prunecheck run --dry-run");
             return document;
         };
-        let is_simulated = self.runs.iter().any(|point| point.simulated);
-        let simulated = if is_simulated { " (with a simulated agent)" } else { "" };
-        let title = format!("History of {}{simulated}", text::count(self.runs.len(), "run"));
-        let mut document = Document::headline(Tone::Neutral, title);
+        let mut document = self.opening(last);
         document.text(
             "Each row is the version that a run tested, or in a comparison the later one: its first rounds, \
              scored with today's checks, with tasks weighed equally.",
@@ -95,7 +95,9 @@ impl Report for History {
             Table::new(header, self.runs.iter().map(Point::effort_row)),
             usize::MAX,
         );
-        document.table("Tasks with a recent failure", self.shaky_tasks(last), 30);
+        document.table("Rules that did not always hold", self.shaky_rules(), 20);
+        document.table("Checks with a recent failure", self.shaky_checks(), 20);
+        self.add_what_is_apart(&mut document);
         if self.earlier > 0 {
             document.text(format!(
                 "`--last` shows more: there are {}.",
@@ -103,6 +105,7 @@ impl Report for History {
             ));
         }
         document.text("Separate runs are not interleaved, so a difference between two of them is a lead and not a verdict.");
+        self.add_way_to_test_a_drift(&mut document);
         document.next("read the latest", format!("prunecheck report {}", run_argument(&last.run)));
         document
     }
@@ -148,16 +151,61 @@ impl History {
         Trend { title: title.into(), is_rate: false, points: dots.collect() }
     }
 
-    fn shaky_tasks(&self, last: &Point) -> Table {
-        let recent = &self.runs[self.runs.len().saturating_sub(RECENT_RUNS)..];
+    fn shaky_rules(&self) -> Table {
         let mut rows = Vec::new();
-        for task in last.tasks.keys() {
-            let counts: Vec<_> = recent.iter().map(|point| point.tasks.get(task)).collect();
-            if counts.iter().flatten().any(|count| count.failed() > 0) {
-                let trail = counts.iter().map(|it| it.map_or("-".into(), ToString::to_string));
-                rows.push(vec![task.clone(), trail.collect::<Vec<_>>().join("  ")]);
+        for rule in &self.rules {
+            let statuses = recent(&rule.statuses);
+            if statuses.iter().flatten().any(|status| *status != RuleStatus::Held) {
+                let place = format!("{}:{}", rule.file, rule.line);
+                rows.push(vec![place, text::excerpt(&rule.text, 60), trail(statuses, word)]);
             }
         }
-        Table::new(["task", "oldest to newest"], rows)
+        Table::new(["place", "rule", "oldest to newest"], rows)
     }
+
+    fn shaky_checks(&self) -> Table {
+        let mut rows = Vec::new();
+        for check in &self.checks {
+            let counts = recent(&check.counts);
+            if counts.iter().flatten().any(|count| count.failed() > 0) {
+                rows.push(vec![check.name.clone(), trail(counts, Count::to_string)]);
+            }
+        }
+        Table::new(["check", "passes, oldest to newest"], rows)
+    }
+
+    fn add_what_is_apart(&self, document: &mut Document) {
+        let apart = &self.apart;
+        let mut lines = Vec::new();
+        for (kind, counts) in [
+            ("provider", &apart.other_providers),
+            ("model", &apart.other_models),
+            ("branch", &apart.other_branches),
+        ] {
+            for (name, runs) in counts {
+                let runs = text::count(*runs, "run");
+                lines.push(format!(
+                    "{runs} of another {kind}: `--{kind} {}` shows that.",
+                    text::quote(name)
+                ));
+            }
+        }
+        if apart.subsets > 0 {
+            let runs = text::count(apart.subsets, "run");
+            lines.push(format!(
+                "{runs} of only some tasks: `--task` or `--pack` shows the history of those."
+            ));
+        }
+        document.bullets("Kept apart", lines, 10);
+    }
+}
+
+fn recent<T>(entries: &[T]) -> &[T] {
+    &entries[entries.len().saturating_sub(RECENT_RUNS)..]
+}
+
+/// The entries side by side, with a dash for a run that has none.
+fn trail<T>(entries: &[Option<T>], shown: impl Fn(&T) -> String) -> String {
+    let words = entries.iter().map(|entry| entry.as_ref().map_or("-".into(), &shown));
+    words.collect::<Vec<_>>().join("  ")
 }

@@ -1,6 +1,6 @@
 //! The commands that a comparison's report ends with.
 
-use super::{Document, run_argument};
+use super::{Document, cell, run_argument};
 use crate::run::results::{ArmResult, Comparison};
 use crate::statistics::{TASK_MARGIN, TaskVerdict, Verdict};
 use crate::support::text::quote;
@@ -16,6 +16,9 @@ fn argument(arm: &ArmResult) -> String {
 
 impl Comparison {
     pub(super) fn next_steps(&self, document: &mut Document) {
+        if self.base_provider.is_some() {
+            return self.next_steps_with_a_new_provider(document);
+        }
         if let Some(base) = self.base.as_ref().filter(|_| self.could_draft()) {
             let command =
                 format!("prunecheck draft --base{}{}", argument(base), self.provider_options());
@@ -45,6 +48,19 @@ impl Comparison {
         }
     }
 
+    fn next_steps_with_a_new_provider(&self, document: &mut Document) {
+        if !self.verdict.passes() {
+            let (purpose, command) = self.next_step();
+            document.next(purpose, command);
+        }
+        if self.verdict != Verdict::Incomplete {
+            document.next(
+                format!("find the rules that {} does not need", self.provider.name),
+                format!("prunecheck ablate{}{}", argument(&self.head), self.provider_options()),
+            );
+        }
+    }
+
     /// `draft` works on the working tree, and the simulated agent writes no tasks.
     fn could_draft(&self) -> bool {
         self.passes_with_untested_rules()
@@ -64,7 +80,10 @@ impl Comparison {
     /// A new run with the same refs and provider.
     fn again(&self) -> String {
         let refs: String = self.base.iter().chain([&self.head]).map(argument).collect();
-        format!("prunecheck {}{refs}{}", self.command(), self.options())
+        let base_provider = self.base_provider.as_ref();
+        let base_provider =
+            cell(base_provider.map(|it| format!(" --base-provider {}", quote(&it.name))));
+        format!("prunecheck {}{refs}{base_provider}{}", self.command(), self.options())
     }
 
     /// Those without which a new run would see something else.
@@ -77,6 +96,9 @@ impl Comparison {
     fn same_tasks(&self) -> String {
         if self.left_out.is_empty() {
             return String::new();
+        }
+        if self.affected {
+            return " --affected".into();
         }
         if self.tasks.len() <= MOST_TASKS {
             return self

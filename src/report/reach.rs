@@ -48,8 +48,10 @@ impl Comparison {
             1 => "this task".into(),
             count => format!("these {count} tasks"),
         };
+        let providers =
+            if self.base_provider.is_some() { "these providers" } else { "this provider" };
         lines.push(format!(
-            "The verdict is about {tasks} with this provider, and not about other work."
+            "The verdict is about {tasks} with {providers}, and not about other work."
         ));
         lines
     }

@@ -14,6 +14,9 @@ impl Setup {
         if self.written.is_empty() {
             return format!("Nothing to add: {place} is already set up");
         }
+        if self.written == [WORKFLOW] {
+            return format!("Added {WORKFLOW}");
+        }
         format!("Set up {place} with {}; nothing was spent", count(self.tasks.len(), "new task"))
     }
 
@@ -24,6 +27,7 @@ impl Setup {
                 "No agent is on PATH. Install one and set `provider:` in prunecheck.yaml, or describe an API there.".into()
             }
             None => format!("Installed: {agents}, but none would load these files; choose a `provider:` in prunecheck.yaml."),
+            Some(_) if self.tasks.is_empty() => format!("Installed: {agents}."),
             Some(provider) => format!("Installed: {agents}. The starter tasks are drawn from what {provider} loads."),
         }
     }

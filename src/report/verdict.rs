@@ -25,7 +25,22 @@ impl Comparison {
         document.text(self.subject());
         let title = format!("This run left out {}", text::count(self.left_out.len(), "task"));
         document.folded(title, Weight::Needed, self.left_out.clone());
+        document.0.extend(self.limit_of_the_affected().map(super::Block::Text));
+        self.add_providers(&mut document);
         document
+    }
+
+    /// What a run with `--affected` cannot say.
+    pub(super) fn limit_of_the_affected(&self) -> Option<String> {
+        (self.affected && !self.left_out.is_empty()).then(|| {
+            "Only the tasks that test the changed rules or files were run. A change can reach further than its own \
+             checks, and this verdict says nothing of the other tasks."
+                .into()
+        })
+    }
+
+    pub(super) fn is_simulated(&self) -> bool {
+        self.base_provider.iter().chain([&self.provider]).any(|provider| provider.simulated)
     }
 
     pub(super) fn tone(&self) -> Tone {
@@ -55,7 +70,7 @@ impl Comparison {
             headline +=
                 &format!(", with {} of {rules} untested", self.rules.changed_and_untested());
         }
-        headline + if self.provider.simulated { " (simulated agent)" } else { "" }
+        headline + if self.is_simulated() { " (simulated agent)" } else { "" }
     }
 
     pub(super) fn with(&self, verdict: TaskVerdict) -> impl Iterator<Item = &TaskResult> {
@@ -165,6 +180,9 @@ impl Comparison {
         let Some(base) = &self.base else {
             return finding + &after_a_space(self.rules.statuses_of_the_tested());
         };
+        if let Some(old) = &self.base_provider {
+            return format!("{finding} {}", self.finding_on_providers(old));
+        }
         let statuses = after_a_space(self.rules.statuses_of_the_changed());
         let size = size_change(base.always_loaded_bytes, self.head.always_loaded_bytes);
         format!("{finding}{statuses} Always loaded: {size}.")
@@ -268,6 +286,15 @@ impl Comparison {
     /// What base and head are, and when and with what they were run.
     fn subject(&self) -> String {
         let head = self.head.describe();
+        let day = self.started.strftime("%Y-%m-%d");
+        if let Some((base, old)) = self.base.as_ref().zip(self.base_provider.as_ref()) {
+            return format!(
+                "Base is {}, run with {}. Head is {head}, run with {}. Both were run on {day}.",
+                base.describe(),
+                old.describe(),
+                self.provider.describe()
+            );
+        }
         let versions = match &self.base {
             Some(base) => format!(
                 "Base, before the change, is {}. Head, after it, is {head}.",
@@ -275,11 +302,7 @@ impl Comparison {
             ),
             None => format!("Head, the version tested, is {head}."),
         };
-        format!(
-            "{versions} Run on {} with {}.",
-            self.started.strftime("%Y-%m-%d"),
-            self.provider.describe()
-        )
+        format!("{versions} Run on {day} with the provider {}.", self.provider.describe())
     }
 }
 

@@ -37,6 +37,13 @@ impl Changes {
         Self { tasks: plan.tasks.map(|_| Change::Pending), pack: Change::Pending }
     }
 
+    /// Puts `instead` in the place of each change that is confirmed.
+    pub(super) fn unconfirm(&mut self, instead: Change) {
+        let unconfirmed = |change: &Change| if change.is_confirmed() { instead } else { *change };
+        self.tasks = self.tasks.map(unconfirmed);
+        self.pack = unconfirmed(&self.pack);
+    }
+
     pub fn any_confirmed(&self) -> bool {
         self.pack.is_confirmed() || self.tasks.values().any(|change| change.is_confirmed())
     }

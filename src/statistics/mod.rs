@@ -5,6 +5,7 @@
 
 mod belief;
 pub mod counts;
+pub mod drift;
 mod errors;
 mod evidence;
 mod exact;

@@ -5,9 +5,12 @@
 //! "Overloaded", which is scored as failures, and which the policy's `Watch` looks for. Base and head fail
 //! alike then, which would clear a broken task, so those samples are left out of what steers. Bets on
 //! them stand, since the coin keeps those fair.
+//!
+//! Where base and head have different providers, one of them can be down alone, and the coin protects
+//! nothing. Each provider is then watched by itself, and a run that had an outage confirms no change.
 
 use super::counts::Count;
-use super::{PerArm, PerTask, Plan, Role, Slot, Stop, TaskId};
+use super::{PerArm, PerTask, Plan, Role, Rounds, Slot, Stop, TaskId, Trials};
 use crate::model::outcome::Outcome;
 use serde::{Deserialize, Serialize};
 
@@ -44,7 +47,7 @@ impl Silence {
 }
 
 /// A stretch of samples in which the agent did nothing that a check needs.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Outage {
     #[default]
@@ -68,6 +71,7 @@ const MOST_OUTAGES: usize = 2;
 const MOST_PROBES: u32 = 30;
 
 /// What a sample says of whether the agent works.
+#[derive(PartialEq)]
 enum Sign {
     Works,
     /// It passed no check that needs the agent to do something.
@@ -76,7 +80,8 @@ enum Sign {
     Unknown,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq)]
+/// A worse state sorts later.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Health {
     Fine,
     Doubtful,
@@ -85,9 +90,46 @@ pub enum Health {
     Down,
 }
 
+/// Looks for outages in a run's samples.
 pub struct Watch {
-    /// Whether the run has a base, which an outage would spoil too.
-    compares: bool,
+    /// Head's provider, and then base's if that is another.
+    providers: Vec<ProviderWatch>,
+}
+
+impl Watch {
+    pub fn new(plan: &Plan) -> Self {
+        let count = if plan.has_two_providers { 2 } else { 1 };
+        Self { providers: (0..count).map(|_| ProviderWatch::new(plan)).collect() }
+    }
+
+    /// Takes in the next sample. If that ends an outage, gives the samples that it spoiled.
+    pub fn observe(&mut self, plan: &Plan, slot: Slot, outcome: Outcome) -> Vec<Slot> {
+        let position = usize::from(plan.has_two_providers && slot.role == Role::Base);
+        self.providers[position].observe(plan, slot, outcome)
+    }
+
+    /// The samples since an agent last worked, if they look like an outage that is still going on.
+    pub fn doubtful_samples(&self) -> Vec<Slot> {
+        self.providers.iter().flat_map(ProviderWatch::doubtful_samples).copied().collect()
+    }
+
+    pub fn outage(&self) -> Outage {
+        self.providers.iter().map(ProviderWatch::outage).max().unwrap_or_default()
+    }
+
+    pub fn health(&self) -> Health {
+        self.providers.iter().map(ProviderWatch::health).max().unwrap_or(Health::Fine)
+    }
+
+    /// The task and arm in which the agent that is most in doubt is surest to work, if it still does.
+    pub fn probe(&mut self) -> Option<(TaskId, Role)> {
+        self.providers.iter_mut().max_by_key(|watch| watch.health())?.probe()
+    }
+}
+
+struct ProviderWatch {
+    /// Whether the provider takes base's samples as well as head's, so that an outage would spoil both.
+    serves_both_arms: bool,
     /// The samples in which the agent worked, before the streak.
     worked: PerTask<PerArm<Count>>,
     worked_in_all: Count,
@@ -101,10 +143,10 @@ pub struct Watch {
     spoiled: Vec<Slot>,
 }
 
-impl Watch {
-    pub fn new(plan: &Plan) -> Self {
+impl ProviderWatch {
+    fn new(plan: &Plan) -> Self {
         Self {
-            compares: plan.compares,
+            serves_both_arms: plan.compares && !plan.has_two_providers,
             worked: plan.tasks.map(|_| PerArm::default()),
             worked_in_all: Count::default(),
             streak: Vec::new(),
@@ -116,8 +158,7 @@ impl Watch {
         }
     }
 
-    /// Takes in the next sample. If that ends an outage, gives the samples that it spoiled.
-    pub fn observe(&mut self, plan: &Plan, slot: Slot, outcome: Outcome) -> Vec<Slot> {
+    fn observe(&mut self, plan: &Plan, slot: Slot, outcome: Outcome) -> Vec<Slot> {
         match sign(plan, slot, outcome) {
             Sign::Works => return self.end_streak(slot),
             Sign::Idle => {
@@ -133,16 +174,15 @@ impl Watch {
 
     fn looks_like_an_outage(&self) -> bool {
         let is_idle_at_base = self.idle.iter().any(|slot| slot.role == Role::Base);
-        self.expected_passes >= OUTAGE && (is_idle_at_base || !self.compares)
+        self.expected_passes >= OUTAGE && (is_idle_at_base || !self.serves_both_arms)
     }
 
-    /// The samples since the agent last worked, if they look like an outage that is still going on.
-    pub fn doubtful_samples(&self) -> &[Slot] {
+    fn doubtful_samples(&self) -> &[Slot] {
         if self.outage() == Outage::Lasting { &self.idle } else { &[] }
     }
 
     /// What there was, with hindsight: a row of tasks that always fail only looks like an outage.
-    pub fn outage(&self) -> Outage {
+    fn outage(&self) -> Outage {
         let rates = self.spoiled.iter().filter_map(|slot| self.worked[slot.task][slot.role].rate());
         if self.health() != Health::Fine && self.looks_like_an_outage() {
             Outage::Lasting
@@ -186,7 +226,7 @@ impl Watch {
     }
 
     /// An agent that has never worked has no outage: its run tested nothing, and the ruling says so.
-    pub fn health(&self) -> Health {
+    fn health(&self) -> Health {
         if self.worked_in_all.passed == 0 || self.expected_passes < DOUBTFUL {
             Health::Fine
         } else if self.probes >= MOST_PROBES {
@@ -198,8 +238,7 @@ impl Watch {
         }
     }
 
-    /// The task and arm in which the agent is surest to work, if it still does.
-    pub fn probe(&mut self) -> Option<(TaskId, Role)> {
+    fn probe(&mut self) -> Option<(TaskId, Role)> {
         self.probes += 1;
         let arms = self.worked.ids().flat_map(|task| [(task, Role::Head), (task, Role::Base)]);
         let proven = arms.filter(|(task, role)| self.worked[*task][*role].passed > 0);
@@ -207,12 +246,28 @@ impl Watch {
     }
 }
 
+/// The arm whose own provider never showed that it works, and was idle at least once. Such an arm looks the
+/// same as one whose login has expired.
+pub(super) fn lifeless_arm(plan: &Plan, trials: &Trials) -> Option<Role> {
+    let is_lifeless = |role: &Role| {
+        let mut signs = Vec::new();
+        for (task, samples) in trials.with_ids() {
+            let slot = Slot { task, role: *role, round: 0 };
+            signs.extend(samples.outcomes(*role, Rounds::All).map(|it| sign(plan, slot, it)));
+        }
+        signs.contains(&Sign::Idle) && !signs.contains(&Sign::Works)
+    };
+    if plan.has_two_providers { Role::COMPARED.into_iter().find(is_lifeless) } else { None }
+}
+
 fn sign(plan: &Plan, slot: Slot, outcome: Outcome) -> Sign {
     let task = &plan.tasks[slot.task];
     let telling = (task.needs_action[slot.role] | task.may_need_action) & task.checks_in(slot.role);
     let passes_untouched = task.may_need_action.without(task.judged);
     let showing_work = if outcome.acted { telling } else { telling.without(passes_untouched) };
-    if !outcome.passed(showing_work).is_empty() {
+    // A weaker model may fail whole tasks. If it uses its tools on the way, it is not down.
+    let is_alive = plan.has_two_providers && outcome.acted;
+    if is_alive || !outcome.passed(showing_work).is_empty() {
         Sign::Works
     } else if outcome.failed.overlaps(telling) {
         Sign::Idle

@@ -33,6 +33,9 @@ pub struct Plan {
     pub alpha: f64,
     /// Whether there is a base to compare with.
     pub compares: bool,
+    /// Whether base has a provider of its own, so that an outage may spoil one arm alone.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_two_providers: bool,
     /// Whether there is an arm with no instructions.
     pub control: bool,
     pub shard: Option<Shard>,
@@ -179,6 +182,7 @@ impl Plan {
             design,
             alpha: ALPHA,
             compares,
+            has_two_providers: false,
             control: false,
             shard: None,
             cap: 0,

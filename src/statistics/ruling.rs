@@ -105,6 +105,8 @@ pub enum Gap {
     ErrorsAcrossPack,
     /// The agent did nothing that a check needs or looks at, in any sample.
     NothingDone,
+    /// The same, of the one provider that took this arm's samples.
+    NothingDoneIn(super::Role),
     /// The agent stopped doing anything that a check needs, and did not start again.
     StoppedWorking,
 }

@@ -1,5 +1,6 @@
 //! From outcomes to a ruling. A task has to earn a passing verdict, and a run needs all to have one.
 
+use super::outage;
 use super::ruling::TaskRuling;
 use super::slot::Direction;
 use super::threshold::{self, Standing};
@@ -76,8 +77,13 @@ fn weigh(
         evidence.cleared_checks.remove(&task);
     }
     let has_done_nothing = evidence.missing == 0 && agent_did_nothing(plan, trials);
+    let lifeless_arm = outage::lifeless_arm(plan, trials);
+    if lifeless_arm.is_some() || plan.has_two_providers && evidence.outage != Outage::None {
+        evidence.drops.unconfirm(Change::Suspect);
+        evidence.gains.unconfirm(Change::Cleared);
+    }
     let mut standings = standings(plan, trials, status, &evidence);
-    if has_done_nothing {
+    if has_done_nothing || lifeless_arm.is_some() {
         // An agent that does nothing misses every threshold, whatever its instructions.
         standings = standings.map(|(standing, _)| (Standing::Short.min(*standing), Checks::NONE));
     }
@@ -105,6 +111,8 @@ fn weigh(
     gaps.extend(gaps_in_the_samples(plan, trials, &tasks));
     if has_done_nothing && gaps.is_empty() {
         gaps.push(Gap::NothingDone);
+    } else {
+        gaps.extend(lifeless_arm.map(Gap::NothingDoneIn));
     }
 
     let mut verdict = run_verdict(plan, &verdicts, &gaps);

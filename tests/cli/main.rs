@@ -1,6 +1,7 @@
 //! Tests of the built program, as users run it. One binary, so that it links once.
 
 mod ablation;
+mod affected;
 mod agents;
 mod api;
 mod arms;
@@ -19,6 +20,7 @@ mod faults;
 mod follow_up;
 mod formats;
 mod green;
+mod history;
 mod hooks;
 mod hosts;
 mod importing;
@@ -56,7 +58,9 @@ mod stopping;
 mod stored;
 mod stubs;
 mod submodules;
+mod teams;
 mod trouble;
+mod two_providers;
 mod vendors;
 mod verdicts;
 mod witness;

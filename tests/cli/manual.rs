@@ -72,7 +72,7 @@ fn the_skill_passes_an_audit_and_names_only_commands_that_exist() {
 #[test]
 fn every_yaml_example_loads() {
     let pages = ["README.md"].into_iter().map(String::from).chain(
-        "packs recipes providers sandbox audit conversations nudges judges skills"
+        "packs recipes stubs arms providers sandbox audit conversations nudges judges skills"
             .split(' ')
             .map(|page| format!("docs/{page}.md")),
     );

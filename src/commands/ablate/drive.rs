@@ -56,7 +56,7 @@ fn check_the_number_of_parts(experiment: &Experiment) -> Result<()> {
             "there are {count} changes to try, and the limit is {MOST_PARTS}; choose a nearer base"
         );
     } else {
-        let provider = &experiment.provider.name;
+        let provider = &experiment.providers.head.name;
         ensure!(
             count > 0,
             "{provider} always loads no instructions at {head}, so there is nothing to ablate"
@@ -73,7 +73,7 @@ fn new_arm(experiment: &Experiment, kept: &Kept) -> Result<Arm> {
     let mut arm = arms::keeping(&experiment.manifest, kept);
     let arms = experiment.manifest.arms.values();
     let paths = arms.flat_map(|other| other.files.keys().cloned()).collect();
-    arm.learn(&experiment.code, &experiment.provider.host, &experiment.extras, &paths)?;
+    arm.learn(&experiment.code, &experiment.providers.head.host, &experiment.extras, &paths)?;
     Ok(arm)
 }
 

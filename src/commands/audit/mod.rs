@@ -25,6 +25,7 @@ mod skills;
 mod snapshot;
 mod standing;
 mod stranded;
+mod unchecked;
 mod unrouted;
 mod wording;
 
@@ -40,7 +41,7 @@ use crate::model::config::{self, AuditRule, Config, EvalFolder, Ignore};
 use crate::model::instructions::rules::{self, Rule};
 use crate::model::instructions::{Extras, Ref};
 use crate::model::pack::{self, Packs, Task};
-use crate::score::coverage::{self, RuleLists};
+use crate::score::coverage::{self, Covered, RuleLists};
 use crate::support::git::Repo;
 use crate::support::path;
 use anyhow::Result;
@@ -128,9 +129,14 @@ pub fn audit(repo: &Repo, folder: &EvalFolder, options: &Options) -> Result<Audi
 
     let (checked, rules) = rayon::join(
         || check(folder, &head, base, config_at_base),
-        || base.map(|base| list_rules(folder, &head, base, &packs)).transpose(),
+        || {
+            base.zip(folder_at_base.as_ref())
+                .map(|base| cover_rules(folder, &head, base, &packs))
+                .transpose()
+        },
     );
-    let (Checked { mut findings, budgets }, rules) = (checked?, rules?);
+    let (Checked { mut findings, budgets }, covered) = (checked?, rules?);
+    let rules = covered.as_ref().map(|covered| RuleLists::new(&covered.now, None));
     if let Some((base, folder_at_base)) = base.zip(folder_at_base.as_ref()) {
         if !findings.is_empty() {
             // Base's configuration may be one that no audit could run with.
@@ -143,8 +149,19 @@ pub fn audit(repo: &Repo, folder: &EvalFolder, options: &Options) -> Result<Audi
             findings.extend(stranded::check(&rules.removed, &head, base)?);
         }
     }
-    let change = evidence::Change { folder, base, head: &head, tasks };
-    findings.extend(change.check(options.require_evidence)?);
+    let CoveredRules { now, before } = covered.unwrap_or_default();
+    findings.extend(unchecked::check(&now, &before));
+    let skipped = unchecked::skipped(&before);
+    let settings = config_at_base.and_then(|config| config.evidence).unwrap_or_default();
+    let gate = evidence::Gate {
+        repo,
+        folder,
+        packs: &packs,
+        head: &head,
+        base: base.map(|base| evidence::Base { at: &base.at, settings, skipped: &skipped }),
+        is_required: options.require_evidence,
+    };
+    findings.extend(gate.check()?);
     let sides: Vec<&Snapshot> = [&head].into_iter().chain(base).collect();
     findings.extend(references::check(folder, &packs, &sides)?);
 
@@ -236,16 +253,28 @@ pub fn changed_rules(head: &Snapshot, base: &Snapshot, extras: &Extras) -> Resul
     rules::changes(&base.side(&extras.globs), &head.side(&extras.globs))
 }
 
-fn list_rules(
+/// The changed rules and the tested ones, as today's packs cover them and as base's own packs did.
+#[derive(Default)]
+struct CoveredRules {
+    now: Vec<Covered>,
+    before: Vec<Covered>,
+}
+
+fn cover_rules(
     folder: &EvalFolder,
     head: &Snapshot,
-    base: &Snapshot,
+    (base, folder_at_base): (&Snapshot, &EvalFolder),
     packs: &Packs,
-) -> Result<RuleLists> {
+) -> Result<CoveredRules> {
     let extras = pack::extras(folder, &packs.tasks);
     let changed = changed_rules(head, base, &extras)?;
-    let covered = coverage::cover(changed, packs, || head.versions(Some(base), &extras))?;
-    Ok(RuleLists::new(&covered, None))
+    let versions = || head.versions(Some(base), &extras);
+    let now = coverage::cover(changed.clone(), packs, versions)?;
+    let before = match base.own_packs(folder_at_base, packs) {
+        Some(own) => coverage::cover(changed, &own, versions)?,
+        None => now.clone(),
+    };
+    Ok(CoveredRules { now, before })
 }
 
 /// What is wrong with these packs themselves, less what the configuration ignores. `today` is the working

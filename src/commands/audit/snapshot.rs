@@ -4,6 +4,7 @@ use crate::model::config::{self, Config, EvalFolder};
 use crate::model::instructions::rules::Rulebook;
 use crate::model::instructions::rules::Side;
 use crate::model::instructions::{Extras, Host, Instructions, Loaded, Loading, Ref, is_prose};
+use crate::model::pack::Packs;
 use crate::score::coverage::Versions;
 use crate::support::git::{FileKind, Repo};
 use crate::support::path::{self, Glob};
@@ -103,5 +104,28 @@ impl Snapshot {
         let source = Source { name: today.source.name.clone(), text: text.to_string() };
         let config = Config::parse(&source).unwrap_or_default();
         EvalFolder { root: today.root.clone(), prefix: today.prefix.clone(), config, source }
+    }
+
+    /// The packs as they stand in this tree, less any that cannot be read. The answer is `None` if they are
+    /// just today's, which spares parsing them again.
+    pub(super) fn own_packs(&self, folder: &EvalFolder, today: &Packs) -> Option<Packs> {
+        let tree = &self.view.tree;
+        let dir = folder.name("packs");
+        let mut sources = Vec::new();
+        for name in tree.under(&dir).filter(|name| config::is_yaml(name)) {
+            sources.extend(
+                tree.text(name).map(|text| Source { name: name.into(), text: text.to_string() }),
+            );
+        }
+        let texts = sources.iter().map(|source| (&*source.name, &*source.text));
+        if today.texts() == texts.collect() {
+            return None;
+        }
+        let mut own = Packs::default();
+        for pack in sources.into_iter().flat_map(Packs::parse) {
+            own.tasks.extend(pack.tasks);
+            own.skips.extend(pack.skips);
+        }
+        Some(own)
     }
 }

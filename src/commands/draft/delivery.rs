@@ -85,7 +85,7 @@ fn configure(job: &Job, setup: Option<&RepositorySetup>) -> Result<Option<SetupO
     let folder = job.folder;
     let lines = setup.map(RepositorySetup::lines).unwrap_or_default();
     let addition: String = lines.iter().map(|line| format!("{line}\n")).collect();
-    let provider = scalar(&job.experiment.provider.name);
+    let provider = scalar(&job.experiment.providers.head.name);
     let is_new =
         store::write_new(&folder.path(config::FILE), &format!("provider: {provider}\n{addition}"))?;
     let appended =

@@ -54,7 +54,7 @@ impl<'a> Drafter<'a> {
         let experiment = &job.experiment;
         let arms: Vec<&Arm> = experiment.manifest.arms.values().collect();
         let sandbox = experiment.sandbox(job.folder, job.is_sandboxed)?;
-        let confined = experiment.provider.profile().confined;
+        let confined = experiment.providers.head.profile().confined;
         let needs = Needs {
             sandbox,
             setup: experiment.setup.clone(),
@@ -100,7 +100,7 @@ impl<'a> Drafter<'a> {
     /// after each turn. `so_far` is the review of what it holds already.
     pub fn converse(&self, draft: &mut SavedDraft, so_far: &Review) -> Result<Review> {
         let job = self.job;
-        let provider = &job.experiment.provider;
+        let provider = &job.experiment.providers.head;
         let workspace = self.workspace(&draft.files)?;
         let spent_before = draft.state.spent;
         let purse = job.caps_after(spent_before).cost.map(|most| Purse { provider, most });

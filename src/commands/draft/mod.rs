@@ -52,10 +52,10 @@ impl<'a> Job<'a> {
         let stand_in = pack::parse(Source { name: "draft.yaml".into(), text: text.into() })?;
         let (experiment, _) = Experiment::of_packs(folder, &Packs::of_tasks(&stand_in), &request)?;
         ensure!(
-            experiment.provider.profile().works_in_files,
+            experiment.providers.head.profile().works_in_files,
             "{} cannot write files, so it cannot draft; choose an agent, remove its `tools: false`, or paste \
              `prunecheck draft --brief` into any agent",
-            experiment.provider.name
+            experiment.providers.head.name
         );
         experiment.check_caps(&caps)?;
         experiment.sandbox(folder, is_sandboxed)?;
@@ -119,7 +119,7 @@ impl<'a> Job<'a> {
         match review {
             Review::Valid(valid) => Ok(valid),
             Review::Invalid(why) => {
-                bail!("{}'s draft is still not valid: {why}", self.experiment.provider.name)
+                bail!("{}'s draft is still not valid: {why}", self.experiment.providers.head.name)
             }
         }
     }

@@ -91,7 +91,7 @@ impl Drafted {
         });
         Self {
             schema: 1,
-            provider: job.experiment.provider.name.clone(),
+            provider: job.experiment.providers.head.name.clone(),
             base: subject.base.as_ref().and_then(|base| base.at.argument()).map(Into::into),
             tasks: Vec::new(),
             rules: rules.collect(),

@@ -125,15 +125,29 @@ pub fn init(repo: &Repo, folder: &EvalFolder, workflow: bool) -> Result<Setup> {
         )?;
     }
     setup.rules = snapshot.always().iter().map(|file| file.document.rules().len()).sum();
+    // A new task would make the team's saved evidence incomplete, so the workflow comes without any.
+    if workflow {
+        setup.add(folder, WORKFLOW.into(), &workflow_text(folder))?;
+        return Ok(setup);
+    }
     let starters = starters(&snapshot, provider.and_then(loading));
     if !starters.is_empty() {
         setup.add_pack(folder, "routes", &starters)?;
     }
-    if workflow {
-        let text = include_str!("workflow.yml").replace("FIXTURES", &folder.name("fixtures"));
-        setup.add(folder, WORKFLOW.into(), &text)?;
-    }
     Ok(setup)
+}
+
+/// The gate is on if the team has said what it takes for evidence.
+fn workflow_text(folder: &EvalFolder) -> String {
+    let gate = if folder.config.evidence.is_some() { " --require-evidence" } else { "" };
+    include_str!("workflow.yml")
+        .replace("FIXTURES", &folder.name("fixtures"))
+        .replace(" GATE", gate)
+}
+
+/// A budget for something of this size, with room for a few new lines.
+fn with_room(bytes: u64) -> u64 {
+    (bytes + (bytes / 20).max(200)).next_multiple_of(100)
 }
 
 fn configuration(snapshot: &Snapshot, provider: Option<&str>) -> String {
@@ -142,7 +156,7 @@ fn configuration(snapshot: &Snapshot, provider: Option<&str>) -> String {
         "# yaml-language-server: $schema=schemas/config.json\n\n\
          # What answers the tasks: claude, codex, gemini, opencode, copilot, or an entry of your own.\n{choice}\n\
          # providers:\n#   haiku: {{ agent: claude, model: haiku }}\n\n\
-         # Today's sizes, in bytes. `prunecheck audit` fails above them, so lower them after a prune.\nbudgets:\n"
+         # Today's sizes in bytes, with a little room. `prunecheck audit` fails above them, so lower them after a prune.\nbudgets:\n"
     );
     let files = snapshot
         .always()
@@ -156,8 +170,8 @@ fn configuration(snapshot: &Snapshot, provider: Option<&str>) -> String {
     let budgets = files
         .map(|file| (&file.path, file.document.bytes))
         .chain(hosts.map(|(host, loading)| (&host.name, loading.bytes())));
-    text.extend(
-        budgets.map(|(name, bytes)| format!("  {}: {bytes}\n", crate::support::yaml::scalar(name))),
-    );
+    text.extend(budgets.map(|(name, bytes)| {
+        format!("  {}: {}\n", crate::support::yaml::scalar(name), with_room(bytes))
+    }));
     if text.ends_with("budgets:\n") { text.replace("budgets:\n", "budgets: {}\n") } else { text }
 }

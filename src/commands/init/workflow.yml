@@ -24,7 +24,8 @@ jobs:
       - if: steps.cache.outputs.cache-hit != 'true'
         run: cargo install --locked --git "${SOURCE:?set the variable PRUNECHECK_GIT_URL}" prunecheck
       # What is checked out is the pull request merged into its base, which is the first parent.
+      # With --require-evidence, a change to the instructions needs a saved comparison that passed.
       - if: github.event_name == 'pull_request'
-        run: prunecheck audit --base HEAD^1 --format github
+        run: prunecheck audit --base HEAD^1 GATE --format github
       - if: ${{ !cancelled() && hashFiles('FIXTURES/**') != '' }}
         run: prunecheck score --format github

@@ -1,11 +1,13 @@
 //! The eval folder and its `prunecheck.yaml`.
 
+mod evidence;
 mod ignore;
 mod provider;
 mod record;
 mod setup;
 mod written_provider;
 
+pub use evidence::{EvidenceConfig, EvidenceTasks, UntestedRules};
 pub use ignore::{AuditRule, Ignore};
 pub use provider::{
     AgentConfig, AgentKind, Api, ApiConfig, CommandConfig, Home, OutputKind, ProviderConfig,
@@ -51,6 +53,8 @@ pub struct Config {
     pub pins: IndexMap<String, Many<String>>,
     /// Front-matter settings that each named skill must keep.
     pub skills: IndexMap<String, IndexMap<String, serde_json::Value>>,
+    /// What `audit --require-evidence` takes for evidence.
+    pub evidence: Option<EvidenceConfig>,
     /// Audit findings to leave out.
     pub ignore: Vec<Ignore>,
     pub sandbox: SandboxConfig,
@@ -229,7 +233,7 @@ impl EvalFolder {
     }
 }
 
-fn is_yaml(name: &str) -> bool {
+pub fn is_yaml(name: &str) -> bool {
     matches!(&*path::extension(name), "yaml" | "yml")
 }
 

@@ -2,6 +2,7 @@
 
 mod arm;
 mod arms;
+mod change;
 pub mod document;
 mod fences;
 mod hooks;

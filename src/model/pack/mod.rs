@@ -269,12 +269,16 @@ impl Packs {
         Self { tasks: tasks.into(), skips: Vec::new() }
     }
 
-    /// A name for the text of all the packs.
-    pub fn digest(&self) -> String {
+    /// The text of each pack, by its path.
+    pub fn texts(&self) -> BTreeMap<&str, &str> {
         let of_tasks = self.tasks.iter().map(|task| &task.source);
         let sources = of_tasks.chain(self.skips.iter().map(|skip| &skip.source));
-        let texts: BTreeMap<&str, &str> = sources.map(|it| (&*it.name, &*it.text)).collect();
-        text::digest(serde_json::to_vec(&texts).expect("it holds only text"))
+        sources.map(|it| (&*it.name, &*it.text)).collect()
+    }
+
+    /// A name for the text of all the packs.
+    pub fn digest(&self) -> String {
+        text::digest(serde_json::to_vec(&self.texts()).expect("it holds only text"))
     }
 }
 

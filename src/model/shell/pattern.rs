@@ -68,7 +68,8 @@ impl Pattern {
     fn matches_words_of(&self, call: &Call) -> Option<bool> {
         let wanted = Spelled::new(path::name(&self.words[0]), &self.words[1..]);
         if !call.program().starts_with(wanted.program) {
-            return Some(false);
+            let tool = self.program().and_then(|program| installed_tool(call, program));
+            return tool.map_or(Some(false), |tool| self.matches_words_of(&tool));
         }
         let mut found = Spelled::new(call.program(), call.arguments());
         let is_the_program = found.program == wanted.program
@@ -115,6 +116,20 @@ impl Pattern {
         let mut calls = starts.map(|start| Call::new(words[start..].to_vec(), String::new()));
         calls.any(|call| self.matches(&call) == Some(true))
     }
+}
+
+/// `pnpm vitest run` starts the project's own `vitest`, directly or through a script of that name.
+fn installed_tool(call: &Call, program: &str) -> Option<Call> {
+    if !is_one_of(call.program(), "pnpm yarn bun") {
+        return None;
+    }
+    let spelled = Spelled::new(call.program(), call.arguments());
+    let mut operands = spelled.arguments.iter().filter_map(Argument::operand);
+    if (operands.next(), operands.next()) != (Some("run"), Some(program)) {
+        return None;
+    }
+    let start = call.words.iter().position(|word| word == program)?;
+    Some(Call::new(call.words[start..].to_vec(), call.cwd.clone()))
 }
 
 fn is_same_path(wanted: &str, found: &str, cwd: &str) -> bool {

@@ -292,6 +292,8 @@ fn an_options_value_belongs_to_it_in_any_program() {
 fn a_command_has_one_spelling() {
     for (one, other) in [
         ("pnpm test", "pnpm run test"),
+        ("vitest run", "pnpm --filter web vitest run a.test.ts"),
+        ("prettier --write", "yarn prettier . --write"),
         ("npm test", "npm run-script test"),
         ("npm t", "npm run test"),
         ("npm install", "npm i"),
@@ -304,6 +306,8 @@ fn a_command_has_one_spelling() {
     for (pattern, line) in [
         ("bun test", "bun run test"),
         ("pnpm install", "pnpm run install"),
+        ("vitest", "pnpm add vitest"),
+        ("vitest", "pnpm test vitest"),
         ("npm test", "npm run test:e2e"),
     ] {
         assert_eq!(matches(pattern, line), Some(false), "{line}");

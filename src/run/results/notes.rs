@@ -32,6 +32,11 @@ pub fn describe_gap(run: &ScoredRun, gap: &Gap) -> String {
              read one of the last samples to see why"
                 .into()
         }
+        Gap::NothingDoneIn(role) => format!(
+            "{} did nothing that a check needs in any sample, as if it were not logged in; read one of {role}'s \
+             samples to see whether it works",
+            run.run.manifest.provider_of(*role).name
+        ),
         Gap::NothingDone => {
             "the agent did nothing that a check needs in any sample, so nothing was tested; read a sample to see \
              whether the agent works"
@@ -83,7 +88,7 @@ fn why_undecided(run: &ScoredRun, slot: Slot) -> Result<String> {
 
 pub fn notes(run: &ScoredRun, ruling: &Ruling, instructions: &InstructionChanges) -> Vec<String> {
     let mut notes = Vec::new();
-    if run.plan.compares && instructions.changed.is_empty() {
+    if run.plan.compares && !run.plan.has_two_providers && instructions.changed.is_empty() {
         notes.push(
             "Base and head have the same instructions, so this run is measuring noise.".into(),
         );
@@ -98,9 +103,13 @@ pub fn notes(run: &ScoredRun, ruling: &Ruling, instructions: &InstructionChanges
         Basis::Counts => notes.push(FROM_COUNTS.into()),
     }
     if let Outage::Passed { samples } = ruling.evidence.outage {
+        let caveat = match run.plan.has_two_providers {
+            true => " One provider may have been down alone, so this run confirms no change.",
+            false => "",
+        };
         notes.push(format!(
             "In {} on end the agent did nothing that a check needs, as in an outage. \
-             No task was cleared on those, and the counts shown include them.",
+             No task was cleared on those, and the counts shown include them.{caveat}",
             text::count(samples, "sample")
         ));
     }
@@ -165,7 +174,11 @@ fn blocked_attempts(run: &ScoredRun) -> Vec<String> {
 
 fn mixed_models(run: &ScoredRun) -> Option<String> {
     let served: BTreeSet<&String> = run.models.values().flatten().collect();
-    if served.len() < 2 {
+    let is_mixed = match run.plan.has_two_providers {
+        true => run.models.values().any(|models| models.len() > 1),
+        false => served.len() > 1,
+    };
+    if !is_mixed {
         return None;
     }
     let by_arm: Vec<String> = run

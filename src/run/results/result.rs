@@ -32,7 +32,11 @@ pub struct Comparison {
     pub seed: u64,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub shard: Option<Shard>,
+    /// The provider that took head's samples.
     pub provider: ProviderResult,
+    /// With `--base-provider`, the one that took base's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub base_provider: Option<ProviderResult>,
     pub samples_run: usize,
     /// How many of those were follow-up.
     pub follow_up_samples: usize,
@@ -60,8 +64,10 @@ pub struct Comparison {
     /// For each threshold judged: the true pass rates between which either answer may come.
     pub threshold_zones: Vec<Zone>,
     pub tasks: Vec<TaskResult>,
-    /// The tasks that `--pack` and `--task` did not choose.
+    /// The tasks that `--pack`, `--task` and `--affected` did not choose.
     pub left_out: Vec<String>,
+    /// Whether it was started with `--affected`.
+    pub affected: bool,
     /// Of passing samples.
     pub effort: Vec<Shift>,
     /// Of every sample that has an answer.
@@ -91,6 +97,9 @@ pub struct ProviderResult {
     pub version: Option<String>,
     pub models: Vec<String>,
     pub simulated: bool,
+    /// The model calls and the dollars of a sample that ran to its end, with tasks weighed equally.
+    pub turns_per_sample: Option<f64>,
+    pub cost_per_sample: Option<f64>,
 }
 
 /// An arm's first N rounds.

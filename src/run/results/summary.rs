@@ -3,10 +3,10 @@
 use super::ceiling::Ceiling;
 use super::figures::{difference, interval, rounded, weighed};
 use super::result::*;
-use super::{ScoredRun, effort, habits, notes, tasks};
+use super::{Measure, ScoredRun, effort, habits, notes, tasks};
 use crate::model::outcome::Outcome;
 use crate::score::coverage::RuleLists;
-use crate::statistics::counts::{Count, Table, newcombe, wilson};
+use crate::statistics::counts::{Count, Table, mean, newcombe, wilson};
 use crate::statistics::{Outage, Role, Ruling, Status, TASK_MARGIN, TaskId, Verdict};
 use crate::statistics::{TaskTrials, largest_drop, largest_drop_in_a_check, threshold};
 use anyhow::{Context, Result};
@@ -42,7 +42,8 @@ pub fn summarize(run: &ScoredRun, name: String) -> Result<Comparison> {
         started: manifest.started,
         seed: manifest.seed,
         shard: plan.shard,
-        provider: provider(run),
+        provider: provider(run, Role::Head),
+        base_provider: plan.has_two_providers.then(|| provider(run, Role::Base)),
         samples_run: run.samples.len(),
         follow_up_samples: run.samples.keys().filter(|slot| plan.is_follow_up(**slot)).count(),
         samples_stopped: tasks.iter().map(|task| task.samples_stopped).sum(),
@@ -72,19 +73,39 @@ pub fn summarize(run: &ScoredRun, name: String) -> Result<Comparison> {
         incomplete: ruling.gaps.iter().map(|gap| notes::describe_gap(run, gap)).collect(),
         instructions,
         left_out: manifest.left_out.clone(),
+        affected: manifest.only_affected,
         tasks,
     })
 }
 
-fn provider(run: &ScoredRun) -> ProviderResult {
-    let record = run.run.manifest.provider();
-    let models: BTreeSet<&String> = run.models.values().flatten().collect();
+fn provider(run: &ScoredRun, role: Role) -> ProviderResult {
+    let manifest = &run.run.manifest;
+    let record = manifest.provider_of(role);
+    let of_its_arms = run.models.iter().filter(|(arm, _)| manifest.provider_of(**arm) == record);
+    let models: BTreeSet<&String> = of_its_arms.flat_map(|(_, models)| models).collect();
     ProviderResult {
         name: record.name.clone(),
         version: record.version.clone(),
         models: models.into_iter().cloned().collect(),
         simulated: record.simulated,
+        turns_per_sample: per_whole_sample(run, role, Measure::Turns),
+        cost_per_sample: per_whole_sample(run, role, Measure::Cost),
     }
+}
+
+/// The mean over the tasks. Of a task that had a sample stopped, only the first round counts, which always
+/// runs whole.
+fn per_whole_sample(run: &ScoredRun, role: Role, measure: Measure) -> Option<f64> {
+    let mut means = Vec::new();
+    for task in run.tasks.ids() {
+        let whole =
+            run.samples_of(task, role).filter(|(round, _)| *round == 0 || run.stopped[task] == 0);
+        let answered = whole.filter(|(_, sample)| sample.outcome.is_answered());
+        let values: Vec<f64> =
+            answered.filter_map(|(_, sample)| sample.effort.get(measure)).collect();
+        means.extend(mean(&values));
+    }
+    mean(&means)
 }
 
 /// A task's outcomes in the first rounds that every arm has had, so that a run cut short is still
@@ -129,11 +150,11 @@ fn mean_of_checks(run: &ScoredRun, role: Role) -> Option<(f64, f64)> {
 }
 
 fn check_totals(run: &ScoredRun, role: Role) -> CheckTotals {
-    let mean = mean_of_checks(run, role);
-    let (rate, samples) = mean.unwrap_or_default();
+    let weighed = mean_of_checks(run, role);
+    let (rate, samples) = weighed.unwrap_or_default();
     CheckTotals {
         count: first_rounds_by_check(run, role).into_iter().sum(),
-        rate: mean.map(|(rate, _)| rounded(rate)),
+        rate: weighed.map(|(rate, _)| rounded(rate)),
         interval: wilson(rate, samples).map(rounded),
     }
 }

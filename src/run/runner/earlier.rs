@@ -15,11 +15,11 @@ const MOST_RUNS: usize = 8;
 /// For each task. Older samples may be of a model that has changed since.
 const MOST_SAMPLES: usize = 12;
 
-/// The stored runs with the same provider and model as this one.
+/// The stored runs in which some arm had a provider and a model of this run's.
 pub(super) fn alike(folder: &EvalFolder, manifest: &Manifest) -> StoredRuns {
     StoredRuns::such(folder, |run| {
-        let differences = run.manifest.provider().differences(manifest.provider());
-        !differences.iter().any(|it| *it == Difference::Provider || it.is_model())
+        let mut theirs = run.manifest.providers.values();
+        theirs.any(|other| manifest.providers.values().any(|own| own.is_alike(other)))
     })
 }
 
@@ -44,7 +44,7 @@ pub(super) fn recall(
     let mut stored = alike(folder, manifest);
     stored.runs.retain(|run| !run.manifest.kind.is_ablation());
     if manifest.plan.design != Design::Fixed {
-        manifest.plan.history = history(&mut stored, &base, tasks);
+        manifest.plan.history = history(&mut stored, manifest, &base, tasks);
     }
     if manifest.plan.compares {
         recall_regressions(stored, manifest, tasks)?;
@@ -80,8 +80,8 @@ fn recall_regressions(
 ) -> Result<()> {
     let own = Fingerprint::of(manifest);
     let is_the_same = |other: &Fingerprint| {
-        let differences = other.provider.differences(&own.provider);
-        other.has_the_arms_of(&own)
+        let differences = other.provider_differences(&own);
+        other.is_about_the_change_of(&own)
             && differences.iter().all(|it| matches!(it, Difference::AgentVersion { .. }))
     };
     let ids = tasks.ids_by_name();
@@ -109,24 +109,41 @@ fn recall_regressions(
 }
 
 /// A run that does not open is passed over, since history only steers.
-fn history(stored: &mut StoredRuns, base: &InstructionSet, tasks: &PerTask<Task>) -> History {
+fn history(
+    stored: &mut StoredRuns,
+    manifest: &Manifest,
+    base: &InstructionSet,
+    tasks: &PerTask<Task>,
+) -> History {
     let ids = tasks.ids_by_name();
     let mut known = tasks.map(|_| Known::default());
     let mut suspects_the_pack = None;
 
     for run in stored.scored(tasks.as_slice()).rev().take(MOST_RUNS) {
         let ruling = run.ruling();
-        if run.plan.compares && ruling.evidence.drops.pack != Change::Pending {
+        let earlier = &run.run.manifest;
+        let has_the_same_providers = Role::COMPARED
+            .iter()
+            .all(|role| earlier.provider_of(*role).is_alike(manifest.provider_of(*role)));
+        let tells_of_suspects = run.plan.compares && has_the_same_providers;
+        if tells_of_suspects && ruling.evidence.drops.pack != Change::Pending {
             suspects_the_pack.get_or_insert(ruling.evidence.drops.pack != Change::Cleared);
         }
-        let roles = Role::COMPARED.into_iter().filter_map(|role| {
-            Some((role, InstructionSet::of(run.run.manifest.arms.get(&role)?) == *base))
-        });
-        let roles: Vec<(Role, bool)> = roles.collect();
+        let mut roles = Vec::new();
+        for role in Role::COMPARED {
+            if let Some(arm) = earlier.arms.get(&role)
+                && earlier.provider_of(role).is_alike(manifest.provider_of(Role::Base))
+            {
+                roles.push((role, InstructionSet::of(arm) == *base));
+            }
+        }
         for (old, task) in run.tasks.with_ids() {
             let name = task.name();
             if let Some(&id) = ids.get(&name).filter(|_| !run.outdated.contains(&name)) {
-                known[id].add(&run, &ruling, old, &roles);
+                if tells_of_suspects {
+                    known[id].add_suspicion(&run, &ruling, old);
+                }
+                known[id].add_samples(&run, &ruling, old, &roles);
             }
         }
         if known.values().all(Known::is_enough) {
@@ -143,10 +160,9 @@ fn history(stored: &mut StoredRuns, base: &InstructionSet, tasks: &PerTask<Task>
 }
 
 impl Known {
-    /// `roles` are the run's arms, each with whether it had base's present instructions.
-    fn add(&mut self, run: &ScoredRun, ruling: &Ruling, task: TaskId, roles: &[(Role, bool)]) {
+    fn add_suspicion(&mut self, run: &ScoredRun, ruling: &Ruling, task: TaskId) {
         let compared = run.plan.tasks[task].compared;
-        if self.suspected.is_none() && run.plan.compares {
+        if self.suspected.is_none() {
             self.suspected = match ruling.evidence.drops.tasks[task] {
                 Change::Pending => None,
                 Change::Cleared => Some(Checks::NONE),
@@ -156,6 +172,16 @@ impl Known {
                 }
             };
         }
+    }
+
+    /// `roles` are the run's arms that had base's provider, each with whether it had base's instructions.
+    fn add_samples(
+        &mut self,
+        run: &ScoredRun,
+        ruling: &Ruling,
+        task: TaskId,
+        roles: &[(Role, bool)],
+    ) {
         if ruling.evidence.outage != Outage::None {
             return;
         }

@@ -2,20 +2,23 @@
 //! the arms, and from those the plan.
 
 use super::nudges::Nudges;
+use super::providers::Providers;
 use super::sampler::Sampler;
 use super::{Caps, Judge, earlier, strays, validate};
-use crate::model::config::{AuditRule, EvalFolder, ProviderKind, RepositorySetup};
-use crate::model::instructions::rules::Rule;
+use crate::model::config::{AuditRule, EvalFolder, RepositorySetup};
 use crate::model::instructions::{Arm, Arms, Extras, Ref, Revision};
+use crate::model::outcome::Checks;
 use crate::model::pack::{self, GlobChecker, Packs, Task};
 use crate::run::store::{FORMAT, Manifest, RunKind, StoredTask};
-use crate::sample::provider::{self, Provider};
+use crate::sample::provider;
 use crate::sample::sandbox::{self, Sandbox};
-use crate::score::{self, coverage};
-use crate::statistics::{Design, PerTask, Plan, Role, Shard, Status};
+use crate::score;
+use crate::score::coverage::{self, Versions};
+use crate::statistics::{Design, PerTask, Plan, Role, RuleChanges, Shard, Status};
 use crate::support::git::{Repo, Tree};
 use crate::support::process::Cancel;
 use crate::support::secrets;
+use crate::support::text;
 use anyhow::{Result, bail, ensure};
 use indexmap::IndexMap;
 use std::collections::{BTreeMap, HashSet};
@@ -30,7 +33,10 @@ pub struct Request {
     pub base: Option<String>,
     pub head: Option<String>,
     pub provider: Option<String>,
+    pub base_provider: Option<String>,
     pub selection: Selection,
+    /// Whether to leave out the tasks that the change does not affect.
+    pub only_affected: bool,
     pub samples: Option<u32>,
     pub seed: Option<u64>,
     pub design: Option<Design>,
@@ -69,7 +75,7 @@ pub struct Experiment {
     pub code: Tree,
     pub setup: RepositorySetup,
     pub extras: Extras,
-    pub provider: Provider,
+    pub providers: Providers,
     pub judge: Option<Judge>,
     pub(super) nudges: Nudges,
 }
@@ -88,19 +94,32 @@ impl Experiment {
         packs: &Packs,
         request: &Request,
     ) -> Result<(Self, Vec<String>)> {
-        let tasks = chosen_tasks(folder, &packs.tasks, request)?;
+        let mut tasks = request.selection.choose(folder, &packs.tasks)?;
+        pack::refuse_mistakes(&tasks)?;
         let repo = Repo::discover(&folder.root)?;
         let (roles, refs): (Vec<Role>, Vec<Ref>) = refs(&repo, request)?.into_iter().unzip();
         let (name, config) = folder.provider(request.provider.as_deref())?;
         let host = provider::host(folder, &name, &config)?;
         let extras = pack::extras(folder, &packs.tasks);
         let mut built = Arms::build(&repo, &refs, &host, &extras, &|name| folder.owns(name))?;
-        let views: Vec<_> = built.arms.iter().map(|arm| arm.over(&built.code)).collect();
-        let provider = Provider::new(folder, name, config, &views)?;
         let own_output = strays::leave_out(&mut built)?;
-        let arms = built.arms.into_iter().map(|arm| given_to(&provider, arm));
-        let arms: IndexMap<Role, Arm> = roles.into_iter().zip(arms).collect();
-        let nudges = Nudges::read(&arms, &provider)?;
+        let mut arms: IndexMap<Role, Arm> = roles.into_iter().zip(built.arms).collect();
+        let base_provider = request.base_provider.as_deref();
+        let providers = Providers::new(folder, &name, base_provider, &arms, &built.code)?;
+        providers.take_on(&mut arms, &built.code, &extras)?;
+        let nudges = Nudges::read(&arms, &providers)?;
+
+        let (base, head) = (arms.get(&Role::Base), &arms[&Role::Head]);
+        // With one arm, the refs are head and its control, and nothing has changed.
+        let changed = if base.is_some() { built.changed_rules } else { Vec::new() };
+        let rules = coverage::cover(changed, packs, || Ok(Versions::of_arms(base, head)))?;
+        if let Some(base) = base.filter(|_| request.only_affected) {
+            let affected =
+                coverage::affected_tasks(&tasks, &rules, [base, head], &built.code, &extras.hosts)?;
+            tasks.retain(|task| affected.contains(&task.name()));
+            ensure!(!tasks.is_empty(), "{}", why_none_is_affected(base, head));
+        }
+        let tasks = with_their_rounds(tasks, request)?;
         let judge = Judge::if_needed(folder, &tasks, &nudges)?;
 
         let seed = request.seed.unwrap_or_else(|| fastrand::u64(..1 << 31));
@@ -114,9 +133,10 @@ impl Experiment {
             stops_early: !request.whole && request.design != Some(Design::Fixed),
             no_sandbox: request.no_sandbox,
             sandbox: Some(folder.surroundings(&folder.setup())),
-            providers: [(provider.name.clone(), provider.record())].into(),
+            providers: providers.all().map(|it| (it.name.clone(), it.record())).collect(),
             judge: judge.as_ref().map(|judge| judge.provider.record()),
             tasks: stored_tasks(folder, &tasks, &arms, &built.code),
+            branch: repo.branch(request.head.as_deref()),
             arms,
             untracked: (built.code_revision == Revision::WorkingTree)
                 .then(|| strays::untracked(&built.code)),
@@ -124,7 +144,7 @@ impl Experiment {
             code: built.code_revision,
             code_digest: built.code_digest,
             held_fixed: built.held_fixed,
-            rules: Vec::new(),
+            rules,
             packs_digest: packs.digest(),
             parts: Vec::new(),
             kept: BTreeMap::new(),
@@ -132,15 +152,14 @@ impl Experiment {
             earlier_regressions: Vec::new(),
             packs: pack_texts(&tasks),
             left_out: left_out(&packs.tasks, &tasks),
+            only_affected: request.only_affected,
             status: Status::Running,
             set_aside: Default::default(),
             conclusion: None,
             samples: None,
             is_half_migrated: false,
         };
-        // With one arm, the refs are head and its control, and nothing has changed.
-        let changed = if manifest.base().is_some() { built.changed_rules } else { Vec::new() };
-        tie_rules(&mut manifest, changed, packs, &tasks)?;
+        steer_by_the_rules(&mut manifest, &tasks);
         secrets::add(&manifest.secrets());
         let experiment = Self {
             manifest,
@@ -148,7 +167,7 @@ impl Experiment {
             code: built.code,
             setup: folder.setup(),
             extras,
-            provider,
+            providers,
             judge,
             nudges,
         };
@@ -163,8 +182,7 @@ impl Experiment {
     }
 
     pub fn check_caps(&self, caps: &Caps) -> Result<()> {
-        let mut payers =
-            [&self.provider].into_iter().chain(self.judge.iter().map(|judge| &judge.provider));
+        let mut payers = self.providers.all().chain(self.judge.iter().map(|judge| &judge.provider));
         if let Some(unpriced) = payers.find(|provider| caps.cost.is_some() && !provider.is_priced())
         {
             bail!(
@@ -183,12 +201,11 @@ impl Experiment {
     }
 
     pub fn jobs(&self, caps: &Caps) -> usize {
-        let profile = self.provider.profile();
-        caps.jobs.unwrap_or(if profile.confined && sandbox::shares_ports() {
-            1
-        } else {
-            profile.jobs
-        })
+        let usual = self.providers.all().map(|provider| {
+            let profile = provider.profile();
+            if profile.confined && sandbox::shares_ports() { 1 } else { profile.jobs }
+        });
+        caps.jobs.or(usual.min()).unwrap_or(1)
     }
 
     /// Whether the repository's `setup`, or the task's own, runs before this task.
@@ -197,7 +214,7 @@ impl Experiment {
     }
 
     pub(super) fn needs_workspace(&self, task: &Task) -> bool {
-        self.provider.profile().works_in_files || task.needs_workspace()
+        self.providers.all().any(|it| it.profile().works_in_files) || task.needs_workspace()
     }
 
     /// Refuses, naming the fix, if the run needs a sandbox and the machine has none.
@@ -208,17 +225,29 @@ impl Experiment {
         });
         let is_judge_confined =
             self.judge.as_ref().is_some_and(|judge| judge.provider.profile().confined);
-        if allowed && (self.provider.profile().confined || is_judge_confined || runs_pack_commands)
-        {
+        let is_agent_confined = self.providers.all().any(|provider| provider.profile().confined);
+        if allowed && (is_agent_confined || is_judge_confined || runs_pack_commands) {
             return Sandbox::on(&folder.config.sandbox, self.code.repo.folders());
         }
         Sandbox::off(&folder.config.sandbox)
     }
 }
 
-fn chosen_tasks(folder: &EvalFolder, all: &[Task], request: &Request) -> Result<PerTask<Task>> {
-    let mut tasks = request.selection.choose(folder, all)?;
-    pack::refuse_mistakes(&tasks)?;
+fn why_none_is_affected(base: &Arm, head: &Arm) -> String {
+    if base.differences(head).is_empty() {
+        return format!(
+            "the instructions are identical at {} and {}, so no task is affected",
+            base.origin.label, head.origin.label
+        );
+    }
+    format!(
+        "no task has a check that quotes a changed rule or names a changed file; have some written with \
+         `prunecheck draft --base {}`, or leave out --affected to run every task",
+        text::quote(base.origin.argument().unwrap_or_default())
+    )
+}
+
+fn with_their_rounds(mut tasks: Vec<Task>, request: &Request) -> Result<PerTask<Task>> {
     let rounds = request.samples.or((request.design == Some(Design::Quick)).then_some(1));
     for task in &mut tasks {
         task.samples = rounds.unwrap_or(task.samples);
@@ -241,6 +270,7 @@ fn refs(repo: &Repo, request: &Request) -> Result<Vec<(Role, Ref)>> {
     if request.kind == RunKind::Compare || request.base.is_some() {
         let base = match &request.base {
             Some(name) => Ref::resolve(repo, Some(name))?,
+            None if request.base_provider.is_some() => head.clone(),
             None => Ref::merge_base(repo)?,
         };
         refs.push((Role::Base, base));
@@ -254,6 +284,7 @@ fn plan(request: &Request, tasks: &PerTask<Task>, arms: &IndexMap<Role, Arm>, se
     let task_plans = tasks.map(|task| score::plan(task, base, &arms[&Role::Head].facts));
     let design = request.design.unwrap_or(Design::FollowUp);
     Plan {
+        has_two_providers: request.base_provider.is_some(),
         control: request.control,
         shard: request.shard,
         coins: seed,
@@ -262,29 +293,17 @@ fn plan(request: &Request, tasks: &PerTask<Task>, arms: &IndexMap<Role, Arm>, se
     }
 }
 
-fn given_to(provider: &Provider, mut arm: Arm) -> Arm {
-    arm.provider = provider.name.clone();
-    // prunecheck writes an API's prompt itself, and adds nothing to it as the model works.
-    if let ProviderKind::Api(_) = provider.config.kind {
-        arm.facts.scopes.clear();
+/// Lets the plan steer by what became of each check's rule.
+fn steer_by_the_rules(manifest: &mut Manifest, tasks: &PerTask<Task>) {
+    let changes = coverage::changes_by_task(&manifest.rules, tasks.as_slice());
+    for (id, changes) in tasks.ids().zip(changes) {
+        manifest.plan.tasks[id].rules = if manifest.plan.has_two_providers {
+            // Another model may drop any rule, or keep one that the first ignored.
+            RuleChanges { gained: changes.gained | changes.kept, kept: Checks::NONE, ..changes }
+        } else {
+            changes
+        };
     }
-    arm
-}
-
-/// Lists the rules with the checks that test them, and lets the plan steer by what became of each.
-fn tie_rules(
-    manifest: &mut Manifest,
-    changed: Vec<Rule>,
-    packs: &Packs,
-    tasks: &PerTask<Task>,
-) -> Result<()> {
-    manifest.rules = coverage::cover(changed, packs, || Ok(manifest.versions()))?;
-    for (id, changes) in
-        tasks.ids().zip(coverage::changes_by_task(&manifest.rules, tasks.as_slice()))
-    {
-        manifest.plan.tasks[id].rules = changes;
-    }
-    Ok(())
 }
 
 /// Each task with those of its globs that match nothing in any arm, less the ones that the user ignores.

@@ -1,6 +1,6 @@
 //! `--dry-run`: what a run would cost, and what it could catch.
 
-use super::{Caps, Experiment, earlier};
+use super::{Caps, Experiment, Providers, earlier};
 use crate::model::config::EvalFolder;
 use crate::model::outcome::{Checks, Outcome};
 use crate::run::results::{Measure, ScoredRun};
@@ -24,6 +24,12 @@ pub struct Forecast {
     pub dry_run: bool,
     pub provider: String,
     pub payer: Option<String>,
+    /// With `--base-provider`: base's provider, and who pays for that.
+    pub base_provider: Option<String>,
+    pub base_payer: Option<String>,
+    /// The sentences that say who pays.
+    #[serde(skip)]
+    pub payers: Vec<String>,
     pub tasks: usize,
     pub checks: usize,
     pub design: Design,
@@ -97,12 +103,16 @@ impl Experiment {
             [first, expected, first + plan.cap].map(|n| n.min(limit).saturating_sub(stored));
 
         let jobs = self.jobs(caps);
+        let Providers { head, base } = &self.providers;
         let first_task = plan.tasks[TaskId(0)];
         Ok(Forecast {
             schema: 1,
             dry_run: true,
-            provider: self.provider.name.clone(),
-            payer: self.provider.profile().payer.clone(),
+            provider: head.name.clone(),
+            payer: head.profile().payer.clone(),
+            base_provider: base.as_ref().map(|base| base.name.clone()),
+            base_payer: base.as_ref().and_then(|base| base.profile().payer.clone()),
+            payers: self.providers.payers(),
             tasks: self.tasks.count(),
             checks,
             design: plan.design,
@@ -229,7 +239,8 @@ fn is_the_same_search(old: &Manifest, new: &Manifest) -> bool {
 struct Earlier {
     /// The outcomes of the samples that say what to expect of base.
     outcomes: HashMap<String, Vec<Outcome>>,
-    effort: HashMap<(String, Measure), Vec<f64>>,
+    /// For each of this run's providers by its name, the effort of each task's samples.
+    effort: HashMap<(String, Measure), HashMap<String, Vec<f64>>>,
     /// The samples that the latest whole search with this run's question and tasks took.
     same_search: Option<usize>,
     warnings: Vec<String>,
@@ -243,26 +254,29 @@ impl Earlier {
             stored.runs.iter().rfind(|run| is_the_same_search(&run.manifest, &experiment.manifest));
         earlier.same_search = same_search.and_then(|run| run.manifest.samples);
         for run in stored.scored(experiment.tasks.as_slice()).rev().take(RECENT_RUNS) {
-            earlier.add(&run);
+            earlier.add(&run, &experiment.manifest);
         }
         Self { warnings: stored.warnings, ..earlier }
     }
 
-    fn add(&mut self, run: &ScoredRun) {
+    fn add(&mut self, run: &ScoredRun, manifest: &Manifest) {
         // An earlier head may have been a bad prune, and the next run starts from base again.
         let is_head_sound =
             !run.plan.compares || run.run.manifest.stored_verdict().is_some_and(Verdict::passes);
         for (slot, sample) in run.samples.iter().filter(|(_, sample)| sample.fault.is_none()) {
             let name = run.tasks[slot.task].name();
             let is_steady = slot.role == Role::Base || slot.role == Role::Head && is_head_sound;
-            if is_steady && !run.outdated.contains(&name) {
+            let sampler = run.run.manifest.provider_of(slot.role);
+            let is_like_base = sampler.is_alike(manifest.provider_of(Role::Base));
+            if is_steady && is_like_base && !run.outdated.contains(&name) {
                 self.outcomes.entry(name.clone()).or_default().push(sample.outcome);
             }
+            if !manifest.providers.values().any(|own| own.is_alike(sampler)) {
+                continue;
+            }
             for measure in [Measure::Seconds, Measure::Cost] {
-                self.effort
-                    .entry((name.clone(), measure))
-                    .or_default()
-                    .extend(sample.effort.get(measure));
+                let by_task = self.effort.entry((sampler.name.clone(), measure)).or_default();
+                by_task.entry(name.clone()).or_default().extend(sample.effort.get(measure));
             }
         }
     }
@@ -291,15 +305,22 @@ impl Earlier {
         self.effort
             .iter()
             .filter(move |((_, measure), _)| *measure == wanted)
-            .flat_map(|(_, values)| values)
+            .flat_map(|(_, by_task)| by_task.values().flatten())
             .copied()
     }
 
-    /// What one sample takes: the mean over this run's tasks, or failing that over any.
+    /// What one sample takes: the mean over this run's tasks, or failing that over any. With two providers
+    /// it is the mean of the two, and is known only if both are.
     fn typical(&self, experiment: &Experiment, measure: Measure) -> Option<f64> {
-        let tasks = experiment.tasks.values();
-        let by_task: Vec<f64> =
-            tasks.filter_map(|task| mean(self.effort.get(&(task.name(), measure))?)).collect();
-        mean(&by_task).or_else(|| mean(&self.values(measure).collect::<Vec<_>>()))
+        let mut of_each = Vec::new();
+        for provider in experiment.providers.all() {
+            let by_task = self.effort.get(&(provider.name.clone(), measure))?;
+            let tasks = experiment.tasks.values();
+            let means: Vec<f64> =
+                tasks.filter_map(|task| mean(by_task.get(&task.name())?)).collect();
+            let all: Vec<f64> = by_task.values().flatten().copied().collect();
+            of_each.push(mean(&means).or(mean(&all))?);
+        }
+        mean(&of_each)
     }
 }

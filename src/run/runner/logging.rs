@@ -28,7 +28,10 @@ pub fn start(experiment: &Experiment, sandbox: &Sandbox, caps: &Caps, is_resumed
         info!("{role} is {}, and always loads {:?}", arm.origin.label, arm.facts.loaded);
     }
     let judge = experiment.judge.as_ref().map(|judge| ("judge", &judge.provider));
-    for (part, provider) in [("provider", &experiment.provider)].into_iter().chain(judge) {
+    let of_base = experiment.providers.base.as_ref().map(|provider| ("provider of base", provider));
+    for (part, provider) in
+        [("provider", &experiment.providers.head)].into_iter().chain(of_base).chain(judge)
+    {
         let profile = provider.profile();
         info!(
             version = profile.version.as_deref().map(str::trim),

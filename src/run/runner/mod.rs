@@ -12,6 +12,7 @@ mod logging;
 mod nudges;
 mod pool;
 mod prompts;
+mod providers;
 mod queue;
 mod resume;
 mod sampler;
@@ -24,6 +25,7 @@ pub use experiment::{Experiment, Request, Selection};
 pub use forecast::Forecast;
 pub use judge::{Judge, Judging};
 pub use pool::Runner;
+pub use providers::Providers;
 pub use queue::Caps;
 
 use crate::run::store::Conclusion;

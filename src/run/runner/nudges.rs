@@ -1,10 +1,10 @@
 //! Each arm's nudges.
 
+use super::Providers;
 use crate::model::config::ProviderKind;
 use crate::model::instructions::{Arm, NUDGES_FILE};
 use crate::model::pack::{Nudge, Trigger};
 use crate::model::transcript::Placement;
-use crate::sample::provider::Provider;
 use crate::statistics::Role;
 use crate::support::text;
 use crate::support::yaml::Source;
@@ -16,11 +16,12 @@ pub struct Nudges(HashMap<Role, IndexMap<String, Nudge>>);
 
 impl Nudges {
     /// Refuses a nudge that the provider cannot place.
-    pub fn read(arms: &IndexMap<Role, Arm>, provider: &Provider) -> Result<Self> {
-        let takes_any_placement = matches!(provider.config.kind, ProviderKind::Api(_));
+    pub fn read(arms: &IndexMap<Role, Arm>, providers: &Providers) -> Result<Self> {
         let mut by_role = HashMap::new();
         for (role, arm) in arms {
             let Some(file) = arm.files.get(NUDGES_FILE) else { continue };
+            let provider = providers.of(*role);
+            let takes_any_placement = matches!(provider.config.kind, ProviderKind::Api(_));
             let source = Source {
                 name: format!("{NUDGES_FILE} at {}", arm.origin.label),
                 text: text::lossy(&file.bytes),

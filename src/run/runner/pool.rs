@@ -270,7 +270,7 @@ impl<'a> Runner<'a> {
                 break;
             };
             let met = *first_fault.get_or_insert_with(Instant::now);
-            if !self.get_ready_to_replace(fault, met, replacements) {
+            if !self.get_ready_to_replace(slot, fault, met, replacements) {
                 tracing::warn!(
                     "giving up on this sample after {}",
                     text::count(replacements as usize + 1, "attempt")
@@ -284,13 +284,19 @@ impl<'a> Runner<'a> {
     }
 
     /// Waits if that may help. False if a spoiled sample, whose slot first failed at `met`, is not replaced.
-    fn get_ready_to_replace(&self, fault: &Fault, met: Instant, replacements: u32) -> bool {
+    fn get_ready_to_replace(
+        &self,
+        slot: Slot,
+        fault: &Fault,
+        met: Instant,
+        replacements: u32,
+    ) -> bool {
         if fault.cause == Cause::Setup || self.shared().queue.has_failed() {
             return false;
         }
         if fault.cause.is_waited_out() {
             let so_far = self.shared().health.overloaded_for(met);
-            if let Some(wait) = self.experiment().provider.wait_after(so_far) {
+            if let Some(wait) = self.experiment().providers.of(slot.role).wait_after(so_far) {
                 tracing::warn!("the server is busy; waiting {} seconds", wait.as_secs());
                 (self.observer)(Progress::WaitingForServer { why: &fault.message, wait });
                 self.sampler.cancel.sleep(wait);

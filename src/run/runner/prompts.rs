@@ -23,20 +23,25 @@ impl SystemPrompts {
         arm: &Arm,
         role_prompt: Option<&String>,
     ) -> Result<Arc<str>> {
-        if !experiment.provider.profile().takes_system_prompt {
+        if !experiment.providers.of(role).profile().takes_system_prompt {
             return Ok(Arc::default());
         }
         let key = (role, role_prompt.cloned());
         let mut prompts = self.0.lock().expect("no worker panics");
         if !prompts.contains_key(&key) {
-            prompts.insert(key.clone(), compose(experiment, arm, role_prompt)?.into());
+            prompts.insert(key.clone(), compose(experiment, role, arm, role_prompt)?.into());
         }
         Ok(prompts[&key].clone())
     }
 }
 
-fn compose(experiment: &Experiment, arm: &Arm, role_prompt: Option<&String>) -> Result<String> {
-    let provider = &experiment.provider;
+fn compose(
+    experiment: &Experiment,
+    role: Role,
+    arm: &Arm,
+    role_prompt: Option<&String>,
+) -> Result<String> {
+    let provider = experiment.providers.of(role);
     let host = match role_prompt {
         Some(file) => Host::of_file(file.clone(), &provider.host).map_err(|why| anyhow!(why))?,
         None => provider.host.clone(),

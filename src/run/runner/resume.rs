@@ -1,7 +1,7 @@
 //! Picks a stored run up again, or refuses because it would no longer be the same experiment.
 
 use super::nudges::Nudges;
-use super::{Caps, Experiment, Judge, Request, earlier, strays};
+use super::{Caps, Experiment, Judge, Providers, Request, earlier, strays};
 use crate::model::config::EvalFolder;
 use crate::model::instructions::{Arms, Extras, Instructions, Ref, Revision};
 use crate::model::pack::{self, Task};
@@ -61,22 +61,28 @@ impl Experiment {
         }
         let extras = pack::extras(folder, &all);
         let (code, code_digest) = code(folder, &repo, &manifest, &extras)?;
-        let (name, config) = folder.provider(Some(&manifest.provider().name))?;
-        let views: Vec<_> = manifest.arms.values().map(|arm| arm.over(&code)).collect();
-        let provider = Provider::new(folder, name, config, &views)?;
-        let nudges = Nudges::read(&manifest.arms, &provider)?;
+        let base_provider = manifest.base_provider().map(|provider| provider.name.as_str());
+        let providers = Providers::new(
+            folder,
+            &manifest.provider().name,
+            base_provider,
+            &manifest.arms,
+            &code,
+        )?;
+        let nudges = Nudges::read(&manifest.arms, &providers)?;
         let judge = Judge::if_needed(folder, &tasks, &nudges)?;
 
         let stored = Fingerprint::of(&manifest);
         let mut today = stored.clone();
         today.code = code_digest;
         today.sandbox = Some(folder.surroundings(&folder.setup()));
-        today.provider = provider.record();
+        today.provider = providers.head.record();
+        today.base_provider = providers.base.as_ref().map(Provider::record);
         today.judge = judge.as_ref().map(|judge| judge.provider.record());
         if let Some(difference) = stored.differences(&today).first() {
             bail!("{}; {WAY_OUT}", describe(difference));
         }
-        Ok(Self { manifest, tasks, code, setup: folder.setup(), extras, provider, judge, nudges })
+        Ok(Self { manifest, tasks, code, setup: folder.setup(), extras, providers, judge, nudges })
     }
 }
 
@@ -120,7 +126,13 @@ fn check_request(
             "--provider",
             request.provider.as_ref().is_none_or(|name| *name == manifest.provider().name),
         ),
+        (
+            "--base-provider",
+            request.base_provider.is_none()
+                || request.base_provider.as_ref() == manifest.base_provider().map(|it| &it.name),
+        ),
         ("--pack or --task", same_tasks),
+        ("--affected", !request.only_affected || manifest.only_affected),
         (
             "--samples",
             request.samples.is_none_or(|n| plan.tasks.values().all(|task| task.rounds == n)),

@@ -9,7 +9,7 @@ use crate::model::instructions::Arm;
 use crate::model::pack::Task;
 use crate::model::transcript::{Ending, network_advice};
 use crate::run::store::Sample;
-use crate::sample::provider::{Attempt, Recording, Sink};
+use crate::sample::provider::{Attempt, Provider, Recording, Sink};
 use crate::sample::sandbox::{Sandbox, Witnessing};
 use crate::sample::workspace::{Needs, SetupFailed, Workspaces};
 use crate::score::{Footprint, Score, Scorer};
@@ -48,6 +48,7 @@ struct Order<'a> {
     task: &'a Task,
     role: Role,
     arm: &'a Arm,
+    provider: &'a Provider,
     seed: u64,
     length: Length,
 }
@@ -75,13 +76,13 @@ impl<'a> Sampler<'a> {
             experiment.judge.as_ref().is_some_and(|judge| judge.provider.profile().works_in_files);
         let mut workspaces = None;
         if !tasks.is_empty() || judge_works_in_files {
-            let profile = experiment.provider.profile();
+            let mut profiles = experiment.providers.all().map(Provider::profile);
             let samples =
                 if tasks.is_empty() { 0 } else { experiment.manifest.plan.first_samples() };
             let needs = Needs {
                 setup: experiment.setup.clone(),
                 sandbox,
-                confined: profile.confined || !profile.works_in_files,
+                confined: profiles.all(|profile| profile.confined || !profile.works_in_files),
                 at_once: experiment.jobs(caps).min(samples).min(MOST_FILLED_AHEAD),
                 may_add_arms: experiment.manifest.kind.is_ablation(),
                 cancel,
@@ -105,13 +106,14 @@ impl<'a> Sampler<'a> {
     /// Checks see what the agent really did. Only the judge, and the store, get it redacted.
     pub fn take(&self, slot: Slot, arm: &Arm, seed: u64, length: Length) -> Result<Taken> {
         let task = &self.experiment.tasks[slot.task];
-        let order = Order { task, role: slot.role, arm, seed, length };
+        let provider = self.experiment.providers.of(slot.role);
+        let order = Order { task, role: slot.role, arm, provider, seed, length };
         let recording =
             match self.workspaces.as_ref().filter(|_| self.experiment.needs_workspace(task)) {
                 Some(pool) => pool.with_room(|| self.attempt_in_a_workspace(pool, order))?,
                 None => self.attempt(order, None)?,
             };
-        let mut redactor = self.experiment.provider.redactor(&recording);
+        let mut redactor = provider.redactor(&recording);
         redactor.extend(&self.secrets_of_the_arms);
         let mut transcript = recording.transcript;
         let is_to_be_judged = matches!(transcript.ending, Ending::Finished | Ending::Limit(_));
@@ -148,12 +150,11 @@ impl<'a> Sampler<'a> {
     }
 
     fn attempt_in_a_workspace(&self, pool: &Workspaces, order: Order) -> Result<Recording> {
-        let Order { task, arm, .. } = order;
+        let Order { task, arm, provider, .. } = order;
         let mut workspace = pool.acquire(arm, &task.situation)?;
-        workspace
-            .install(&task.situation.stubs, &self.programs_to_wrap(task, workspace.sandbox()))?;
+        workspace.install(&task.situation.stubs, &programs_to_wrap(order, workspace.sandbox()))?;
         workspace.watch(task.forbidden_to_read().cloned().collect());
-        let inspection = Inspection::new(task, &self.experiment.provider, &workspace);
+        let inspection = Inspection::new(task, provider, &workspace);
         let mut recording = self.attempt(order, Some(&inspection))?;
         let transcript = &mut recording.transcript;
         match transcript.ending {
@@ -172,20 +173,8 @@ impl<'a> Sampler<'a> {
         Ok(recording)
     }
 
-    /// Where nothing is traced, wrappers learn the exit codes that the checks ask for.
-    fn programs_to_wrap<'t>(&self, task: &'t Task, sandbox: &Sandbox) -> BTreeSet<&'t str> {
-        let profile = self.experiment.provider.profile();
-        match sandbox.witnessing {
-            Witnessing::Off => BTreeSet::new(),
-            Witnessing::Tracing if profile.confined => BTreeSet::new(),
-            _ if profile.blind.is_some() => BTreeSet::new(),
-            _ => task.programs_whose_exits_matter(),
-        }
-    }
-
     fn attempt(&self, order: Order, inspection: Option<&Inspection>) -> Result<Recording> {
-        let Order { task, role, arm, seed, length } = order;
-        let provider = &self.experiment.provider;
+        let Order { task, role, arm, provider, seed, length } = order;
         let system =
             self.prompts.get(self.experiment, role, arm, task.situation.system.as_ref())?;
         let settler = Settler {
@@ -243,6 +232,17 @@ impl<'a> Sampler<'a> {
             workspaces: self.workspaces.as_ref(),
             cancel: self.cancel,
         })
+    }
+}
+
+/// Where nothing is traced, wrappers learn the exit codes that the checks ask for.
+fn programs_to_wrap<'a>(order: Order<'a>, sandbox: &Sandbox) -> BTreeSet<&'a str> {
+    let profile = order.provider.profile();
+    match sandbox.witnessing {
+        Witnessing::Off => BTreeSet::new(),
+        Witnessing::Tracing if profile.confined => BTreeSet::new(),
+        _ if profile.blind.is_some() => BTreeSet::new(),
+        _ => order.task.programs_whose_exits_matter(),
     }
 }
 

@@ -4,7 +4,8 @@ use super::{Experiment, Request};
 use crate::model::config::{EvalFolder, ProviderKind};
 use crate::model::instructions::{Arm, File, NUDGES_FILE, Revision, is_prose};
 use crate::model::pack::{self, Action, Task};
-use crate::sample::provider;
+use crate::sample::provider::{self, Provider};
+use crate::statistics::Role;
 use crate::support::git::FileKind;
 use crate::support::path::{self, Glob, is_within};
 use crate::support::text;
@@ -17,20 +18,29 @@ pub fn validate(
     folder: &EvalFolder,
     request: &Request,
 ) -> Result<Vec<String>> {
-    experiment.check_configured_paths(folder)?;
-    for task in experiment.tasks.values() {
-        experiment.check_role_prompt(task)?;
-        experiment.check_variables(task)?;
+    for provider in experiment.providers.all() {
+        experiment.check_configured_paths(folder, provider)?;
+        for task in experiment.tasks.values() {
+            experiment.check_role_prompt(task, provider)?;
+            experiment.check_variables(task, provider)?;
+        }
     }
     experiment.check_skills()?;
     experiment.check_starting_files()?;
     let mut warnings = Vec::new();
     match experiment.manifest.base() {
+        Some(_) if experiment.providers.base.is_some() => {
+            warnings.extend(
+                Role::COMPARED.iter().filter_map(|role| experiment.warn_of_no_instructions(*role)),
+            );
+        }
         Some(base) => warnings.extend(experiment.check_difference(base, request)?),
-        None => warnings.extend(experiment.warn_of_no_instructions()),
+        None => warnings.extend(experiment.warn_of_no_instructions(Role::Head)),
     }
-    warnings.extend(experiment.warn_of_blindness());
-    warnings.extend(experiment.warn_of_unconfined_stubs());
+    for provider in experiment.providers.all() {
+        warnings.extend(experiment.warn_of_blindness(provider));
+        warnings.extend(experiment.warn_of_unconfined_stubs(provider));
+    }
     warnings.extend(experiment.warn_of_dead_globs());
     Ok(warnings)
 }
@@ -46,11 +56,11 @@ impl Experiment {
     }
 
     /// A mistyped path must never pass for "no instructions".
-    fn check_configured_paths(&self, folder: &EvalFolder) -> Result<()> {
+    fn check_configured_paths(&self, folder: &EvalFolder, provider: &Provider) -> Result<()> {
         for (position, glob) in folder.config.instructions.iter().enumerate() {
             self.check_glob(folder, &["instructions", &position.to_string()], glob)?;
         }
-        let host = &self.provider.host.name;
+        let host = &provider.host.name;
         for glob in folder.config.hosts.get(host).into_iter().flat_map(|globs| globs.iter()) {
             self.check_glob(folder, &["hosts", host], glob)?;
         }
@@ -95,7 +105,7 @@ impl Experiment {
         Ok(())
     }
 
-    fn check_role_prompt(&self, task: &Task) -> Result<()> {
+    fn check_role_prompt(&self, task: &Task, provider: &Provider) -> Result<()> {
         let Some(prompt) = &task.situation.system else { return Ok(()) };
         for arm in self.real_arms() {
             if !arm.files.contains_key(prompt) && !arm.facts.links.contains_key(prompt) {
@@ -106,7 +116,7 @@ impl Experiment {
                 ));
             }
         }
-        if let ProviderKind::Agent(_) = self.provider.config.kind {
+        if let ProviderKind::Agent(_) = provider.config.kind {
             return Err(task.error(
                 &["system"],
                 "an agent loads its own instructions; use `system` with an `api` provider",
@@ -116,8 +126,8 @@ impl Experiment {
     }
 
     /// A pack may come from anyone, so it must not choose where the user's login is sent.
-    fn check_variables(&self, task: &Task) -> Result<()> {
-        let ProviderKind::Agent(config) = &self.provider.config.kind else { return Ok(()) };
+    fn check_variables(&self, task: &Task, provider: &Provider) -> Result<()> {
+        let ProviderKind::Agent(config) = &provider.config.kind else { return Ok(()) };
         for (name, value) in &task.situation.env {
             if provider::is_steered_by(config.agent, name, value) {
                 let fix = format!(
@@ -168,12 +178,12 @@ impl Experiment {
 
     /// The differing file that the host would no longer load, once it finds the task's files.
     fn displaced_by(&self, task: &Task, differing: &BTreeSet<&str>) -> Result<Option<String>> {
-        for arm in self.real_arms() {
+        for (role, arm) in &self.manifest.arms {
             let mut with_files = arm.clone();
             for (name, text) in &task.situation.files {
                 with_files.files.insert(name.clone(), File::new(FileKind::File, text.as_bytes()));
             }
-            let loading = with_files.over(&self.code).load(&self.provider.host)?;
+            let loading = with_files.over(&self.code).load(&self.providers.of(*role).host)?;
             for name in arm.facts.loaded.iter().filter(|name| differing.contains(name.as_str())) {
                 if loading.always.iter().all(|file| file.path != *name) {
                     return Ok(Some(name.clone()));
@@ -199,14 +209,14 @@ impl Experiment {
             ));
         }
         // What the user's own program loads is not known.
-        let is_command = matches!(self.provider.config.kind, ProviderKind::Command(_));
+        let is_command = matches!(self.providers.head.config.kind, ProviderKind::Command(_));
         if !is_command
             && !changed.iter().any(|name| self.reaches(base, name) || self.reaches(head, name))
         {
             bail!(
                 "{} would load none of what changed ({}), so the arms would be the same to it; choose another \
                  provider or `host:`, or list the file under `instructions:` if it arrives some other way",
-                self.provider.name,
+                self.providers.head.name,
                 text::list(changed, 5)
             );
         }
@@ -215,7 +225,7 @@ impl Experiment {
 
     /// Whether a file of an arm can have any effect on the provider.
     fn reaches(&self, arm: &Arm, name: &str) -> bool {
-        let host = &self.provider.host;
+        let host = &self.providers.head.host;
         let is_given =
             name == NUDGES_FILE || self.extras.globs.iter().any(|glob| glob.matches(name));
         let is_link = arm.facts.links.keys().any(|link| is_within(link, name));
@@ -226,21 +236,23 @@ impl Experiment {
         let is_in_a_skill =
             arm.facts.skills.values().any(|file| is_within(name, path::parent(file)));
         let can_be_opened = arm.facts.routes.contains_key(name) || is_setting || is_in_a_skill;
-        is_given || is_link || is_loaded || self.provider.profile().works_in_files && can_be_opened
+        is_given
+            || is_link
+            || is_loaded
+            || self.providers.head.profile().works_in_files && can_be_opened
     }
 
-    fn warn_of_no_instructions(&self) -> Option<String> {
-        let head = self.manifest.head();
-        let is_unmeant = head.facts.loaded.is_empty()
-            && head.origin.revision != Revision::None
+    fn warn_of_no_instructions(&self, role: Role) -> Option<String> {
+        let arm = &self.manifest.arms[&role];
+        let is_unmeant = arm.facts.loaded.is_empty()
+            && arm.origin.revision != Revision::None
             && self.extras.globs.is_empty();
-        is_unmeant.then(|| {
-            format!("{} loads no instructions at {}.", self.provider.name, head.origin.label)
-        })
+        is_unmeant
+            .then(|| format!("{} loads no instructions at {}.", arm.provider, arm.origin.label))
     }
 
-    fn warn_of_blindness(&self) -> Option<String> {
-        let why = self.provider.profile().blind?;
+    fn warn_of_blindness(&self, provider: &Provider) -> Option<String> {
+        let why = provider.profile().blind?;
         let watching = self
             .tasks
             .values()
@@ -251,8 +263,8 @@ impl Experiment {
         })
     }
 
-    fn warn_of_unconfined_stubs(&self) -> Option<String> {
-        let profile = self.provider.profile();
+    fn warn_of_unconfined_stubs(&self, provider: &Provider) -> Option<String> {
+        let profile = provider.profile();
         let stubs = self.tasks.values().flat_map(|task| task.situation.stubs.keys());
         let real: BTreeSet<&String> = stubs
             .filter(|name| {

@@ -19,8 +19,11 @@ pub fn hash_of_text(bytes: &[u8]) -> String {
 pub struct Fingerprint {
     pub base: Option<InstructionSet>,
     pub head: InstructionSet,
+    /// A name for what head changed in base's instructions, if it changed anything.
+    pub change: Option<String>,
     pub code: String,
     pub provider: ProviderRecord,
+    pub base_provider: Option<ProviderRecord>,
     pub judge: Option<ProviderRecord>,
     /// A digest of the settings `sandbox`, `setup` and `path`, where the run recorded one.
     pub sandbox: Option<String>,
@@ -79,6 +82,15 @@ impl InstructionSet {
             revision: arm.origin.revision.clone(),
         }
     }
+
+    /// The paths of the files that the two do not have alike.
+    pub fn differences(&self, other: &Self) -> Vec<String> {
+        if self == other {
+            Vec::new()
+        } else {
+            differing_keys(self.files.iter(), other.files.iter())
+        }
+    }
 }
 
 impl PartialEq for InstructionSet {
@@ -97,7 +109,9 @@ impl Fingerprint {
         Self {
             base: manifest.base().map(InstructionSet::of),
             head: InstructionSet::of(manifest.head()),
+            change: manifest.base().and_then(|base| base.change_to(manifest.head())),
             code: manifest.code_digest.clone(),
+            base_provider: manifest.base_provider().cloned(),
             provider: manifest.provider().clone(),
             judge: manifest.judge.clone(),
             sandbox: manifest.sandbox.clone(),
@@ -122,9 +136,21 @@ impl Fingerprint {
         }
     }
 
-    /// Whether both compare the same two versions of the instructions.
-    pub fn has_the_arms_of(&self, other: &Self) -> bool {
+    /// Whether both put the same change to the test, though other changes may have landed between them.
+    pub fn is_about_the_change_of(&self, other: &Self) -> bool {
         self.base == other.base && self.head == other.head
+            || self.change.is_some() && self.change == other.change
+    }
+
+    /// How `now`'s providers differ from this one's.
+    pub fn provider_differences(&self, now: &Self) -> Vec<Difference> {
+        let mut differences = self.provider.differences(&now.provider);
+        match (&self.base_provider, &now.base_provider) {
+            (Some(was), Some(now)) => differences.extend(was.differences(now)),
+            (None, None) => {}
+            _ => differences.push(Difference::Provider),
+        }
+        differences
     }
 
     /// Every way in which `now` differs from this.
@@ -143,12 +169,17 @@ impl Fingerprint {
         ];
         let mut differences: Vec<Difference> =
             parts.into_iter().filter(|(differs, _)| *differs).map(|(_, part)| part).collect();
-        differences.extend(self.provider.differences(&now.provider));
+        differences.extend(self.provider_differences(now));
         differences
     }
 }
 
 impl ProviderRecord {
+    /// Whether both are the same provider with the same model, whatever else has changed.
+    pub fn is_alike(&self, other: &Self) -> bool {
+        !self.differences(other).iter().any(|it| *it == Difference::Provider || it.is_model())
+    }
+
     pub fn differences(&self, now: &Self) -> Vec<Difference> {
         let mut differences = Vec::new();
         if self.name != now.name {

@@ -67,8 +67,14 @@ pub struct Manifest {
     /// The text of each pack file, so that the run opens whatever becomes of them.
     pub packs: BTreeMap<String, String>,
     pub tasks: PerTask<StoredTask>,
-    /// The tasks that `--pack` and `--task` did not choose.
+    /// The tasks that `--pack`, `--task` and `--affected` did not choose.
     pub left_out: Vec<String>,
+    /// Whether it was started with `--affected`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub only_affected: bool,
+    /// The branch that head was on, where it was on one. Formats 1 and 2 did not record it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub branch: Option<String>,
     pub status: Status,
     /// The numbers of the samples that an outage spoiled, and that were taken again.
     pub set_aside: BTreeSet<usize>,
@@ -206,11 +212,19 @@ impl Manifest {
         &self.providers[&self.head().provider]
     }
 
+    /// The provider that takes an arm's samples. An arm that the run lacks has head's.
+    pub fn provider_of(&self, role: Role) -> &ProviderRecord {
+        self.arms.get(&role).map_or(self.provider(), |arm| &self.providers[&arm.provider])
+    }
+
+    /// Base's provider, if that is not head's.
+    pub fn base_provider(&self) -> Option<&ProviderRecord> {
+        self.plan.has_two_providers.then(|| self.provider_of(Role::Base))
+    }
+
     /// The rules of base and of head. The run must have its instructions loaded.
     pub fn versions(&self) -> Versions {
-        let (base, head) =
-            rayon::join(|| self.base().map(Arm::rulebook), || self.head().rulebook());
-        Versions { base, head }
+        Versions::of_arms(self.base(), self.head())
     }
 
     /// Knows the secrets in every arm's files. The run must have its instructions loaded.

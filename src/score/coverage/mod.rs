@@ -3,10 +3,13 @@
 //! A check tests the rule that its `rule:` quotes. A `read` or `skill` check that wants a document also
 //! tests the row or sentence that routes there. Nothing else ties a check to a rule.
 
+mod affected;
 mod listing;
 
+pub use affected::affected_tasks;
 pub use listing::{ListedRule, RuleList, RuleLists};
 
+use crate::model::instructions::Arm;
 use crate::model::instructions::rules::{
     self, Fate, Found, Rule, Rulebook, identity, names_section,
 };
@@ -39,6 +42,13 @@ pub struct CheckName {
 pub struct Versions {
     pub base: Option<Rulebook>,
     pub head: Rulebook,
+}
+
+impl Versions {
+    pub fn of_arms(base: Option<&Arm>, head: &Arm) -> Self {
+        let (base, head) = rayon::join(|| base.map(Arm::rulebook), || head.rulebook());
+        Self { base, head }
+    }
 }
 
 /// Whether the packs say anything of any rule.

@@ -133,7 +133,7 @@ impl<'a> Policy<'a> {
             drops.tasks =
                 drops.tasks.map(|it| if it.is_confirmed() { *it } else { Change::Pending });
         }
-        self.start_afresh(self.watch.doubtful_samples().to_vec());
+        self.start_afresh(self.watch.doubtful_samples());
         let clearable = self.plan.tasks.ids().filter(|task| is_over && self.may_be_cleared(*task));
         let mut evidence = Evidence {
             cleared_checks: clearable.map(|task| (task, self.drops.cleared_checks(task))).collect(),

@@ -117,6 +117,21 @@ impl Repo {
         line(self.git().args(["rev-parse", "--verify", "--quiet", "--end-of-options", &spec])).ok()
     }
 
+    /// The branch that a ref names, without its remote. No name stands for the branch that is checked out.
+    pub fn branch(&self, name: Option<&str>) -> Option<String> {
+        let query =
+            ["rev-parse", "--verify", "--quiet", "--symbolic-full-name", "--end-of-options"];
+        let full = line(self.git().args(query).arg(name.unwrap_or("HEAD"))).ok()?;
+        let of_a_remote = full.strip_prefix("refs/remotes/").and_then(|it| it.split_once('/'));
+        full.strip_prefix("refs/heads/").or(of_a_remote.map(|(_, branch)| branch)).map(Into::into)
+    }
+
+    /// The commits that a branch has stood at, which leaves out those of the branches merged into it.
+    pub fn first_parents(&self, commit: &str) -> Result<std::collections::HashSet<String>> {
+        let commits = line(self.git().args(["rev-list", "--first-parent", commit]))?;
+        Ok(commits.lines().map(Into::into).collect())
+    }
+
     pub fn is_shallow(&self) -> bool {
         line(self.git().args(["rev-parse", "--is-shallow-repository"])).is_ok_and(|s| s == "true")
     }

@@ -1,27 +1,14 @@
-//! Pass rates and effort across stored runs, with a mark wherever the conditions changed.
+//! One run as a point in a history: its pass rates and effort, and what changed since the run before.
 
-use super::figures::weighed;
-use super::{Measure, ScoredRun, StoredRuns, effort};
 use crate::model::config::EvalFolder;
-use crate::model::pack::Task;
+use crate::run::results::figures::weighed;
+use crate::run::results::{Measure, ScoredRun, effort};
 use crate::run::store::{Difference, Fingerprint, RunKind};
 use crate::statistics::counts::{Count, mean, wilson};
 use crate::statistics::{Role, Rounds, TaskId, Verdict};
 use indexmap::IndexMap;
 use serde::Serialize;
 use std::collections::{BTreeMap, BTreeSet};
-
-#[derive(Debug, Serialize)]
-pub struct History {
-    pub schema: u32,
-    /// Oldest first.
-    pub runs: Vec<Point>,
-    /// Older runs that were left out.
-    pub earlier: usize,
-    /// Of stored runs that do not open.
-    #[serde(skip)]
-    pub warnings: Vec<String>,
-}
 
 /// One run's head arm, in its first N rounds and with tasks weighed equally.
 #[derive(Debug, Serialize)]
@@ -47,6 +34,8 @@ pub struct Point {
     pub effort: IndexMap<Measure, f64>,
     /// What differs from the run before.
     pub changed: BTreeSet<Condition>,
+    /// The instruction files that differ from those of the run before.
+    pub changed_files: Vec<String>,
     /// The change in each of those means since the run before, over the same tasks; absent if that
     /// run lacks any of them.
     pub effort_change: IndexMap<Measure, f64>,
@@ -57,54 +46,24 @@ pub struct Point {
 #[serde(rename_all = "lowercase")]
 pub enum Condition {
     Instructions,
-    Provider,
+    /// Another model served the requests, though the provider asked for the same one.
     Model,
     Cli,
+    /// The provider's other settings, or those under `sandbox`, `setup` or `path`.
+    Settings,
     Tasks,
-}
-
-/// Which runs and tasks to show.
-pub struct Filter<'a> {
-    pub provider: Option<&'a str>,
-    /// Their names; all if there is no such list.
-    pub tasks: Option<BTreeSet<String>>,
-    /// How many of the latest runs.
-    pub last: usize,
+    Code,
 }
 
 /// What a run is set against the next one by.
-struct Standing {
+pub(super) struct Standing {
     fingerprint: Fingerprint,
     models: BTreeSet<String>,
     /// For each measure, each task's mean.
     effort: IndexMap<Measure, BTreeMap<String, f64>>,
 }
 
-pub fn history(folder: &EvalFolder, today: &[Task], filter: &Filter) -> History {
-    let mut stored = StoredRuns::such(folder, |run| {
-        let manifest = &run.manifest;
-        let is_whole = !manifest.kind.is_ablation() && manifest.plan.shard.is_none();
-        is_whole && filter.provider.is_none_or(|name| manifest.provider().name == name)
-    });
-    let earlier = stored.runs.len().saturating_sub(filter.last);
-    stored.runs.drain(..earlier);
-    let mut points = Vec::new();
-    let mut previous = None;
-    for run in stored.scored(today) {
-        let mut tasks: Vec<TaskId> = run.tasks.ids().collect();
-        tasks.retain(|id| {
-            filter.tasks.as_ref().is_none_or(|names| names.contains(&run.tasks[*id].name()))
-        });
-        if !tasks.is_empty() && !run.samples.is_empty() {
-            let standing = Standing::of(&run, &tasks);
-            points.push(point(folder, &run, &tasks, &standing, previous.as_ref()));
-            previous = Some(standing);
-        }
-    }
-    History { schema: 1, runs: points, earlier, warnings: stored.warnings }
-}
-
-fn point(
+pub(super) fn point(
     folder: &EvalFolder,
     run: &ScoredRun,
     tasks: &[TaskId],
@@ -139,16 +98,20 @@ fn point(
         always_loaded_bytes: manifest.head().facts.bytes,
         effort: standing.mean_effort(),
         changed: previous.map(|previous| standing.changed_since(previous)).unwrap_or_default(),
+        changed_files: previous
+            .map(|previous| standing.files_changed_since(previous))
+            .unwrap_or_default(),
         effort_change: previous.map(|previous| standing.effort_since(previous)).unwrap_or_default(),
         tasks: counts,
     }
 }
 
 impl Standing {
-    fn of(run: &ScoredRun, tasks: &[TaskId]) -> Self {
+    pub fn of(run: &ScoredRun, tasks: &[TaskId]) -> Self {
         let names: BTreeSet<String> = tasks.iter().map(|id| run.tasks[*id].name()).collect();
         let mut fingerprint = Fingerprint::of(&run.run.manifest);
         fingerprint.tasks.retain(|name, _| names.contains(name));
+        fingerprint.base_provider = None;
         let mut effort = IndexMap::new();
         for measure in Measure::ALL {
             let means = tasks.iter().filter_map(|id| {
@@ -171,16 +134,26 @@ impl Standing {
         for difference in previous.fingerprint.differences(&self.fingerprint) {
             changed.extend(match difference {
                 Difference::Head => Some(Condition::Instructions),
-                Difference::Provider => Some(Condition::Provider),
                 Difference::AgentVersion { .. } => Some(Condition::Cli),
                 Difference::Tasks(_) => Some(Condition::Tasks),
-                other => other.is_model().then_some(Condition::Model),
+                Difference::Setting(_) | Difference::Sandbox | Difference::Judge => {
+                    Some(Condition::Settings)
+                }
+                Difference::Code => Some(Condition::Code),
+                Difference::Sampling
+                | Difference::Base
+                | Difference::Provider
+                | Difference::Packs => None,
             });
         }
         if self.models != previous.models {
             changed.insert(Condition::Model);
         }
         changed
+    }
+
+    fn files_changed_since(&self, previous: &Self) -> Vec<String> {
+        previous.fingerprint.head.differences(&self.fingerprint.head)
     }
 
     fn mean_effort(&self) -> IndexMap<Measure, f64> {
