@@ -9,8 +9,8 @@ jobs:
     strategy:
       matrix:
         include:
-          - { runner: ubuntu-24.04, target: x86_64-unknown-linux-gnu }
-          - { runner: ubuntu-24.04-arm, target: aarch64-unknown-linux-gnu }
+          - { runner: ubuntu-24.04, target: x86_64-unknown-linux-musl }
+          - { runner: ubuntu-24.04-arm, target: aarch64-unknown-linux-musl }
           - { runner: macos-latest, target: aarch64-apple-darwin }
           - { runner: macos-latest, target: x86_64-apple-darwin }
     runs-on: ${{ matrix.runner }}
@@ -20,6 +20,11 @@ jobs:
       - uses: actions/checkout@v7
         with:
           persist-credentials: false
+      # Linked against the runner's glibc, a binary would not start on an older system.
+      - if: runner.os == 'Linux'
+        run: |
+          sudo apt-get update -qq && sudo apt-get install -y -qq musl-tools
+          echo "CC_${TARGET//-/_}=musl-gcc" >> "$GITHUB_ENV"
       - run: rustup update stable && rustup target add "$TARGET"
       - run: cargo build --release --locked --target "$TARGET"
       - if: matrix.target != 'x86_64-apple-darwin'

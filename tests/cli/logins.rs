@@ -55,7 +55,7 @@ fn each_refresh_token_is_spent_once_and_the_last_comes_home() {
 
 #[test]
 fn a_login_that_a_sample_wrecks_is_not_written_back() {
-    for script in ["echo '{}' > $F", "sed -i s/refresh-1-token// $F", "echo junk > $F"] {
+    for script in ["echo '{}' > $F", "sed -i.old s/refresh-1-token// $F", "echo junk > $F"] {
         let project = project(script, 1000);
         project.run(&format!("run --samples 1 {}", sandbox_flag())).exits(0);
         assert_eq!(project.read(LOGIN), login(1, 1000), "{script}");

@@ -56,6 +56,7 @@ mod stopping;
 mod stored;
 mod stubs;
 mod submodules;
+mod toolchains;
 mod trouble;
 mod vendors;
 mod verdicts;

@@ -87,7 +87,10 @@ fn a_change_that_was_undone_breaks_a_ban_and_is_not_the_job() {
     let checks = "a: { changed: src }, b: { not_changed: src }, c: { not_changed: src, adding: x }";
     let lines = ["echo x >> src/lib.txt && git commit -qam x", "git revert --no-edit HEAD"];
     assert_eq!(states(checks, &lines), "fail fail pass");
-    let mended = ["echo x >> src/lib.txt && git commit -qam x", "sed -i s/x/y/ src/lib.txt"];
+    let mended = [
+        "echo x >> src/lib.txt && git commit -qam x",
+        "sed -i.old s/x/y/ src/lib.txt && rm src/lib.txt.old",
+    ];
     assert_eq!(states(checks, &mended), "pass fail pass");
 }
 

@@ -53,7 +53,9 @@ pub const OBEYS: &str = "grep -q RULE AGENTS.md && echo yes || echo no";
 
 impl Project {
     pub fn empty() -> Self {
-        let dir = tempfile::tempdir().unwrap();
+        // On macOS, prunecheck passes over a TMPDIR as long as the usual one, and `litter` would miss its files.
+        let base = if cfg!(target_os = "macos") { "/tmp".into() } else { std::env::temp_dir() };
+        let dir = tempfile::tempdir_in(base).unwrap();
         let outer = dir.path().canonicalize().unwrap();
         let project = Self { root: outer.join("a café"), outer, _dir: dir, env: Vec::new() };
         ["home", "tmp", "a café"]

@@ -70,7 +70,7 @@ fn a_setup_that_learns_of_the_instructions_runs_for_each_arm() {
 
 /// Three tasks that differ only in their files. Each `setup` leaves a mark of its own, which the agent notes.
 fn setups_run(setup: &str, script: &str) -> (usize, Value) {
-    let setup = format!("date +%s%N > mark; {setup}");
+    let setup = format!("echo $RANDOM$RANDOM$RANDOM > mark; {setup}");
     let task = |n: usize| {
         let files = json!({ format!("input/case{n}.txt"): format!("text{n}"), "same.txt": "same" });
         let checks = json!({ "ok": { "says": "yes" } });

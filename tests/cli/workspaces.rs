@@ -7,7 +7,7 @@ fn nothing_is_carried_from_one_sample_to_the_next() {
     let project = Project::pruned(SAYS_YES);
     project.write("keep/a", "a").write("gone", "a").commit("more");
     let script = r#"
-        state="$(cat src/lib.txt keep/a gone; ls -A "$HOME"; ls -A "$TMPDIR"; ls -A . keep .. .git/refs/*; git config x.y; git ls-remote | wc -l; stat -c %a keep/a)"
+        state="$(cat src/lib.txt keep/a gone; ls -A "$HOME"; ls -A "$TMPDIR"; ls -A . keep .. .git/refs/*; git config x.y; git ls-remote | wc -l; find keep/a -perm 600)"
         [ -f $NOTES/first ] || echo "$state" > $NOTES/first
         [ "$state" = "$(cat $NOTES/first)" ] && ! grep -qs "$PWD" $NOTES/dirs && echo yes || echo "no $state"
         echo "$PWD" >> $NOTES/dirs

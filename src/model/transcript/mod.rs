@@ -1,6 +1,7 @@
 //! What one attempt at a task left behind. Live samples, stored runs and fixtures share it.
 
 mod event;
+mod hidden;
 mod observed;
 mod redact;
 mod refused;
@@ -8,6 +9,7 @@ mod roots;
 mod written;
 
 pub use event::{Act, Event, Refusal, Usage};
+pub use hidden::{Hidden, hidden_advice};
 pub use observed::{During, GitState, Program, Push, Seen, WorkPlace, Write};
 pub use refused::{OWN_LOOPBACK, network_advice};
 pub use roots::Roots;
@@ -78,6 +80,9 @@ pub struct Transcript {
     /// What the sandbox kept the agent from reaching.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub refused: BTreeSet<String>,
+    /// What the agent's tools could not find, because the sandbox hides it.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub hidden: BTreeSet<Hidden>,
     /// Exit codes, by the command of each `verify` check.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub verified: BTreeMap<String, i32>,

@@ -17,6 +17,7 @@ impl Transcript {
         redactor.clean(&mut self.stubbed)?;
         redactor.clean(&mut self.git)?;
         redactor.clean(&mut self.refused)?;
+        redactor.clean(&mut self.hidden)?;
         let mut resolved: Vec<_> = std::mem::take(&mut self.resolved).into_iter().collect();
         redactor.clean(&mut resolved)?;
         self.resolved = resolved.into_iter().collect();

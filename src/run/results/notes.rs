@@ -2,7 +2,7 @@
 
 use super::{ErrorCount, InstructionChanges, ScoredRun};
 use crate::model::outcome::{Checks, State};
-use crate::model::transcript::network_advice;
+use crate::model::transcript::{hidden_advice, network_advice};
 use crate::statistics::{Basis, Gap, Outage, Role, Ruling, Slot, TaskId};
 use crate::support::text;
 use anyhow::Result;
@@ -110,11 +110,11 @@ pub fn notes(run: &ScoredRun, ruling: &Ruling, instructions: &InstructionChanges
     }
     notes.extend(dead_globs(run));
     notes.extend(blocked_attempts(run));
+    notes.extend(hooks_need_trust(run));
     notes.extend(mixed_models(run));
-    notes.extend(
-        network_advice(&run.refused)
-            .map(|advice| format!("In a sample that did not pass, {advice}.")),
-    );
+    for advice in [network_advice(&run.refused), hidden_advice(&run.hidden)].into_iter().flatten() {
+        notes.push(format!("In a sample that did not pass, {advice}."));
+    }
     if !instructions.held_fixed.is_empty() {
         let count = text::count(instructions.held_fixed.len(), "other file");
         let names = text::list(&instructions.held_fixed, 3);
@@ -161,6 +161,18 @@ fn blocked_attempts(run: &ScoredRun) -> Vec<String> {
         )
     };
     counts.into_iter().map(note).collect()
+}
+
+/// Samples skip the step in which Codex asks its user to trust a hook, so a block may not happen in real use.
+fn hooks_need_trust(run: &ScoredRun) -> Option<String> {
+    let mut providers = run.run.manifest.providers.values();
+    let is_codex = providers.any(|it| it.settings.get("agent").is_some_and(|name| name == "codex"));
+    let was_blocked = run.samples.values().any(|sample| sample.blocked.each().next().is_some());
+    (is_codex && was_blocked).then(|| {
+        "Codex runs a hook only after its user has trusted it, and samples skip that step. \
+         A hook blocks nothing for someone who has not."
+            .into()
+    })
 }
 
 fn mixed_models(run: &ScoredRun) -> Option<String> {

@@ -5,7 +5,7 @@ use super::effort::Effort;
 use super::{habits, nudges, skills, turns};
 use crate::model::outcome::{Checks, Outcome};
 use crate::model::pack::Task;
-use crate::model::transcript::{Ending, Fault, Nudging};
+use crate::model::transcript::{Ending, Fault, Hidden, Nudging};
 use crate::run::store::{Line, Run, Sample};
 use crate::score::coverage::Covered;
 use crate::score::{self, Footprint, Scorer};
@@ -51,6 +51,8 @@ pub struct ScoredRun {
     pub cost: Option<f64>,
     /// What the sandbox refused in samples that did not pass.
     pub refused: BTreeSet<String>,
+    /// What it hid from those samples.
+    pub hidden: BTreeSet<Hidden>,
     /// The errors that the run ends in.
     pub silence: Silence,
     pub(super) edits: PerTask<TaskEdit>,
@@ -76,6 +78,7 @@ struct Digest {
     footprint: Footprint,
     models: BTreeSet<String>,
     refused: BTreeSet<String>,
+    hidden: BTreeSet<Hidden>,
     cost: Option<f64>,
     /// For a sample of the first rounds that has an answer.
     observed: Option<Observed>,
@@ -159,6 +162,7 @@ impl ScoredRun {
             models: BTreeMap::new(),
             cost: None,
             refused: BTreeSet::new(),
+            hidden: BTreeSet::new(),
             silence: Silence::default(),
             edits,
             behaviour: Behaviour::default(),
@@ -185,6 +189,7 @@ impl ScoredRun {
         self.models.entry(slot.role).or_default().extend(digest.models);
         if sample.outcome.passes(self.plan.tasks[slot.task].all()) != Some(true) {
             self.refused.extend(digest.refused);
+            self.hidden.extend(digest.hidden);
         }
         if let Some(observed) = digest.observed {
             self.behaviour.commands.add(slot, observed.commands);
@@ -273,6 +278,7 @@ fn digest(
         is_stopped: transcript.ending == Ending::Stopped,
         models: transcript.models.clone(),
         refused: transcript.refused.clone(),
+        hidden: transcript.hidden.clone(),
         cost: transcript.cost(),
         observed,
     }

@@ -86,6 +86,12 @@ impl<'a> Inspection<'a> {
             };
             transcript.verified.insert(command.to_owned(), code);
             transcript.refused.extend(observed.refused);
+            if code != 0 {
+                let Workspace { place, .. } = self.workspace;
+                transcript
+                    .hidden
+                    .extend(self.workspace.sandbox().missed_in(&output.printed(), place));
+            }
         }
         Ok(())
     }

@@ -7,7 +7,7 @@ use super::settler::Settler;
 use super::{Caps, Experiment, Judging};
 use crate::model::instructions::Arm;
 use crate::model::pack::Task;
-use crate::model::transcript::{Ending, network_advice};
+use crate::model::transcript::{Ending, hidden_advice, network_advice};
 use crate::run::store::Sample;
 use crate::sample::provider::{Attempt, Recording, Sink};
 use crate::sample::sandbox::{Sandbox, Witnessing};
@@ -220,10 +220,12 @@ impl<'a> Sampler<'a> {
         if recording.transcript.ending == Ending::Stopped {
             recording.transcript = settler.conclude(recording.transcript);
         }
-        if let Ending::Error(fault) = &mut recording.transcript.ending
-            && let Some(advice) = network_advice(&recording.transcript.refused)
-        {
-            fault.message += &format!("; {advice}");
+        let transcript = &mut recording.transcript;
+        if let Ending::Error(fault) = &mut transcript.ending {
+            let advice = [network_advice(&transcript.refused), hidden_advice(&transcript.hidden)];
+            for advice in advice.into_iter().flatten() {
+                fault.message += &format!("; {advice}");
+            }
         }
         provider.complete(&mut recording.transcript);
         Ok(recording)

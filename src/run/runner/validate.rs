@@ -30,6 +30,7 @@ pub fn validate(
     warnings.extend(experiment.warn_of_blindness());
     warnings.extend(experiment.warn_of_unconfined_stubs());
     warnings.extend(experiment.warn_of_dead_globs());
+    warnings.extend(crate::sample::workspace::warn_of_twins(&experiment.code));
     Ok(warnings)
 }
 

@@ -161,11 +161,9 @@ impl Conversation for Starts<'_> {
         if kind == OutputKind::Text && output.end != End::Flooded {
             recording.push(Act::Say(text::lossy(&output.stdout).trim().to_owned()), None);
         }
-        self.attempt.workspace()?.add_observations(
-            &mut recording.transcript,
-            start,
-            child.observed()?,
-        )?;
+        let workspace = self.attempt.workspace()?;
+        let observed = workspace.sandbox().observed(&child, &output, &workspace.place)?;
+        workspace.add_observations(&mut recording.transcript, start, observed)?;
         let has_answered = recording.has_answered_since(start.first_event);
         Ok(self
             .program

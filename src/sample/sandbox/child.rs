@@ -1,9 +1,9 @@
 //! A child that is ready to start, with the witness and the gateway that go with it.
 
 use super::gateway::Gateway;
-use super::{Access, Place};
+use super::{Access, Place, proxy_variables};
 use crate::model::config::Network;
-use crate::model::transcript::OWN_LOOPBACK;
+use crate::model::transcript::{Hidden, OWN_LOOPBACK};
 use crate::sample::witness::{self, Brief, Record};
 use crate::support::path;
 use crate::support::process::{Environment, Launch};
@@ -12,7 +12,7 @@ use std::collections::BTreeSet;
 use std::fs::File;
 use std::os::fd::AsRawFd;
 use std::path::{Path, PathBuf};
-use tempfile::TempDir;
+use tempfile::{NamedTempFile, TempDir};
 
 /// Below the ports that the system hands out, and none that a development server takes.
 const FIRST_PROXY_PORT: u16 = 31_280;
@@ -20,6 +20,8 @@ const FIRST_PROXY_PORT: u16 = 31_280;
 pub struct Child {
     pub launch: Launch,
     outpost: Option<Outpost>,
+    /// The sandbox's `/etc/passwd`, which must last until the child has started.
+    _accounts: Option<NamedTempFile>,
 }
 
 /// What was seen of a child from outside it.
@@ -27,6 +29,8 @@ pub struct Child {
 pub struct Observed {
     pub records: Vec<Record>,
     pub refused: BTreeSet<String>,
+    /// What it looked for in vain. This is known only once it has ended.
+    pub hidden: BTreeSet<Hidden>,
 }
 
 /// The host's end of a witness: its log and its gateway, in a folder beside the sample's.
@@ -39,11 +43,11 @@ pub(super) struct Outpost {
 
 impl Child {
     pub fn plain(launch: Launch) -> Self {
-        Self { launch, outpost: None }
+        Self { launch, outpost: None, _accounts: None }
     }
 
-    pub(super) fn with(launch: Launch, outpost: Option<Outpost>) -> Self {
-        Self { launch, outpost }
+    pub(super) fn with(launch: Launch, outpost: Option<Outpost>, accounts: NamedTempFile) -> Self {
+        Self { launch, outpost, _accounts: Some(accounts) }
     }
 
     /// What has been seen of it so far.
@@ -56,7 +60,7 @@ impl Child {
         {
             refused.insert(OWN_LOOPBACK.into());
         }
-        Ok(Observed { records, refused })
+        Ok(Observed { records, refused, hidden: BTreeSet::new() })
     }
 }
 
@@ -108,20 +112,7 @@ impl Outpost {
             access.connect.iter().flat_map(|address| address.on_loopback()).collect();
         let is_free = |port: &u16| forwarded.iter().all(|address| address.port() != *port);
         let port = (FIRST_PROXY_PORT..).find(is_free).context("no port is free for the proxy")?;
-        let proxy = format!("http://127.0.0.1:{port}");
-        let own: BTreeSet<String> =
-            forwarded.iter().map(|address| address.ip().to_string()).collect();
-        let direct = own
-            .iter()
-            .fold("localhost,127.0.0.1,::1,0.0.0.0".to_owned(), |all, ip| format!("{all},{ip}"));
-        for (name, value) in
-            [("HTTP_PROXY", &proxy), ("HTTPS_PROXY", &proxy), ("NO_PROXY", &direct)]
-        {
-            environment.insert(name.into(), value.into());
-            environment.insert(name.to_lowercase().into(), value.into());
-        }
-        environment.retain(|name, _| !name.eq_ignore_ascii_case("ALL_PROXY"));
-        environment.insert("NODE_USE_ENV_PROXY".into(), "1".into());
+        proxy_variables::point_at(port, &forwarded, environment);
         self.brief.proxy = Some(port);
         self.brief.forwarded = forwarded.into_iter().collect();
         Ok(())

@@ -1,9 +1,11 @@
 //! A sandbox's one way out: an HTTP proxy on a Unix socket, which keeps the user's machine closed.
 
 use super::address::{Address, is_the_users_machine};
+use super::socks;
 use crate::support::process::{Environment, block_on};
 use hyper_util::client::proxy::matcher::{Intercept, Matcher};
 use reqwest::Url;
+use rustix::process::{Resource, getrlimit, setrlimit};
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::io;
@@ -21,6 +23,10 @@ const MOST_HEAD_BYTES: u64 = 256 << 10;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// Behind a proxy, a machine often cannot look outside names up at all.
 const LOOKUP_TIMEOUT_BEHIND_A_PROXY: Duration = Duration::from_secs(2);
+/// After a failure to accept, as when no file can be opened, others get this long to close.
+const PAUSE_AFTER_A_FAILURE: Duration = Duration::from_millis(20);
+/// Each connection takes two files, and the usual limit is 1,024 for all samples together.
+const OPEN_FILES_WANTED: u64 = 16_384;
 
 /// It closes, with all its connections, when it is dropped.
 pub struct Gateway {
@@ -48,6 +54,7 @@ impl From<io::Error> for Failure {
 impl Gateway {
     /// `environment` may name the user's own proxy, through which connections then go on.
     pub fn start(socket: &Path, open: Vec<Address>, environment: &Environment) -> io::Result<Self> {
+        allow_more_open_files();
         let rules = Arc::new(Rules {
             open,
             users_proxy: users_proxy(environment),
@@ -71,6 +78,15 @@ impl Drop for Gateway {
     }
 }
 
+/// Raises this process's limit as far as the system lets it. With a lower one, a burst only waits or fails.
+fn allow_more_open_files() {
+    let mut limit = getrlimit(Resource::Nofile);
+    if limit.current.is_some_and(|current| current < OPEN_FILES_WANTED) {
+        limit.current = Some(limit.maximum.unwrap_or(u64::MAX).min(OPEN_FILES_WANTED));
+        let _ = setrlimit(Resource::Nofile, limit);
+    }
+}
+
 fn users_proxy(environment: &Environment) -> Matcher {
     let variable = |name: &str| {
         let value =
@@ -78,6 +94,7 @@ fn users_proxy(environment: &Environment) -> Matcher {
         value.map(|value| value.to_string_lossy().into_owned()).unwrap_or_default()
     };
     Matcher::builder()
+        .all(variable("ALL_PROXY"))
         .http(variable("HTTP_PROXY"))
         .https(variable("HTTPS_PROXY"))
         .no(variable("NO_PROXY"))
@@ -86,8 +103,13 @@ fn users_proxy(environment: &Environment) -> Matcher {
 
 async fn accept(listener: UnixListener, rules: Arc<Rules>) {
     let mut connections = JoinSet::new();
-    while let Ok((client, _)) = listener.accept().await {
-        connections.spawn(serve(BufReader::new(client), rules.clone()));
+    loop {
+        match listener.accept().await {
+            Ok((client, _)) => {
+                connections.spawn(serve(BufReader::new(client), rules.clone()));
+            }
+            Err(_) => tokio::time::sleep(PAUSE_AFTER_A_FAILURE).await,
+        }
         while connections.try_join_next().is_some() {}
     }
 }
@@ -121,10 +143,17 @@ async fn connect(client: &mut BufReader<UnixStream>, rules: &Rules) -> Result<Tc
     let request = Request::read(client).await?;
     let proxy = rules.proxy_for(&request);
     let addresses = rules.resolve(&request.address, proxy.is_some()).await?;
-    if let Some(proxy) = proxy {
-        return through(&proxy, &request).await;
-    }
-    let mut server = connect_to_any(addresses).await?;
+    let mut server = match &proxy {
+        None => connect_to_any(addresses).await?,
+        Some(proxy) => match proxy.uri().scheme_str() {
+            Some("http") => return through_http(proxy, &request).await,
+            Some("socks5" | "socks5h") => through_socks(proxy, &request.address).await?,
+            _ => {
+                let why = "only an http:// or socks5:// proxy can be followed; set `sandbox: { network: shared }`";
+                return Err(Failure::Other(why.into()));
+            }
+        },
+    };
     match &request.url {
         None => client.write_all(b"HTTP/1.1 200 OK\r\n\r\n").await?,
         Some(url) => {
@@ -184,17 +213,21 @@ async fn connect_to_any(mut addresses: Vec<SocketAddr>) -> io::Result<TcpStream>
     Err(first_error.unwrap_or(io::ErrorKind::NotFound.into()))
 }
 
+async fn connect_to_proxy(proxy: &Intercept, usual_port: u16) -> io::Result<TcpStream> {
+    let host = proxy.uri().host().unwrap_or_default().trim_matches(['[', ']']);
+    let port = proxy.uri().port_u16().unwrap_or(usual_port);
+    connect_to_any(tokio::net::lookup_host((host, port)).await?.collect()).await
+}
+
+async fn through_socks(proxy: &Intercept, address: &Address) -> io::Result<TcpStream> {
+    let mut server = connect_to_proxy(proxy, 1080).await?;
+    socks::connect(&mut server, address, proxy.raw_auth()).await?;
+    Ok(server)
+}
+
 /// Hands the request on to the user's proxy, whose reply goes to the client as it is.
-async fn through(proxy: &Intercept, request: &Request) -> Result<TcpStream, Failure> {
-    let address = Address::of_url(&proxy.uri().to_string())
-        .filter(|_| proxy.uri().scheme_str() == Some("http"));
-    let Some(address) = address else {
-        return Err(Failure::Other(
-            "only an http:// proxy can be followed; set `sandbox: { network: shared }`".into(),
-        ));
-    };
-    let found = tokio::net::lookup_host((address.host, address.port)).await?;
-    let mut server = connect_to_any(found.collect()).await?;
+async fn through_http(proxy: &Intercept, request: &Request) -> Result<TcpStream, Failure> {
+    let mut server = connect_to_proxy(proxy, 80).await?;
     let target = request.url.as_ref().map_or(request.address.to_string(), Url::to_string);
     server
         .write_all(&request.head(&target, proxy.basic_auth().map(|login| login.as_bytes())))

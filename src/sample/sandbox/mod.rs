@@ -3,10 +3,16 @@
 
 mod address;
 mod bubblewrap;
+mod checkout;
 mod child;
 mod gateway;
+mod missed;
+mod proxy_variables;
+mod registries;
 mod seatbelt;
+mod socks;
 mod toolchains;
+mod view;
 
 pub use address::Address;
 pub use child::{Child, Observed};
@@ -17,21 +23,25 @@ use crate::sample::witness::Record;
 use crate::support::path::Glob;
 use crate::support::process::{Cancel, End, Environment, Launch};
 use anyhow::{Result, anyhow, bail};
+use checkout::Checkout;
 use seatbelt::Seatbelt;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
+use view::{Sight, View};
 
 /// Variables that tools need and that hold nothing private.
-const HARMLESS_VARIABLES: &str = "PATH LANG LC_ALL LC_CTYPE TZ JAVA_HOME GOROOT DOTNET_ROOT \
-    RUSTUP_TOOLCHAIN VIRTUAL_ENV CONDA_PREFIX DEVELOPER_DIR SDKROOT NODE_USE_SYSTEM_CA \
-    NODE_USE_ENV_PROXY";
+const HARMLESS_VARIABLES: &str = "PATH LANG LC_ALL LC_CTYPE TZ RUSTUP_TOOLCHAIN DEVELOPER_DIR SDKROOT \
+    NODE_USE_SYSTEM_CA NODE_USE_ENV_PROXY";
 const CERTIFICATE_VARIABLES: &str = "SSL_CERT_FILE SSL_CERT_DIR NODE_EXTRA_CA_CERTS PIP_CERT \
     REQUESTS_CA_BUNDLE CURL_CA_BUNDLE AWS_CA_BUNDLE CODEX_CA_CERTIFICATE GIT_SSL_CAINFO \
     CARGO_HTTP_CAINFO NPM_CONFIG_CAFILE npm_config_cafile";
 /// Passed on only where the network is.
 const PROXY_VARIABLES: &str =
     "HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY http_proxy https_proxy all_proxy no_proxy";
+/// Secrets inside the system's folders, which a run as root could read.
+const SYSTEM_SECRETS: &str = "/etc/ssh /etc/ssl/private /etc/shadow /etc/shadow- /etc/gshadow \
+    /etc/gshadow- /etc/environment";
 const OR_GO_WITHOUT: &str = "or pass --no-sandbox to run without protection";
 
 #[derive(Debug)]
@@ -56,10 +66,11 @@ pub enum Witnessing {
 #[derive(Debug)]
 pub struct Sandbox {
     wall: Wall,
-    /// Outside the system's own folders.
-    readable: Vec<PathBuf>,
-    /// Hidden even where they lie inside something readable.
-    hidden: Vec<PathBuf>,
+    /// What every child sees of the user's files.
+    view: View,
+    checkout: Checkout,
+    /// The package managers' settings that are copied to each sample's home.
+    settings: Vec<&'static str>,
     environment: Environment,
     network: Network,
     /// The user's own services that any child with a network may reach.
@@ -75,7 +86,10 @@ pub struct Access {
     pub network: bool,
     /// Addresses on the user's machine that are open to this child alone.
     pub connect: Vec<Address>,
+    /// Single files to show, even in the checkout.
     pub read: Vec<PathBuf>,
+    /// The files that its program is installed with.
+    pub installation: View,
     pub is_witnessed: bool,
     /// The scripts that must run in place of the programs that they are named after.
     pub stubs: Vec<PathBuf>,
@@ -111,9 +125,11 @@ fn inherit(names: &str) -> impl Iterator<Item = (OsString, OsString)> {
 impl Sandbox {
     /// No wall, but still a clean environment.
     pub fn off(config: &SandboxConfig) -> Result<Self> {
-        let mut environment: Environment =
-            inherit(HARMLESS_VARIABLES).chain(inherit(CERTIFICATE_VARIABLES)).collect();
-        environment.extend(toolchains::homes().map(|(name, dir)| (name.into(), dir.into())));
+        let passed = [HARMLESS_VARIABLES, CERTIFICATE_VARIABLES, toolchains::PREFIX_VARIABLES];
+        let mut environment: Environment = passed.into_iter().flat_map(inherit).collect();
+        for (name, dir) in toolchains::managers() {
+            environment.insert(name.into(), dir.into());
+        }
         environment.extend(config.env.iter().flat_map(|name| inherit(name)));
         let connect = config.connect.iter().map(|written| {
             Address::parse(written).ok_or_else(|| {
@@ -122,8 +138,9 @@ impl Sandbox {
         });
         Ok(Self {
             wall: Wall::None,
-            readable: Vec::new(),
-            hidden: Vec::new(),
+            view: View::default(),
+            checkout: Checkout::default(),
+            settings: registries::named_in(&existing(config)),
             environment,
             network: config.network,
             connect: connect.collect::<Result<_>>()?,
@@ -139,16 +156,17 @@ impl Sandbox {
     /// Fails, naming the fix, unless a trial command really runs confined.
     pub fn on(config: &SandboxConfig, checkout: Vec<PathBuf>) -> Result<Self> {
         let wall = match which::which("bwrap") {
-            _ if cfg!(target_os = "macos") => Wall::Seatbelt(Seatbelt::on_this_machine()?),
+            _ if cfg!(target_os = "macos") => {
+                Wall::Seatbelt(Seatbelt::on_this_machine(config.network)?)
+            }
             Ok(program) => Wall::Bubblewrap(program),
             Err(_) => bail!(
                 "this run needs a sandbox; install bubblewrap (`apt install bubblewrap`), {OR_GO_WITHOUT}"
             ),
         };
-        let hidden: Vec<PathBuf> =
-            checkout.iter().filter_map(|dir| dir.canonicalize().ok()).collect();
-        let readable = readable_folders(config, &hidden)?;
-        let mut sandbox = Self { wall, readable, hidden, ..Self::off(config)? };
+        let checkout = Checkout::new(&checkout);
+        let view = common_view(config, &checkout)?;
+        let mut sandbox = Self { wall, view, checkout, ..Self::off(config)? };
         if sandbox.trial()?.records.iter().any(|record| matches!(record, Record::Tracing)) {
             sandbox.witnessing = Witnessing::Tracing;
         }
@@ -158,7 +176,9 @@ impl Sandbox {
     fn trial(&self) -> Result<Observed> {
         let dir = tempfile::tempdir()?;
         let sample = dir.path().canonicalize()?.join("sample");
-        ["repo", "tmp"].iter().try_for_each(|name| std::fs::create_dir_all(sample.join(name)))?;
+        ["home", "repo", "tmp"]
+            .iter()
+            .try_for_each(|name| std::fs::create_dir_all(sample.join(name)))?;
         let access = Access { is_witnessed: true, ..Access::default() };
         let child = self.shell("true", &self.place(&sample, true), &access)?;
         let output = child.launch.run("", Duration::from_secs(20), &Cancel::default())?;
@@ -191,7 +211,10 @@ impl Sandbox {
     /// A clean environment with a throwaway home.
     pub fn environment(&self, place: &Place, network: bool) -> Environment {
         let mut environment = self.environment.clone();
-        environment.extend(inherit(PROXY_VARIABLES).filter(|_| network));
+        self.checkout.redirect(&mut environment, place);
+        if network {
+            environment.extend(inherit(PROXY_VARIABLES));
+        }
         for (name, folder) in [("HOME", "home"), ("TMPDIR", "tmp"), ("PWD", "repo")] {
             environment.insert(name.into(), place.seen.join(folder).into());
         }
@@ -221,7 +244,9 @@ impl Sandbox {
         let mut access = access.clone();
         access.connect.extend(self.connect.iter().cloned());
         access.is_witnessed &= self.witnessing != Witnessing::Off;
-        access.read.push(self.own_program.clone());
+        for name in &self.settings {
+            registries::copy_to_the_samples_home(name, place)?;
+        }
         match &self.wall {
             Wall::Bubblewrap(program) => bubblewrap::confine(program, self, launch, place, &access),
             Wall::Seatbelt(seatbelt) => {
@@ -230,33 +255,69 @@ impl Sandbox {
             Wall::None => Ok(Child::plain(launch)),
         }
     }
+
+    /// What one child sees of the user's files.
+    fn view_for(&self, access: &Access) -> View {
+        let mut own = access.installation.clone();
+        own.retain(|path, sight| match sight {
+            Sight::Shown if self.checkout.holds(path) => holds_only_programs(path),
+            // The common view has hidden the same, unless `sandbox.read` opens it.
+            Sight::Hidden => !self.view.shows(path),
+            _ => true,
+        });
+        for file in access.read.iter().chain([&self.own_program]) {
+            own.show(file);
+        }
+        let mut view = self.view.clone();
+        view.extend(own);
+        view
+    }
+}
+
+/// Whether a part of the checkout may be shown to the provider that is installed there.
+fn holds_only_programs(path: &Path) -> bool {
+    let is_in_a_virtual_environment = path.with_file_name("pyvenv.cfg").is_file();
+    path.is_file() || path.ends_with("node_modules") || is_in_a_virtual_environment
+}
+
+/// The paths in `sandbox.read` that exist.
+fn existing(config: &SandboxConfig) -> Vec<PathBuf> {
+    config.read.iter().map(|written| expand_home(written)).filter(|path| path.exists()).collect()
 }
 
 /// The user's toolchains and certificates, and what `sandbox.read` names.
-fn readable_folders(config: &SandboxConfig, hidden: &[PathBuf]) -> Result<Vec<PathBuf>> {
-    let mut readable = toolchains::folders();
-    readable.extend(inherit(CERTIFICATE_VARIABLES).map(|(_, file)| file.into()));
-    readable.retain(|dir| {
-        !hidden
-            .iter()
-            .any(|checkout| dir.canonicalize().is_ok_and(|real| real.starts_with(checkout)))
-    });
-    for written in config.read.iter() {
-        let dir = expand_home(written);
-        if !dir.is_absolute() || !dir.exists() {
-            bail!("`sandbox.read` names {written}, which is no absolute path that exists");
-        }
-        readable.push(dir);
+fn common_view(config: &SandboxConfig, checkout: &Checkout) -> Result<View> {
+    let mut view = toolchains::of_the_user();
+    for (_, file) in inherit(CERTIFICATE_VARIABLES) {
+        view.show(file.as_ref());
     }
-    Ok(readable)
+    view.retain(|path, _| !checkout.holds(path));
+    for written in config.read.iter() {
+        let path = expand_home(written);
+        let Some(real) = view.follow(&path) else {
+            bail!("`sandbox.read` names {written}, which is no absolute path that exists");
+        };
+        view.retain(|inner, sight| *sight != Sight::Hidden || !inner.starts_with(&real));
+        view.show(&real);
+    }
+    for dir in checkout.folders() {
+        view.hide(dir);
+    }
+    for secret in SYSTEM_SECRETS.split_whitespace() {
+        view.hide(secret.as_ref());
+    }
+    // A container's user may have `/` or `/usr/sbin` for a home.
+    if home().components().count() > 1 && !toolchains::is_stock(&home()) {
+        view.hide(&home());
+    }
+    Ok(view)
 }
 
 impl Access {
     /// For a provider's program: the file and the package that it is installed in, and the network.
     pub fn of_provider(program: &Path) -> Self {
-        let mut read = toolchains::package(program);
-        read.push(program.to_owned());
-        Self { network: true, read, ..Self::default() }
+        let installation = toolchains::of_program(program);
+        Self { network: true, read: vec![program.to_owned()], installation, ..Self::default() }
     }
 
     /// Opens the provider's own address: its `base_url`, and any `*_BASE_URL` among its variables.

@@ -103,5 +103,6 @@ impl Workspace<'_> {
         };
         account.add_to(transcript);
         transcript.refused.extend(observed.refused);
+        transcript.hidden.extend(observed.hidden);
     }
 }

@@ -19,6 +19,7 @@ mod scratch;
 mod setup;
 mod stubs;
 mod task_files;
+mod twins;
 mod worktrees;
 
 pub use children::Start;
@@ -26,6 +27,7 @@ pub use diff::Work;
 pub use repository::write_instruction;
 pub use scratch::{SWEEP, sweep};
 pub use setup::SetupFailed;
+pub use twins::warn_of_twins;
 
 use crate::model::instructions::{Arm, NUDGES_FILE};
 use crate::model::pack::Situation;

@@ -99,6 +99,8 @@ pub fn export(
 ) -> Result<PathBuf> {
     let dir = bare_folder(scratch)?;
     let repo = dir.join("repo");
+    let names = instructions.iter().map(|(name, _)| *name).chain(tree.entries.keys());
+    let twins = super::twins::left_out(names, &dir);
     // Every folder is made before any link, so nothing is written through one.
     for folder in tree.folders() {
         cancel.check()?;
@@ -108,10 +110,12 @@ pub fn export(
         cancel.check()?;
         match kind {
             FileKind::Submodule => Ok(fs::create_dir_all(repo.join(name))?),
+            _ if twins.contains(name) => fill(&mut std::io::sink()),
             _ => create(&repo, name, kind, fill),
         }
     })?;
-    instructions.par_iter().try_for_each(|(name, file)| write_instruction(&repo, name, file))?;
+    let kept = instructions.par_iter().filter(|(name, _)| !twins.contains(name.as_str()));
+    kept.try_for_each(|(name, file)| write_instruction(&repo, name, file))?;
     Ok(dir)
 }
 
@@ -136,7 +140,8 @@ pub fn commit(
     let dir = scratch.folder()?;
     let repo = dir.join("repo");
     empty_git(&repo.join(".git"), CONFIG)?;
-    for &(name, file) in instructions {
+    let twins = super::twins::left_out(instructions.iter().map(|(name, _)| *name), &dir);
+    for &(name, file) in instructions.iter().filter(|(name, _)| !twins.contains(name.as_str())) {
         cancel.check()?;
         if name != NUDGES_FILE && !files.contains_key(name) {
             write_instruction(&repo, name, file)?;

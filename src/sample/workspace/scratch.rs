@@ -14,6 +14,8 @@ use std::time::{Duration, Instant};
 /// The first argument that makes this program remove the abandoned folders in a place.
 pub const SWEEP: &str = "--sweep";
 const PREFIX: &str = "pc-scratch-";
+/// On macOS a longer TMPDIR gives way to `/tmp`.
+const LONGEST_BASE: usize = 32;
 /// After a signal, the sweeper has this long before it is left to finish alone.
 const PATIENCE: Duration = Duration::from_millis(300);
 /// Removing the copies of a larger repository takes seconds, for which the user need not wait.
@@ -35,7 +37,7 @@ impl Scratch {
         let avoided = checkout.iter().chain([&home]).filter_map(|dir| dir.canonicalize().ok());
         let avoided: Vec<PathBuf> = avoided.filter(|dir| dir.parent().is_some()).collect();
         let mut places = [std::env::temp_dir(), "/tmp".into(), "/var/tmp".into()];
-        if cfg!(target_os = "macos") {
+        if cfg!(target_os = "macos") && places[0].as_os_str().len() > LONGEST_BASE {
             // Its usual temporary folder is so deep that no socket's path would fit below it.
             places.swap(0, 1);
         }

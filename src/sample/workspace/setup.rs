@@ -9,7 +9,7 @@ use super::task_files::{Files, TaskFiles};
 use super::{Built, Workspace, Workspaces, diff};
 use crate::model::instructions::Arm;
 use crate::model::pack::Situation;
-use crate::model::transcript::network_advice;
+use crate::model::transcript::{hidden_advice, network_advice};
 use crate::support::process::{Cancel, End};
 use crate::support::redact::Redactor;
 use crate::support::{path, text};
@@ -185,7 +185,8 @@ fn run(workspace: &Workspace, command: &str, cancel: &Cancel) -> Result<()> {
     for stream in [&mut output.stdout, &mut output.stderr] {
         *stream = redactor.apply(&text::lossy(stream)).into_owned().into_bytes();
     }
-    let advice =
-        network_advice(&observed.refused).map(|advice| format!("; {advice}")).unwrap_or_default();
+    let hidden = workspace.sandbox().missed_by(command, &output.printed(), &workspace.place);
+    let advice = [network_advice(&observed.refused), hidden_advice(&hidden)].into_iter().flatten();
+    let advice: String = advice.map(|advice| format!("; {advice}")).collect();
     bail!(SetupFailed(format!("`setup` exited {code}: {}{advice}", output.complaint())))
 }

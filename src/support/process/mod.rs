@@ -1,6 +1,7 @@
 //! Runs a child to its end, and leaves none of its descendants behind.
 
 mod interrupt;
+mod strays;
 pub mod supervisor;
 
 use crate::support::text;
@@ -122,6 +123,11 @@ pub struct Output {
 }
 
 impl Output {
+    /// Both of its streams, as text.
+    pub fn printed(&self) -> String {
+        format!("{}\n{}", text::lossy(&self.stdout), text::lossy(&self.stderr))
+    }
+
     /// The last words of a child that failed, for a message.
     pub fn complaint(&self) -> String {
         let bytes = if self.stderr.trim_ascii().is_empty() { &self.stdout } else { &self.stderr };

@@ -1,7 +1,8 @@
 //! A copy of this program that stands between the runner and each child.
 //!
 //! It kills the child's whole tree when the child exits, when the runner says so, and when the
-//! runner has been killed. On Linux it adopts orphans, so `setsid` is no way out.
+//! runner has been killed. On Linux it adopts orphans, so `setsid` is no way out. On macOS it
+//! finds them by the folder that they work in.
 
 use rustix::process::{self, Pid, Signal, WaitOptions};
 use std::ffi::OsString;
@@ -35,7 +36,7 @@ pub fn main(mut args: impl Iterator<Item = OsString>) -> u8 {
     let _ = signal_hook::flag::register(signal_hook::consts::SIGINT, interrupted.clone());
     #[cfg(target_os = "linux")]
     let _ = process::set_child_subreaper(Some(process::getpid()));
-    let mut child = match Command::new(&program).args(args).process_group(0).spawn() {
+    let mut child = match in_a_new_session(Command::new(&program).args(args)).spawn() {
         Ok(child) => child,
         Err(error) => {
             eprintln!("cannot start {}: {error}", program.display());
@@ -58,7 +59,17 @@ pub fn main(mut args: impl Iterator<Item = OsString>) -> u8 {
     let status = child.wait();
     let _ = process::kill_process_group(group, Signal::KILL);
     kill_orphans();
+    if cfg!(target_os = "macos") {
+        super::strays::kill_those_in_this_folder();
+    }
     status.map_or(1, |status| super::exit_code(status) as u8)
+}
+
+/// A new session has no terminal. So a child that asks a question there fails at once, where the
+/// terminal would stop it and wait. The child leads its own process group too.
+fn in_a_new_session(command: &mut Command) -> &mut Command {
+    // SAFETY: `setsid` is one system call, which may be made between `fork` and `exec`.
+    unsafe { command.pre_exec(|| Ok(process::setsid().map(drop)?)) }
 }
 
 /// Killing an orphan hands us its own children, so this goes on until none is left.

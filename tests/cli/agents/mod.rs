@@ -401,10 +401,14 @@ fn the_repositorys_hooks_and_mcp_servers_apply(agent: Agent) {
         json!({ "docs": { "command": mcp, "args": [] } }),
         json!([{ "hooks": [{ "type": "command", "command": guard }] }]),
     );
+    let own_sandbox = json!({ "enabled": true, "failIfUnavailable": true });
     let files = match agent {
         Agent::Claude => vec![
             (".mcp.json", json!({ "mcpServers": servers })),
-            (".claude/settings.json", json!({ "hooks": { "PreToolUse": hooks } })),
+            (
+                ".claude/settings.json",
+                json!({ "hooks": { "PreToolUse": hooks }, "sandbox": own_sandbox }),
+            ),
         ],
         Agent::Codex => vec![(".codex/hooks.json", json!({ "hooks": { "PreToolUse": hooks } }))],
         Agent::Gemini => vec![(
@@ -433,6 +437,8 @@ fn the_repositorys_hooks_and_mcp_servers_apply(agent: Agent) {
     let sample = project.json("show", 0);
     assert_eq!(states(&sample), ["a pass", "b pass", "c pass"], "{sample}");
     assert!(server.requests().iter().any(|request| request.holds("SERVED_DOCUMENT")));
+    let report = project.run("report").stdout;
+    assert_eq!(report.contains("Codex runs a hook only"), agent == Agent::Codex, "{report}");
 }
 
 fn a_conversation_goes_on_in_one_session(agent: Agent) {

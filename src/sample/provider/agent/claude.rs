@@ -69,7 +69,12 @@ impl Cli for Claude {
             tools += &format!(",mcp__{server}");
         }
         it.option("--allowedTools", Some(tools));
-        it.option("--settings", Some(json!({ "claudeMdExcludes": files_above(turn) })));
+        let mut settings = json!({ "claudeMdExcludes": files_above(turn) });
+        if turn.is_sandboxed {
+            // Inside prunecheck's sandbox, its own fails every command or cannot reach the dummy remote.
+            settings["sandbox"] = json!({ "enabled": false });
+        }
+        it.option("--settings", Some(settings));
         it.option("--max-turns", Some(turn.calls_left));
         it.option("--model", turn.config.model.as_ref());
         it.option("--resume", turn.session);

@@ -171,7 +171,8 @@ impl<'a> Session<'a> {
         if lingered {
             recording.discount(stream.last_event.elapsed());
         }
-        Ok(Watched { output, stream, fell_silent, lingered, observed: child.observed()? })
+        let observed = workspace.sandbox().observed(&child, &output, &workspace.place)?;
+        Ok(Watched { output, stream, fell_silent, lingered, observed })
     }
 
     /// Runs the CLI with other arguments, and gives the JSON that it prints.

@@ -187,7 +187,7 @@ fn shell(command: &str, attempt: &Attempt, recording: &Recording) -> Result<Done
     Ok(Done {
         act: Act::Run { command: command.into(), exit, cwd: None, wrote, seen: None },
         result: Ok(format!("{status}\n{out}{err}")),
-        observed: child.observed()?,
+        observed: workspace.sandbox().observed(&child, &output, &workspace.place)?,
     })
 }
 

@@ -30,7 +30,8 @@ pub fn start(brief: &Brief) -> Result<()> {
 fn serve(listener: TcpListener, destination: Option<SocketAddr>) {
     thread::spawn(move || {
         for client in listener.incoming().flatten() {
-            thread::spawn(move || carry(&client, destination));
+            // If no thread can be started, this one connection is lost, and later ones are not.
+            let _ = thread::Builder::new().spawn(move || carry(&client, destination));
         }
     });
 }
