@@ -100,7 +100,7 @@ fn with_bubblewrap_a_shared_prefix_shows_only_what_belongs_to_its_programs() {
     }
     user.install("keys.sh", "#!/bin/sh\n");
     let own = "code/lib/helpers.sh code/lib/libz.so.1 code/lib/python3.12/os.py code/share/tidy/rules scripts/data";
-    let others = "keys.sh code/src/shop/a code/lib/shop/a code/pkg/a code/conf/a code/share/shop/a code/opt/a \
+    let others = "keys.sh code/src/shop/a code/lib/shop/a code/lib/python/a code/pkg/a code/conf/a code/share/shop/a code/opt/a \
         code/bin/.env .local/share/uv/credentials share/notes/a scripts/shop/.git/config scripts/shop/a";
     assert_eq!(user.readable(&format!("{own} {others}")), own);
 }

@@ -41,14 +41,14 @@ const LAYOUTS: [Layout; 8] = [
 /// A conda environment holds nothing but its packages' files, and these.
 const NO_PART_OF_CONDA: [&str; 6] = ["envs", "pkgs", "conda-bld", "conda-meta", "etc", "var"];
 /// These are shown where a prefix holds a single tool.
-const PARTS_OF_ONE_TOOL: &str =
-    "lib lib64 libexec include share conf ssl package.json node_modules dist";
+const PARTS_OF_ONE_TOOL: &str = "lib lib64 libexec include share package.json node_modules dist";
 /// People keep their projects in folders of these names, which some programs have too.
 const WORKPLACES: [&str; 7] = ["code", "dev", "local", "projects", "src", "tools", "work"];
 /// Where tools share a prefix, each has its own entries in these folders.
 const SHARED_FOLDERS: [&str; 5] = ["lib", "lib64", "libexec", "include", "share"];
 /// These entries hold a language's packages, whichever program needs them.
-const RUNTIMES: &str = "python node_modules ruby perl rustlib gcc clang git-core pkgconfig";
+const RUNTIMES: [&str; 7] =
+    ["python2.", "python3.", "perl5", "node_modules", "rustlib", "git-core", "pkgconfig"];
 /// A folder with more libraries than this holds no projects, and mounting each would slow every start.
 const MOST_SEPARATE_LIBRARIES: usize = 100;
 
@@ -82,6 +82,10 @@ pub fn parts(prefix: &Path) -> Vec<PathBuf> {
             SHARED_FOLDERS.iter().flat_map(|dir| owned_in(&prefix.join(dir), &programs)).collect()
         }
     };
+    // A release keeps its defaults in `conf`, where a project may keep passwords.
+    if layout.is_none() && VERSION.is_match(name(prefix)) {
+        parts.push(prefix.join("conf"));
+    }
     parts.retain(|part| !is_the_users_data(part));
     parts
 }
@@ -110,8 +114,8 @@ fn owned_in(dir: &Path, programs: &BTreeSet<&str>) -> Vec<PathBuf> {
         return vec![dir.to_owned()];
     }
     owned.retain(|entry| {
-        let own = unversioned(name(entry));
-        is_a_library(entry) || programs.contains(own) || RUNTIMES.split(' ').any(|it| it == own)
+        let is_a_runtime = RUNTIMES.iter().any(|start| name(entry).starts_with(start));
+        is_a_library(entry) || is_a_runtime || programs.contains(unversioned(name(entry)))
     });
     owned
 }
