@@ -304,3 +304,13 @@ fn claudes_own_sandbox_is_off_only_inside_prunechecks() {
         project.run("run --samples 1").says("its-own-is-off");
     }
 }
+
+#[test]
+fn a_failed_setup_shows_its_stdout_when_its_stderr_holds_only_colours() {
+    let user = User::new("~/bin");
+    user.setup(r"echo no such $((1 + 1))nd plugin; printf '\033[0m' >&2; exit 1");
+    user.provide("echo yes", "")
+        .run("run --no-sandbox")
+        .exits(2)
+        .says("exited 1: no such 2nd plugin");
+}

@@ -125,16 +125,23 @@ pub struct Output {
 impl Output {
     /// Both of its streams, as text.
     pub fn printed(&self) -> String {
-        format!("{}\n{}", text::lossy(&self.stdout), text::lossy(&self.stderr))
+        format!("{}\n{}", without_colours(&self.stdout), without_colours(&self.stderr))
     }
 
     /// The last words of a child that failed, for a message.
     pub fn complaint(&self) -> String {
-        let bytes = if self.stderr.trim_ascii().is_empty() { &self.stdout } else { &self.stderr };
-        let cut = bytes.len().saturating_sub(400);
-        let tail = text::lossy(&bytes[cut..]);
+        // Maven prints its errors to stdout, and only a reset of the colours to stderr.
+        let [stdout, stderr] = [&self.stdout, &self.stderr].map(|bytes| without_colours(bytes));
+        let words = if stderr.trim().is_empty() { stdout } else { stderr };
+        let cut = words.floor_char_boundary(words.len().saturating_sub(400));
+        let tail = &words[cut..];
         text::excerpt(tail.trim_start_matches(|c| cut > 0 && text::is_token_part(c)), 400)
     }
+}
+
+fn without_colours(bytes: &[u8]) -> String {
+    let text = text::lossy(bytes);
+    if text.contains('\x1b') { console::strip_ansi_codes(&text).into_owned() } else { text }
 }
 
 impl Launch {
