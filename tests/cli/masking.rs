@@ -2,7 +2,6 @@
 
 use crate::project::{Project, tally};
 use crate::verdicts::tasks;
-use serde_json::json;
 
 fn task(checks: &str) -> String {
     format!("tasks: [{{ id: t, prompt: Go., checks: {{ {checks} }} }}]")

@@ -1,6 +1,6 @@
 //! What a run may claim, and how it says so.
 
-use crate::project::{OBEYS, Project, SAYS_YES, number, tally};
+use crate::project::{OBEYS, Project, SAYS_YES, tally};
 use serde_json::json;
 
 pub fn tasks(count: usize) -> String {
