@@ -59,6 +59,7 @@ mod stored;
 mod stubs;
 mod submodules;
 mod teams;
+mod toolchains;
 mod trouble;
 mod two_providers;
 mod vendors;

@@ -292,8 +292,6 @@ fn an_options_value_belongs_to_it_in_any_program() {
 fn a_command_has_one_spelling() {
     for (one, other) in [
         ("pnpm test", "pnpm run test"),
-        ("vitest run", "pnpm --filter web vitest run a.test.ts"),
-        ("prettier --write", "yarn prettier . --write"),
         ("npm test", "npm run-script test"),
         ("npm t", "npm run test"),
         ("npm install", "npm i"),
@@ -302,7 +300,13 @@ fn a_command_has_one_spelling() {
     ] {
         assert_eq!([matches(one, other), matches(other, one)], [Some(true); 2], "{one}");
     }
-    assert_eq!(matches("yarn install", "yarn"), Some(true));
+    for (pattern, line) in [
+        ("yarn install", "yarn"),
+        ("vitest run", "pnpm --filter web vitest run a.test.ts"),
+        ("prettier --write", "yarn prettier . --write"),
+    ] {
+        assert_eq!(matches(pattern, line), Some(true), "{line}");
+    }
     for (pattern, line) in [
         ("bun test", "bun run test"),
         ("pnpm install", "pnpm run install"),

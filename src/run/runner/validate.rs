@@ -42,6 +42,7 @@ pub fn validate(
         warnings.extend(experiment.warn_of_unconfined_stubs(provider));
     }
     warnings.extend(experiment.warn_of_dead_globs());
+    warnings.extend(crate::sample::workspace::warn_of_twins(&experiment.code));
     Ok(warnings)
 }
 

@@ -18,6 +18,7 @@ mod scratch;
 mod setup;
 mod stubbed_script;
 mod stubs;
+mod twins;
 mod worktrees;
 
 pub use children::Start;
@@ -25,6 +26,7 @@ pub use diff::Work;
 pub use repository::write_instruction;
 pub use scratch::{SWEEP, sweep};
 pub use setup::SetupFailed;
+pub use twins::warn_of_twins;
 
 use crate::model::config::RepositorySetup;
 use crate::model::instructions::{Arm, File, NUDGES_FILE};
