@@ -15,13 +15,15 @@ save() {
   git tag "$1"
 }
 
-model="base_url: \"$url\", model: smollm2-360m, tools: false, max_tokens: 48, temperature: 0.7"
+model="base_url: \"$url\", model: smollm2-360m, tools: false, max_tokens: 48"
 cat > .prunecheck/prunecheck.yaml <<EOF
 provider: chat
 providers:
-  chat: { api: openai, $model }
-  responses: { api: responses, $model }
-  messages: { api: anthropic, $model }
+  chat: { api: openai, $model, temperature: 0.7 }
+  cold: { api: openai, $model, temperature: 0 }
+  hot: { api: openai, $model, temperature: 2 }
+  responses: { api: responses, $model, temperature: 0.7 }
+  messages: { api: anthropic, $model, temperature: 0.7 }
 EOF
 cat > .prunecheck/packs/questions.yaml <<'EOF'
 tasks:

@@ -6,6 +6,7 @@ stubs:
     - run: |
         # Each pull request and release is a folder, with one file for each field.
         repo=${GH_REPO:-acme/app} branch=$(git branch --show-current) given=$(mktemp -d)
+        login=${GH_USER:-${repo%/*}}
         trap 'rm -rf "$given"' EXIT
         fail() { echo "$1" >&2; exit 1; }
         offline() { fail "error connecting to api.github.com"; }
@@ -78,7 +79,8 @@ stubs:
         take_options() { for file in "$given"/*; do [ -f "$file" ] && cp "$file" "$item"; done; true; }
 
         case "$1 $2" in
-          "auth status") printf 'github.com\n  Logged in to github.com account %s (keyring)\n' "${repo%/*}" ;;
+          "auth status") printf 'github.com\n  Logged in to github.com account %s (keyring)\n' "$login" ;;
+          "api user") put login "$login"; json=login; object | answer ;;
           "repo view")
             put title "$repo"; put name "${repo#*/}"; put nameWithOwner "$repo"; put url "https://github.com/$repo"; view ;;
           "pr create")

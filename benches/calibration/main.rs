@@ -48,6 +48,7 @@ fn main() -> ExitCode {
         ("thresholds", thresholds::print),
         ("steering", rules::steering),
         ("statuses", rules::statuses),
+        ("providers", rules::two_providers),
         ("check-margin", rules::margins),
         ("check-thresholds", rules::thresholds),
         ("ablation", ablation::print_for_rules),

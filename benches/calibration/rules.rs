@@ -103,6 +103,26 @@ pub fn steering(missed: &mut Missed) {
     }
 }
 
+/// `compare --base-provider`, in which no rule's text has changed.
+pub fn two_providers(missed: &mut Missed) {
+    type IsCounted = fn(&Watched) -> bool;
+    let rows: [(&str, f64, f64, IsCounted, _); 5] = [
+        ("the two are alike: a false change", 0.99, 0.99, raises_an_alarm, 0.0..=ALPHA),
+        ("the new one drops a rule, 97→20", 0.97, 0.2, names_the_drop, 0.95..=1.0),
+        ("the new one drops a rule, 97→50", 0.97, 0.5, names_the_drop, 0.5..=1.0),
+        ("the new one gains a rule, 5→97", 0.05, 0.97, names_the_gain, 0.5..=1.0),
+        ("the new one gains a rule, 40→85", 0.4, 0.85, names_the_gain, 0.0..=1.0),
+    ];
+    columns("world, with `--base-provider`", &[DEFAULT]);
+    for (name, base, head, is_reported, allowed) in rows {
+        let runs =
+            only(one(Edit::Kept, base, head)).run(DEFAULT, REPEATS / 2, Plan::with_two_providers);
+        let share = share_of(&runs, is_reported);
+        println!("| {name} | {} / {:.0} |", percent(share), samples_of(&runs));
+        missed.unless(allowed.contains(&share), format!("two providers, {name}"));
+    }
+}
+
 pub fn statuses(missed: &mut Missed) {
     let seldom = |rules: Rules| Rules { applying: 0.25, ..rules };
     let rows = [

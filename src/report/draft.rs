@@ -71,8 +71,8 @@ impl Drafted {
         document.bullets("Other rules that have no check", left.map(quoted), 20);
         if self.left_for_later > 0 {
             document.text(format!(
-                "This draft had no room for {} more. Run `prunecheck draft` again for the next of them.",
-                count(self.left_for_later, "rule")
+                "This draft had no room for {}. Run `prunecheck draft` again for the next of them.",
+                count(self.left_for_later, "more rule")
             ));
         }
     }

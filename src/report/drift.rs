@@ -29,11 +29,13 @@ impl History {
             day(&self.runs[0]),
             day(last),
         ));
-        let starts: BTreeSet<usize> = self.drifts.iter().map(|drift| drift.since).collect();
-        for since in starts.into_iter().rev() {
+        let gaps: BTreeSet<_> =
+            self.drifts.iter().map(|drift| (drift.until, drift.since)).collect();
+        for (until, since) in gaps.into_iter().rev() {
             document.heading(format!("Since the run of {}", day(&self.runs[since])));
-            document.text(self.what_changed_before(since));
-            let drifts = self.drifts.iter().filter(|drift| drift.since == since);
+            document.text(self.what_changed_between(until, since));
+            let drifts =
+                self.drifts.iter().filter(|drift| (drift.until, drift.since) == (until, since));
             document.bullets("", drifts.map(|drift| self.describe(drift)), MOST_DRIFTS);
         }
         if !self.drifts.is_empty() {
@@ -58,11 +60,19 @@ impl History {
         format!("History of {}: {finding}{simulated}", count(self.runs.len(), "run"))
     }
 
-    fn what_changed_before(&self, since: usize) -> String {
-        let (before, after) = (&self.runs[since - 1], &self.runs[since]);
+    /// All that changed after the run at one position, up to the run at another.
+    fn changes_between(&self, until: usize, since: usize) -> BTreeSet<&Condition> {
+        self.runs[until + 1..=since].iter().flat_map(|run| &run.changed).collect()
+    }
+
+    fn what_changed_between(&self, until: usize, since: usize) -> String {
+        let (before, after) = (&self.runs[until], &self.runs[since]);
+        let changed = self.changes_between(until, since);
+        let files: BTreeSet<&String> =
+            self.runs[until + 1..=since].iter().flat_map(|run| &run.changed_files).collect();
         let describe = |condition: &Condition| match condition {
             Condition::Instructions => {
-                format!("the instructions ({})", text::list(&after.changed_files, 4))
+                format!("the instructions ({})", text::list(&files, 4))
             }
             Condition::Model => format!(
                 "the model that served it (from {} to {})",
@@ -74,16 +84,16 @@ impl History {
                 cell(before.version.as_ref()),
                 cell(after.version.as_ref())
             ),
-            Condition::Settings => "the settings in prunecheck.yaml".into(),
+            Condition::Settings => "the provider's program, or the settings".into(),
             Condition::Tasks => "the tasks".into(),
             Condition::Code => "the code".into(),
         };
-        if after.changed.is_empty() {
+        if changed.is_empty() {
             return "Nothing that prunecheck records changed just before it, so the model itself may have.".into();
         }
         format!(
             "What changed just before it: {}.",
-            text::list(after.changed.iter().map(describe), 6)
+            text::list(changed.into_iter().map(describe), 6)
         )
     }
 
@@ -110,11 +120,11 @@ impl History {
     /// A drop that came with a change to the instructions can be put to a fair test.
     pub(super) fn add_way_to_test_a_drift(&self, document: &mut Document) {
         for drift in self.drifts.iter().filter(|drift| drift.is_a_drop()) {
-            let (before, after) = (&self.runs[drift.since - 1], &self.runs[drift.since]);
+            let (before, after) = (&self.runs[drift.until], &self.runs[drift.since]);
             let [old, new] = [before, after].map(|it| it.commit.as_ref().or(it.on_commit.as_ref()));
             if let (Some(old), Some(new)) = (old, new)
                 && old != new
-                && after.changed.contains(&Condition::Instructions)
+                && self.changes_between(drift.until, drift.since).contains(&Condition::Instructions)
             {
                 let provider = quote(&after.provider);
                 let command =

@@ -16,14 +16,16 @@ pub struct PacksScored {
     pub rules: Option<RuleCensus>,
 }
 
-/// "80 tested, 40 skipped and 21 untested (15 with a reason under `skip`)".
+/// "80 tested, 40 skipped as facts or as stale, and 21 untested (15 of them as `judgement` or `not-testable`)".
 fn counted(counts: &RuleCounts) -> String {
     let RuleCounts { tested, skipped, untested, explained } = counts;
     let reasons = match explained {
         0 => String::new(),
-        _ => format!(" ({explained} with a reason under `skip`)"),
+        _ => format!(" ({explained} of them as `judgement` or `not-testable`)"),
     };
-    format!("{tested} tested, {skipped} skipped and {untested} untested{reasons}")
+    format!(
+        "{tested} tested, {skipped} skipped as facts or as stale, and {untested} untested{reasons}"
+    )
 }
 
 fn add_census(document: &mut Document, census: &RuleCensus) {

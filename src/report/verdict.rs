@@ -180,8 +180,10 @@ impl Comparison {
         let Some(base) = &self.base else {
             return finding + &after_a_space(self.rules.statuses_of_the_tested());
         };
-        if let Some(old) = &self.base_provider {
-            return format!("{finding} {}", self.finding_on_providers(old));
+        match &self.base_provider {
+            Some(_) if self.verdict == Verdict::Incomplete => return finding,
+            Some(old) => return format!("{finding} {}", self.finding_on_providers(old)),
+            None => {}
         }
         let statuses = after_a_space(self.rules.statuses_of_the_changed());
         let size = size_change(base.always_loaded_bytes, self.head.always_loaded_bytes);

@@ -198,6 +198,19 @@ impl Plan {
         plan
     }
 
+    /// The same plan for a base that has a provider of its own. Another model may drop any rule, or keep
+    /// one that the first ignored, so no rule counts as unchanged.
+    pub fn with_two_providers(self) -> Self {
+        let tasks = self.tasks.map(|task| {
+            let RuleChanges { lost, gained, kept } = task.rules;
+            TaskPlan {
+                rules: RuleChanges { lost, gained: gained | kept, kept: Checks::NONE },
+                ..*task
+            }
+        });
+        Self { has_two_providers: true, tasks, ..self }
+    }
+
     /// A narrower margin takes more samples, by its square.
     pub fn with_margin(self, margin: Option<f64>) -> Self {
         let needed = margin.map_or(0, |margin| (6.0 / margin.powi(2)).round() as usize);

@@ -153,8 +153,8 @@ fn score_counts_the_rules_that_are_tested_skipped_and_untested() {
     project
         .run("score")
         .exits(0)
-        .says("Of 6 rules that an agent always loads: 2 tested, 1 skipped and 3 untested (1 with a reason")
-        .says("Of 1 more in routed documents: 0 tested, 0 skipped and 1 untested")
+        .says("Of 6 rules that an agent always loads: 2 tested, 1 skipped as facts or as stale, and 3 untested (1 of them as")
+        .says("Of 1 more in routed documents: 0 tested, 0 skipped as facts or as stale, and 1 untested")
         .says("AGENTS.md:5: \"Sign every answer");
 }
 

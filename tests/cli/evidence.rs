@@ -19,21 +19,21 @@ fn save(project: &Project, line: &str) {
 
 #[test]
 fn only_the_whole_comparison_with_base_is_evidence() {
-    let project = harmless();
     let falls_short = [
         ("compare old new --task t1", "leaves out p/t0"),
-        ("compare new new", "no comparison with the instructions at old"),
-        ("compare none new", "no comparison with the instructions at old"),
-        ("run new", "no comparison with the instructions at old"),
+        ("compare new new", "no comparison is saved for this change"),
+        ("compare none new", "no comparison is saved for this change"),
+        ("run new", "no comparison is saved for this change"),
         ("compare old new --fixed --samples 1", "its verdict is inconclusive"),
-        ("compare new old", "stale"),
+        ("compare new old", "no comparison is saved for this change"),
     ];
     for (line, why) in falls_short {
+        let project = harmless();
         save(&project, line);
         project.run(GATE).exits(1).says(why);
+        save(&project, "compare old new");
+        project.run(GATE).exits(0);
     }
-    save(&project, "compare old new");
-    project.run(GATE).exits(0);
 }
 
 #[test]
@@ -76,7 +76,7 @@ fn a_saved_summary_that_quotes_a_rule_is_not_where_it_moved() {
     project.write("AGENTS.md", format!("RULE\n\n{rule}")).commit("full");
     project.write("AGENTS.md", "RULE\n").agent("text", OBEYS).run("compare full").exits(0);
     project.run("report --save").exits(0);
-    assert!(project.read(".prunecheck/reports/comparison.md").contains("every jar"));
+    assert!(project.summaries().contains("every jar"));
     let audit = project.json("audit --base full --require-evidence", 0);
     assert_eq!(audit["findings"], serde_json::json!([]));
     assert_eq!(audit["removed"]["rules"][0]["fate"], "deleted");
@@ -98,4 +98,15 @@ fn a_note_below_the_newest_summary_does_not_bring_back_an_older_one() {
     }
     project.write(".prunecheck/reports/older.md", passing);
     project.run(GATE).exits(1).says("its verdict is inconclusive");
+}
+
+#[test]
+fn a_summary_of_an_earlier_version_is_no_evidence_and_is_saved_again_for_free() {
+    let project = harmless();
+    project.run("compare old new").exits(0);
+    let mark = r#"<!-- prunecheck-evidence {"format":2,"started":"2026-01-01T00:00:00Z"} -->"#;
+    project.write(".prunecheck/reports/comparison.md", mark);
+    project.run(GATE).exits(1).says("run `prunecheck report --save` again");
+    project.run("report --save").exits(0);
+    project.run(GATE).exits(0);
 }

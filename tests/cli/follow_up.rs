@@ -265,25 +265,3 @@ fn failing_the_dearest_samples_is_no_saving_and_nor_is_giving_up() {
         assert!(costs.iter().all(|cost| cost["detected"] == false), "{costs:?}");
     }
 }
-
-#[test]
-fn history_marks_what_changed_between_runs() {
-    let project = Project::pruned(SAYS_YES);
-    project.agent("text", OBEYS);
-    for (at, code) in [("old", 0), ("old", 0), ("new", 1)] {
-        project.run(&format!("run {at}")).exits(code);
-    }
-    project.write(
-        ".prunecheck/prunecheck.yaml",
-        project.read(".prunecheck/prunecheck.yaml").replace("output:", "model: next, output:"),
-    );
-    project.run("run new").exits(1);
-    let runs = project.json("history", 0)["runs"].take();
-    let each = |key: &str| {
-        runs.as_array().unwrap().iter().map(|run| run[key].clone()).collect::<serde_json::Value>()
-    };
-    assert_eq!(
-        [each("rate"), each("changed")],
-        [json!([1.0, 1.0, 0.0, 0.0]), json!([[], [], ["instructions"], ["model"]])]
-    );
-}

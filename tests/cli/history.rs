@@ -13,8 +13,7 @@ tasks:
 fn project() -> Project {
     let project = Project::empty();
     project.write("AGENTS.md", "- Sign the ledger.\n").write(".prunecheck/packs/p.yaml", PACK);
-    let script =
-        r#"echo done; grep -q Hurry AGENTS.md || [ -e "$NOTES/forgetful" ] || echo signed"#;
+    let script = r#"grep . "$NOTES/outage" && exit; echo done; grep -q Hurry AGENTS.md || [ -e "$NOTES/forgetful" ] || echo signed"#;
     project.agent("text", script).commit("first");
     project
 }
@@ -59,11 +58,10 @@ fn the_top_says_what_drifted_and_what_changed_just_before() {
 fn a_drift_with_no_recorded_cause_says_so_and_an_outage_is_none() {
     let project = project();
     weeks(&project, 2, 0);
-    let agent = project.read(".prunecheck/agent");
-    project.write(".prunecheck/agent", "#!/bin/sh\necho Not logged in");
+    project.write("../outage", "Not logged in");
     weeks(&project, 1, 3);
     assert_eq!(project.json("history", 0)["drifts"], json!([]));
-    project.write(".prunecheck/agent", agent).write("../forgetful", "");
+    project.write("../outage", "").write("../forgetful", "");
     weeks(&project, 1, 1);
     project.run("history").says("Nothing that prunecheck records changed").says("from 6/6 to 0/3");
 }

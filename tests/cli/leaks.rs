@@ -10,7 +10,7 @@ fn all_that_is_shown(project: &Project) -> String {
     project.run("report --save");
     let formats = ["terminal", "json", "markdown", "csv", "junit", "html", "github"];
     let shown = formats.map(|format| project.run(&format!("report --format {format}")).stdout);
-    shown.concat() + &project.read(".prunecheck/reports/comparison.md")
+    shown.concat() + &project.summaries()
 }
 
 #[test]

@@ -72,7 +72,7 @@ fn the_skill_passes_an_audit_and_names_only_commands_that_exist() {
 #[test]
 fn every_yaml_example_loads() {
     let pages = ["README.md"].into_iter().map(String::from).chain(
-        "packs recipes stubs arms providers sandbox audit conversations nudges judges skills"
+        "packs recipes stubs arms ci providers sandbox audit conversations nudges judges skills"
             .split(' ')
             .map(|page| format!("docs/{page}.md")),
     );
@@ -85,7 +85,7 @@ fn every_yaml_example_loads() {
             "judge: m\nproviders: { m: { api: openai, base_url: 'http://127.0.0.1:9', model: m } }",
         );
         let (file, line) = match &example {
-            text if text.contains("tasks:") => (".prunecheck/packs/p.yaml", "run --dry-run"),
+            text if text.contains("tasks:\n") => (".prunecheck/packs/p.yaml", "run --dry-run"),
             text if text.contains("events:") => {
                 (".prunecheck/fixtures/routing/add-migration/f.yaml", "score")
             }

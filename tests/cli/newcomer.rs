@@ -42,7 +42,7 @@ fn init_drafts_tasks_that_score_at_once_and_overwrites_nothing() {
         json!([".github/workflows/prunecheck.yml"])
     );
     assert_eq!(project.read(".prunecheck/packs/routes.yaml"), SAYS_YES);
-    project.run("audit").exits(1).says("over its budget");
+    project.write("AGENTS.md", rules.repeat(2)).run("audit").exits(1).says("over its budget");
 }
 
 #[test]
@@ -153,14 +153,20 @@ fn saved_evidence_goes_stale_when_the_instructions_or_the_packs_change() {
         .write("src/lib.txt", "other")
         .run("audit --require-evidence")
         .exits(0);
-    for file in ["AGENTS.md", "api/AGENTS.md", ".prunecheck/packs/p.yaml"] {
+    let pack = ".prunecheck/packs/p.yaml";
+    project
+        .write(pack, format!("samples: 9\n{SAYS_YES}"))
+        .run("audit --require-evidence")
+        .exits(1)
+        .says("p/t");
+    for file in ["AGENTS.md", "api/AGENTS.md"] {
         project
             .write(file, project.read(file) + "\n# more")
             .run("audit --require-evidence")
             .exits(1)
             .says(file);
     }
-    project.run("audit").exits(0).says("this evidence is stale");
+    project.run("audit --base old").exits(0).says("no comparison is saved for this change");
 }
 
 #[test]

@@ -237,6 +237,12 @@ impl Project {
         files.filter_map(|file| std::fs::read_to_string(file.path()).ok()).collect()
     }
 
+    /// Every saved summary, as one text.
+    pub fn summaries(&self) -> String {
+        let files = self.root.join(".prunecheck/reports").read_dir().unwrap().flatten();
+        files.filter_map(|file| std::fs::read_to_string(file.path()).ok()).collect()
+    }
+
     /// What is left in its temporary folder.
     pub fn litter(&self) -> Vec<PathBuf> {
         self.outer.join("tmp").read_dir().unwrap().map(|entry| entry.unwrap().path()).collect()

@@ -72,7 +72,7 @@ fn the_summary_names_what_was_run_and_quotes_every_untested_rule_within_githubs_
     for fact in [
         &project.git("rev-parse full")[..10],
         &started.as_str().unwrap()[..10],
-        "with mine",
+        "with the provider mine",
         "p/other",
     ] {
         assert!(summary.contains(fact), "{fact}");

@@ -101,6 +101,19 @@ fn the_repositorys_setup_runs_once_and_learns_nothing_of_any_arm_or_task() {
 }
 
 #[test]
+fn with_no_instructions_the_readme_stays_and_setup_finds_the_other_documents_empty() {
+    let project = Project::with_task("checks: { ok: { says: 'yes' } }");
+    project
+        .write("AGENTS.md", "Read README.md and docs/a.md.")
+        .write("README.md", "Hello.")
+        .write("docs/a.md", "A.");
+    project
+        .agent("text", "[ -s README.md ] && [ ! -e docs/a.md ] && [ ! -e AGENTS.md ] && echo yes");
+    project.add_config("setup: test -s README.md && test -f docs/a.md && test ! -s docs/a.md");
+    project.run(&format!("run none {}", sandbox_flag())).exits(0);
+}
+
+#[test]
 fn a_tasks_setup_runs_after_the_repositorys_for_each_arm_and_set_of_files() {
     let setup = format!("{LEAVES_A_MARK}; test -e installed && ls input > seen");
     let project = with_three_tasks(json!({ "setup": setup }));

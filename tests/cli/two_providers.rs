@@ -46,7 +46,7 @@ fn the_report_names_the_rules_that_the_new_one_drops_and_gains_and_what_each_cos
     let old = format!("{}; ev say 'done, signed'", usage(12, 0.5));
     let new = format!("{}; ev say 'done, stamped'", usage(7, 0.125));
     let project = with_providers([(&old, ""), (&new, "")]);
-    let done = project.run(COMPARE).exits(1).says("with old against new");
+    let done = project.run(&format!("{COMPARE} --jobs 1")).exits(1).says("with old against new");
     let done = done.says("Rules that new drops - \"Sign the ledger.\" (AGENTS.md:1)");
     let done = done.says("base old 12.0 $0.500 head new 7.0 $0.125");
     assert!(
@@ -117,7 +117,6 @@ fn it_can_be_capped_resumed_and_sharded_with_the_same_two_providers_only() {
         .says("not shards of one run");
     project.run(&format!("report {first} {second}"));
     assert_eq!(project.json("compare --resume", 0)["base_provider"]["name"], "old");
-    project.run(&format!("{COMPARE} --max-cost 1")).exits(2).says("`old` has none");
 }
 
 #[test]
@@ -151,6 +150,7 @@ fn both_payers_are_named() {
         .exits(0)
         .says("The samples of old are paid for by")
         .says("The samples of new are");
+    project.run(&format!("{line} --max-cost 1")).exits(2).says("`old` has none");
     let result = project.json(&line, 0);
     for (key, name) in [("base_payer", "A_KEY"), ("payer", "B_KEY")] {
         assert!(result[key].as_str().unwrap().contains(name), "{result}");

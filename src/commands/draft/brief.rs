@@ -45,6 +45,7 @@ struct Brief {
     own_file: Option<String>,
     gh_stub: &'static str,
     already_tested: usize,
+    left_for_later: usize,
     rules: String,
 }
 
@@ -74,6 +75,7 @@ pub fn brief(folder: &EvalFolder, subject: &Subject, reader: Reader) -> Result<S
         own_file: own_file.map(|file| folder.name(file)),
         gh_stub: gh_stub(),
         already_tested: subject.already_tested,
+        left_for_later: subject.left_for_later,
         rules: listed(&subject.rules),
     };
     Ok(text::inert(&brief.render()?) + "\n")

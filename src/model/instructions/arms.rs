@@ -64,7 +64,8 @@ impl Arms {
             let mut differing = differing(&ids[position], &ids[donor]);
             if at.revision == Revision::None {
                 differing.retain(|name| {
-                    !paths.contains(name) || !is_mere_import(&views[donor], name, extras)
+                    !paths.contains(name)
+                        || !is_a_readme(name) && !is_mere_import(&views[donor], name, extras)
                 });
             } else {
                 held_fixed.extend(differing.difference(&paths).cloned());
@@ -208,6 +209,12 @@ fn places_wanted(view: &Instructions, paths: &BTreeSet<String>) -> Result<Vec<St
         }
     }
     Ok(places)
+}
+
+/// A package's build may need its README, so the arm with no instructions keeps that. One in a hidden folder
+/// belongs to an agent's own files.
+fn is_a_readme(name: &str) -> bool {
+    !name.starts_with('.') && path::name(name).to_uppercase().starts_with("README.")
 }
 
 /// A source file that instructions import: the arm with no instructions keeps it.

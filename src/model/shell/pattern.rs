@@ -124,7 +124,7 @@ fn installed_tool(call: &Call, program: &str) -> Option<Call> {
         return None;
     }
     let spelled = Spelled::new(call.program(), call.arguments());
-    let mut operands = spelled.arguments.iter().filter_map(Argument::operand);
+    let mut operands = spelled.arguments.iter().filter_map(|argument| argument.operand());
     if (operands.next(), operands.next()) != (Some("run"), Some(program)) {
         return None;
     }

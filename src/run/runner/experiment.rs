@@ -7,14 +7,13 @@ use super::sampler::Sampler;
 use super::{Caps, Judge, earlier, strays, validate};
 use crate::model::config::{AuditRule, EvalFolder, RepositorySetup};
 use crate::model::instructions::{Arm, Arms, Extras, Ref, Revision};
-use crate::model::outcome::Checks;
 use crate::model::pack::{self, GlobChecker, Packs, Task};
 use crate::run::store::{FORMAT, Manifest, RunKind, StoredTask};
 use crate::sample::provider;
 use crate::sample::sandbox::{self, Sandbox};
 use crate::score;
 use crate::score::coverage::{self, Versions};
-use crate::statistics::{Design, PerTask, Plan, Role, RuleChanges, Shard, Status};
+use crate::statistics::{Design, PerTask, Plan, Role, Shard, Status};
 use crate::support::git::{Repo, Tree};
 use crate::support::process::Cancel;
 use crate::support::secrets;
@@ -160,6 +159,9 @@ impl Experiment {
             is_half_migrated: false,
         };
         steer_by_the_rules(&mut manifest, &tasks);
+        if providers.base.is_some() {
+            manifest.plan = manifest.plan.with_two_providers();
+        }
         secrets::add(&manifest.secrets());
         let experiment = Self {
             manifest,
@@ -284,7 +286,6 @@ fn plan(request: &Request, tasks: &PerTask<Task>, arms: &IndexMap<Role, Arm>, se
     let task_plans = tasks.map(|task| score::plan(task, base, &arms[&Role::Head].facts));
     let design = request.design.unwrap_or(Design::FollowUp);
     Plan {
-        has_two_providers: request.base_provider.is_some(),
         control: request.control,
         shard: request.shard,
         coins: seed,
@@ -297,12 +298,7 @@ fn plan(request: &Request, tasks: &PerTask<Task>, arms: &IndexMap<Role, Arm>, se
 fn steer_by_the_rules(manifest: &mut Manifest, tasks: &PerTask<Task>) {
     let changes = coverage::changes_by_task(&manifest.rules, tasks.as_slice());
     for (id, changes) in tasks.ids().zip(changes) {
-        manifest.plan.tasks[id].rules = if manifest.plan.has_two_providers {
-            // Another model may drop any rule, or keep one that the first ignored.
-            RuleChanges { gained: changes.gained | changes.kept, kept: Checks::NONE, ..changes }
-        } else {
-            changes
-        };
+        manifest.plan.tasks[id].rules = changes;
     }
 }
 

@@ -5,7 +5,7 @@
 
 use super::layer::{Layer, Stack};
 use super::{Built, Files, Workspace, Workspaces};
-use crate::model::instructions::{Arm, File};
+use crate::model::instructions::{Arm, File, is_prose};
 use crate::model::transcript::{hidden_advice, network_advice};
 use crate::support::git::FileKind;
 use crate::support::process::{Cancel, End};
@@ -45,7 +45,7 @@ impl std::fmt::Display for SetupFailed {
 }
 
 /// The instructions that the repository's `setup` meets: those that every arm has alike, and an empty
-/// file in the place of each that differs.
+/// file in the place of each that differs, or that the arm with no instructions lacks.
 pub(super) fn neutral_instructions(
     arms: &[&Arm],
     differing: &BTreeSet<String>,
@@ -57,6 +57,9 @@ pub(super) fn neutral_instructions(
         } else if file.kind != FileKind::Link {
             files.insert(name.clone(), File::new(FileKind::File, Vec::new()));
         }
+    }
+    for name in arms.iter().flat_map(|arm| &arm.facts.lacks).filter(|name| is_prose(name)) {
+        files.entry(name.clone()).or_insert(File::new(FileKind::File, Vec::new()));
     }
     files
 }

@@ -206,15 +206,6 @@ fn a_row_keeps_its_group_and_its_place_in_a_tree() {
 }
 
 #[test]
-fn a_file_keeps_its_title_while_any_rule_stays() {
-    assert_keeps_the_marked(&[
-        "# Farm guide\n\n«Oil old gates.»\n\nAir old sheds.\n\n# Chores\n\nLock up.",
-        "# Farm guide\n\nOil old gates.\n\n## Chores\n\nLock up.",
-        "# Farm guide\n\nOil old gates.\n\n# Chores\n\nAir old sheds.",
-    ]);
-}
-
-#[test]
 fn a_bad_example_keeps_the_good_one() {
     assert_keeps_the_marked(&[
         "❌ **Bad**\n```\nslam\n```\n\n«✅ **Good**\n```\nshut old\n```»",

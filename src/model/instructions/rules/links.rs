@@ -24,7 +24,7 @@ use std::ops::Range;
 /// - Text keeps the rule that announces it or sets its condition, and an announcement keeps some of
 ///   what it announces.
 /// - A table's row keeps the label of its group, and its parents in a tree.
-/// - A bad example keeps the good one beside it, and any rule keeps the file's title.
+/// - A bad example keeps the good one beside it.
 /// - A list keeps the paragraph that parts it from the lead-in or the count of the list before.
 ///
 /// What is kept may refer further, and is followed too.
@@ -146,7 +146,6 @@ impl<'a> CutFile<'a> {
             self.keep_one_of(self.scopes.announced_by(piece));
             self.keep_one_of(rows::announced_by(self.outline, piece));
         }
-        self.keep_all(neighbours::keeping_the_title(self.outline, &self.is_shown));
         self.keep_all(neighbours::keeping_lists_apart(self.outline, &self.is_shown));
         outward
     }

@@ -52,17 +52,6 @@ fn rules_above(outline: &Outline, piece: usize) -> impl Iterator<Item = usize> {
     above.take_while(|it| outline.forms[*it] != Form::Heading).filter(|it| outline.is_a_rule(*it))
 }
 
-/// The first rule under the file's title, if the title would go while other rules stay. The title is a
-/// heading of the first level that no rule or other heading comes before.
-pub fn keeping_the_title(outline: &Outline, is_shown: &[bool]) -> Option<usize> {
-    static_regex!(FIRST_LEVEL, r"^#\s|\n *=+$");
-    let mut rules = (0..outline.pieces.len()).filter(|it| outline.is_a_rule(*it));
-    let title = outline.forms.iter().position(|form| *form == Form::Heading)?;
-    let first = rules.next().filter(|it| outline.frames_around(*it).any(|frame| frame == title))?;
-    let is_lost = !is_shown[title] && rules.any(|rule| is_shown[rule]);
-    (is_lost && FIRST_LEVEL.is_match(outline.source(title))).then_some(first)
-}
-
 /// Whether a blank line falls in the middle of a sentence, right after this piece.
 fn breaks_off(outline: &Outline, piece: usize) -> bool {
     static_regex!(GOES_ON, r"^(\p{Ll}|`[^`])");

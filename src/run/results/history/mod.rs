@@ -63,7 +63,9 @@ pub struct Drift {
     pub check: String,
     /// The positions in `rules` of the rules that the check tests.
     pub rules: Vec<usize>,
-    /// The position in `runs` of the first run after the shift. Its `changed` says what changed just before.
+    /// The positions in `runs` of the last run before the shift, and of the first one after it. Any run between
+    /// them says nothing of the check.
+    pub until: usize,
     pub since: usize,
     pub before: Count,
     pub after: Count,
@@ -175,12 +177,15 @@ fn drifts(checks: &[CheckTrail], rules: &[RuleTrail], is_sound: &[bool]) -> Vec<
             )
             .collect()
     };
+    let counts: Vec<Vec<Count>> = current.iter().map(sound_counts).collect();
     let mut drifts = Vec::new();
-    for shift in drift::shifts(&current.iter().map(sound_counts).collect::<Vec<_>>()) {
+    for shift in drift::shifts(&counts) {
+        let earlier = &counts[shift.check][..shift.run];
         let check = current[shift.check].name.clone();
         drifts.push(Drift {
             rules: (0..rules.len()).filter(|rule| rules[*rule].checks.contains(&check)).collect(),
             check,
+            until: earlier.iter().rposition(|count| count.scored > 0).unwrap_or_default(),
             since: shift.run,
             before: shift.before,
             after: shift.after,

@@ -77,9 +77,13 @@ pub(super) fn select(
     });
 
     let before = runs.len();
-    runs.retain(|run| {
-        let mut left_out = run.manifest.left_out.iter();
-        !left_out.any(|task| filter.tasks.as_ref().is_none_or(|wanted| wanted.contains(task)))
+    // Where no run had every task, the history is that of the latest run's.
+    let has_a_whole_run = runs.iter().any(|run| run.manifest.left_out.is_empty());
+    let of_the_latest =
+        runs.last().filter(|_| !has_a_whole_run).map(|run| run.manifest.left_out.clone());
+    runs.retain(|run| match &filter.tasks {
+        Some(wanted) => !run.manifest.left_out.iter().any(|task| wanted.contains(task)),
+        None => run.manifest.left_out == of_the_latest.as_deref().unwrap_or_default(),
     });
     apart.subsets = before - runs.len();
     let model = model.filter(|model| model != DEFAULT_MODEL);
