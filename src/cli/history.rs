@@ -24,7 +24,7 @@ pub struct History {
     selection: Selection,
     /// How many of the latest runs to show
     #[arg(long, value_name = "N", default_value = "30")]
-    last: usize,
+    last: std::num::NonZeroUsize,
 }
 
 impl History {
@@ -36,7 +36,7 @@ impl History {
             model: self.model.as_deref(),
             branch: self.branch.as_deref(),
             tasks: None,
-            last: self.last,
+            last: self.last.get(),
         };
         if !self.selection.is_everything() {
             filter.tasks = Some(

@@ -119,6 +119,11 @@ fn save(folder: &EvalFolder, run: &ScoredRun, name: Option<&str>) -> Result<()> 
         "{} changed after this run, so it is no evidence for today's packs; run again",
         text::list(&run.outdated, 3)
     );
+    ensure!(
+        !run.passes_only_after_edits(),
+        "this run passes only with checks that were edited after its result was known, so it is no evidence; \
+         run again"
+    );
     let comparison = summarize(folder, run)?;
     ensure!(
         comparison.verdict != Verdict::Incomplete,
@@ -129,5 +134,8 @@ fn save(folder: &EvalFolder, run: &ScoredRun, name: Option<&str>) -> Result<()> 
     let path =
         evidence::save(folder, &report::markdown::render(&document), &Binding::new(run)?, name)?;
     tell(&format!("Saved {path}. Commit it with the change."));
+    if Repo::discover(&folder.root).is_ok_and(|repo| repo.ignores(&path)) {
+        super::warn(&[format!("git ignores {path}, so add it with `git add --force`")]);
+    }
     Ok(())
 }

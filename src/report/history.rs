@@ -196,6 +196,12 @@ impl History {
                 "{runs} of only some tasks: `--task` or `--pack` shows the history of those."
             ));
         }
+        if apart.older_commits > 0 {
+            let runs = text::count(apart.older_commits, "run");
+            lines.push(format!(
+                "{runs} that went back to an older commit: `--branch COMMIT` shows the history up to one."
+            ));
+        }
         document.bullets("Kept apart", lines, 10);
     }
 }

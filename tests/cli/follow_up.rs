@@ -1,6 +1,6 @@
 //! Follow-up, `--quick`, `--margin`, `--dry-run`, effort and history.
 
-use crate::project::{OBEYS, Project, SAYS_YES, is_null, number, tally};
+use crate::project::{Project, SAYS_YES, is_null, number, tally};
 use crate::verdicts::{BREAKS_ONE, tasks};
 use serde_json::json;
 

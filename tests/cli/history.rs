@@ -87,7 +87,7 @@ fn other_branches_models_providers_and_subsets_are_kept_apart() {
     );
     let apart = json!({
         "other_providers": { "simulated": 1 }, "other_models": { "next": 1 },
-        "other_branches": { "haste": 1 }, "subsets": 1,
+        "other_branches": { "haste": 1 }, "subsets": 1, "older_commits": 0,
     });
     assert_eq!(history["apart"], apart);
     for (options, runs) in [
@@ -99,4 +99,28 @@ fn other_branches_models_providers_and_subsets_are_kept_apart() {
         let history = project.json(&format!("history {options}"), 0);
         assert_eq!(history["runs"].as_array().unwrap().len(), runs, "{options}");
     }
+}
+
+#[test]
+fn a_run_that_goes_back_to_an_older_commit_is_no_drift() {
+    let project = project();
+    project.write("AGENTS.md", "- Sign the ledger.\n- Hurry.\n").commit("hasty");
+    project.write("AGENTS.md", "- Sign the ledger.\n").commit("mended");
+    weeks(&project, 2, 0);
+    for _ in 0..2 {
+        project.run("run hasty").exits(1);
+    }
+    project.run("history").says("no drift was detected").says("2 runs that went back");
+    let up_to_it = project.json("history --branch hasty", 0);
+    assert_eq!(of_each_run(&up_to_it, "rate"), json!([0.5, 0.5]));
+}
+
+#[test]
+fn a_branch_with_no_runs_shows_those_of_the_latest_runs_branch() {
+    let project = project();
+    project.git("checkout -qb other");
+    weeks(project.write("AGENTS.md", "- Sign the ledger.\n- Smile.\n").commit("second"), 2, 0);
+    project.git("checkout -q main");
+    project.run("history").exits(0).says("History of 2 runs");
+    assert_eq!(project.json("history --branch main", 0)["runs"], json!([]));
 }

@@ -58,7 +58,7 @@ fn the_gate_reports_a_regression_that_came_after_the_saved_summary() {
     project.run("compare old none").exits(1);
     project.run(gate).exits(0);
     let later = folder_of(&project.json("compare old new", 1));
-    project.run(gate).exits(1).says(&format!("the later run {later} found a regression"));
+    project.run(gate).exits(1).says(&format!("the run {later} has since found a regression"));
 
     project.write("../lucky", "").run("compare old new").exits(0);
     project.run("report --save").exits(0);

@@ -46,7 +46,7 @@ fn a_sample() {
 
 #[test]
 fn the_history() {
-    let lines = in_every_format("history --last 3");
+    let lines = in_every_format("history --last 3 --branch no-pnpm");
     insta::assert_snapshot!(session(&with_runs_of_format(1), lines));
 }
 

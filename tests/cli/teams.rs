@@ -112,7 +112,7 @@ fn ten_pull_requests_cost_only_the_runs_that_their_own_changes_need() {
     team.cut("kettle", "kettle").compare("--affected", 0);
     team.cut("harmful", "anchor").compare("--affected", 1);
     team.cut("untried", "saddle");
-    team.edit("fact", "AGENTS.md", "is in src", "is in src and lib");
+    team.edit("fact", "AGENTS.md", "is in src", "is in src and lib").compare("", 0);
     team.edit("thinking", "AGENTS.md", "- Think of crates.\n", "").compare("", 0);
     let spent = team.project.calls();
 
@@ -123,7 +123,7 @@ fn ten_pull_requests_cost_only_the_runs_that_their_own_changes_need() {
     team.check("untried")
         .exits(1)
         .says("no comparison is saved for this change")
-        .says("--affected");
+        .says("`prunecheck compare --affected`");
     team.land("ledger");
     // A reviewer adds a note to a summary.
     let summary = team.project.git("diff --name-only main...kettle -- .prunecheck/reports");
@@ -158,7 +158,7 @@ fn ten_pull_requests_cost_only_the_runs_that_their_own_changes_need() {
     );
     team.land("task");
     team.land("untried");
-    assert_eq!(team.project.git("ls-files .prunecheck/reports").lines().count(), 4);
+    assert_eq!(team.project.git("ls-files .prunecheck/reports").lines().count(), 5);
 }
 
 #[test]
@@ -233,16 +233,50 @@ fn a_change_cannot_loosen_its_own_gate() {
 }
 
 #[test]
-fn a_skip_spares_a_run_only_if_base_had_it() {
+fn a_skip_spares_no_run() {
     let team = Team::new("{ tasks: affected }");
-    team.edit("mine", "AGENTS.md", "- Think of crates.\n", "");
+    team.edit("old", "AGENTS.md", "is in src.\n", "is in src.\n- Never polish anything.\n");
+    team.check("old").exits(1).says("no comparison is saved");
+
+    team.edit("new", "AGENTS.md", "- Think of crates.\n", "");
     team.edit(
-        "mine",
+        "new",
         ".prunecheck/packs/p.yaml",
         "skip: [",
         "skip: [{ rule: Think of crates, why: fact }, ",
     );
-    team.check("mine").exits(1).says("no comparison is saved").says("this change skips 1 rule");
+    team.check("new").exits(1).says("no comparison is saved").says("this change skips 1 rule");
+}
+
+#[test]
+fn a_change_cannot_hide_an_edit_by_unlisting_its_file() {
+    let config = ".prunecheck/prunecheck.yaml";
+    let team = Team::new("{}");
+    team.project.write("notes/house.md", "- Be kind.\n").add_config("instructions: [notes/*.md]");
+    team.commit().edit("mine", config, "instructions: [notes/*.md]", "");
+    team.check("mine").exits(0);
+    team.edit("mine", "notes/house.md", "kind", "rude");
+    team.check("mine").exits(1).says("alters notes/house.md and also takes that out");
+}
+
+#[test]
+fn a_check_that_is_weakened_after_a_regression_makes_no_evidence_and_is_pointed_out() {
+    let team = Team::new("{ tasks: affected }");
+    team.cut("mine", "anchor").project.run("compare --affected").exits(1);
+    let [strict, lax] = ["kept", "done"].map(|word| format!("{word}, rule: polish the anchor"));
+    team.edit("mine", ".prunecheck/packs/p.yaml", &strict, &lax);
+    team.project.run("report --save").exits(2).says("edited after its result was known");
+    team.compare("--affected", 0)
+        .check("mine")
+        .says("also rewrites what tested it (p/anchor/kept)");
+}
+
+#[test]
+fn saving_warns_of_a_summary_that_git_ignores() {
+    let team = Team::new("{}");
+    team.cut("mine", "ledger").project.run("compare --affected").exits(0);
+    assert!(!team.project.run("report --save").exits(0).stderr.contains("git ignores"));
+    team.project.write(".gitignore", "reports/\n").run("report --save").says("git add --force");
 }
 
 #[test]

@@ -87,7 +87,7 @@ fn history_marks_no_change_between_runs_of_one_commit() {
     let project = Project::pruned(SAYS_YES);
     project.write("docs/a.md", "A.").write("AGENTS.md", "Read docs/a.md.").commit("routed");
     project.write("AGENTS.md", "Be brief.").commit("plain").agent("text", "echo yes");
-    for line in ["run plain", "compare routed plain", "run plain", "run routed"] {
+    for line in ["run routed", "run plain", "compare routed plain", "run plain"] {
         project.run(line).exits(0);
     }
     let history = project.json("history", 0);

@@ -82,24 +82,15 @@ fn the_diff_starts_after_setup_and_includes_commits_on_any_branch() {
 }
 
 #[test]
-fn setup_is_paid_once_unless_it_depends_on_the_arm() {
-    for (setup, distinct) in [
-        ("echo $RANDOM$RANDOM > stamp", 1),
-        ("echo $RANDOM$RANDOM $(cat AGENTS.md) > stamp", 2),
-        ("echo $RANDOM$RANDOM $(cat A*.md) > stamp", 2),
-    ] {
-        let project = Project::pruned(&format!("setup: {setup}\n{SAYS_YES}"));
-        project
-            .agent("text", "cat stamp >> $NOTES/stamps; echo yes")
-            .run(&format!("compare old new {}", sandbox_flag()))
-            .exits(0);
-        let stamps = project.read("../stamps");
-        assert_eq!(
-            stamps.lines().collect::<std::collections::BTreeSet<_>>().len(),
-            distinct,
-            "{stamps}"
-        );
-    }
+fn a_packs_setup_is_paid_once_for_each_arm() {
+    let project = Project::pruned(&format!("setup: echo $RANDOM$RANDOM > stamp\n{SAYS_YES}"));
+    project
+        .agent("text", "cat stamp >> $NOTES/stamps; echo yes")
+        .run(&format!("compare old new {}", sandbox_flag()))
+        .exits(0);
+    let stamps = project.read("../stamps");
+    let distinct: std::collections::BTreeSet<&str> = stamps.lines().collect();
+    assert_eq!((stamps.lines().count(), distinct.len()), (6, 2), "{stamps}");
 }
 
 #[test]

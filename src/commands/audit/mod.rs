@@ -149,16 +149,14 @@ pub fn audit(repo: &Repo, folder: &EvalFolder, options: &Options) -> Result<Audi
             findings.extend(stranded::check(&rules.removed, &head, base)?);
         }
     }
-    let CoveredRules { now, before } = covered.unwrap_or_default();
-    findings.extend(unchecked::check(&now, &before));
-    let skipped = unchecked::skipped(&before);
-    let settings = config_at_base.and_then(|config| config.evidence).unwrap_or_default();
+    findings.extend(covered.into_iter().flat_map(|covered| covered.weakened_tests));
     let gate = evidence::Gate {
         repo,
         folder,
         packs: &packs,
         head: &head,
-        base: base.map(|base| evidence::Base { at: &base.at, settings, skipped: &skipped }),
+        base: (base.zip(folder_at_base.as_ref()))
+            .map(|(base, folder)| evidence::Base { at: &base.at, folder }),
         is_required: options.require_evidence,
     };
     findings.extend(gate.check()?);
@@ -253,11 +251,11 @@ pub fn changed_rules(head: &Snapshot, base: &Snapshot, extras: &Extras) -> Resul
     rules::changes(&base.side(&extras.globs), &head.side(&extras.globs))
 }
 
-/// The changed rules and the tested ones, as today's packs cover them and as base's own packs did.
-#[derive(Default)]
 struct CoveredRules {
+    /// The changed rules and the tested ones, as today's packs cover them.
     now: Vec<Covered>,
-    before: Vec<Covered>,
+    /// Where those packs test less than base's own did.
+    weakened_tests: Vec<Finding>,
 }
 
 fn cover_rules(
@@ -270,11 +268,15 @@ fn cover_rules(
     let changed = changed_rules(head, base, &extras)?;
     let versions = || head.versions(Some(base), &extras);
     let now = coverage::cover(changed.clone(), packs, versions)?;
-    let before = match base.own_packs(folder_at_base, packs) {
-        Some(own) => coverage::cover(changed, &own, versions)?,
-        None => now.clone(),
-    };
-    Ok(CoveredRules { now, before })
+    let mut weakened_tests = Vec::new();
+    if let Some(own) = base.own_packs(folder_at_base, packs) {
+        let before = coverage::cover(changed, &own, versions)?;
+        weakened_tests = unchecked::check(
+            &unchecked::Tested { rules: &now, tasks: &packs.tasks },
+            &unchecked::Tested { rules: &before, tasks: &own.tasks },
+        );
+    }
+    Ok(CoveredRules { now, weakened_tests })
 }
 
 /// What is wrong with these packs themselves, less what the configuration ignores. `today` is the working

@@ -1,6 +1,7 @@
 //! What sets one arm's instructions apart from another's, named so that other changes around it make no
 //! difference. A prune keeps its name when it is rebased, as a patch keeps its `git patch-id`.
 
+use super::rules::placed_lines;
 use super::{Arm, File, is_prose};
 use crate::support::git::FileKind;
 use crate::support::{path, text};
@@ -8,8 +9,8 @@ use serde_json::{Value, json};
 use similar::{Algorithm, ChangeTag};
 
 impl Arm {
-    /// A name for the change from this arm to `head`. It is `None` if they differ in nothing but blank lines
-    /// and line endings.
+    /// A name for the change from this arm to `head`. It is `None` if they differ in nothing but line endings,
+    /// and blank lines that move no text to another place.
     pub fn change_to(&self, head: &Self) -> Option<String> {
         let mut files = Vec::new();
         for name in self.own_differences(head) {
@@ -58,20 +59,6 @@ fn change_of_file(name: &str, before: Option<&File>, after: Option<&File>) -> Op
     }
 }
 
-/// Each line that is not blank, after the heading that it stands under. The same words mean another thing
-/// under "Always" than under "Never".
-fn placed_lines(text: &str) -> Vec<(&str, &str)> {
-    let mut heading = "";
-    let mut lines = Vec::new();
-    for line in text.lines().map(str::trim_end).filter(|line| !line.is_empty()) {
-        if line.starts_with('#') {
-            heading = line;
-        }
-        lines.push((heading, line));
-    }
-    lines
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -107,5 +94,27 @@ mod tests {
         let names: std::collections::BTreeSet<String> =
             afters.iter().filter_map(|after| change(before, after)).collect();
         assert_eq!(names.len(), afters.len());
+    }
+
+    #[test]
+    fn the_same_line_in_another_frame_is_another_change() {
+        for (layout, line) in [
+            ("# Always\n## Git\n- a\n1\n# Never\n## Git\n- a\n2", "- push\n"),
+            ("Always do these:\n\n- a\n1\nNever do these:\n\n- b\n2", "- push\n"),
+            ("Always\n======\n\n- a\n1\nNever\n=====\n\n- b\n2", "- push\n"),
+            ("- On main\n  - a\n1- On a branch\n  - b\n2", "  - push\n"),
+            ("9. Build.\n19. Test.\n2", "9. Push.\n"),
+        ] {
+            let with = |first, second| layout.replace('1', first).replace('2', second);
+            let [one, other] =
+                [with(line, ""), with("", line)].map(|after| change(&with("", ""), &after));
+            assert!(one.is_some() && one != other, "{layout}");
+        }
+    }
+
+    #[test]
+    fn a_blank_line_that_turns_front_matter_into_text_is_a_change() {
+        let text = "---\npaths: src/**\n---\n- a\n";
+        assert!(change(text, &format!("\n{text}")).is_some());
     }
 }

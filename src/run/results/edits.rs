@@ -175,6 +175,12 @@ impl ScoredRun {
         self.edits.values().any(TaskEdit::has_effect)
     }
 
+    /// Whether the run did not pass when it ended, and passes now that its checks have been edited.
+    pub fn passes_only_after_edits(&self) -> bool {
+        let Some(Conclusion::Ruling(stored)) = &self.run.manifest.conclusion else { return false };
+        !stored.verdict.passes() && self.ruling().verdict.passes()
+    }
+
     /// Whether every check is as it was when the run took its samples.
     pub(super) fn has_its_own_checks(&self) -> bool {
         let is_unchanged = |edit: &TaskEdit| {

@@ -126,8 +126,13 @@ impl Repo {
         full.strip_prefix("refs/heads/").or(of_a_remote.map(|(_, branch)| branch)).map(Into::into)
     }
 
-    /// The commits that a branch has stood at, which leaves out those of the branches merged into it.
-    pub fn first_parents(&self, commit: &str) -> Result<std::collections::HashSet<String>> {
+    /// Whether `git add` would pass over this file.
+    pub fn ignores(&self, name: &str) -> bool {
+        line(self.git_with_globs().args(["check-ignore", "--", name])).is_ok()
+    }
+
+    /// The commits that a branch has stood at, newest first. Those of the branches merged into it are left out.
+    pub fn first_parents(&self, commit: &str) -> Result<Vec<String>> {
         let commits = line(self.git().args(["rev-list", "--first-parent", commit]))?;
         Ok(commits.lines().map(Into::into).collect())
     }

@@ -34,9 +34,8 @@ pub(super) struct Gate<'a> {
 /// What the gate needs to know of base.
 pub(super) struct Base<'a> {
     pub at: &'a Ref,
-    pub settings: EvidenceConfig,
-    /// The changed rules that base's own packs already skipped, as facts or as stale, by their keys.
-    pub skipped: &'a BTreeSet<String>,
+    /// The eval folder with base's own configuration.
+    pub folder: &'a EvalFolder,
 }
 
 /// A change to the instructions, as `compare` would see it.
@@ -62,6 +61,7 @@ enum WayOut {
     Mend,
     Draft,
     SaveAgain,
+    KeepListed,
 }
 
 impl Shortfall {
@@ -85,6 +85,9 @@ impl Gate<'_> {
             let shortfall = self.shortfall_of_a_version(&built.arms[0])?;
             return Ok(shortfall.map(|shortfall| self.finding(shortfall, "")));
         };
+        if let Some(shortfall) = self.unlisted_edits(known, &refs, [base, head])? {
+            return Ok(Some(self.finding(shortfall, "")));
+        }
         let Some(name) = base.change_to(head) else { return Ok(None) };
 
         let versions = || Ok(Versions::of_arms(Some(base), head));
@@ -92,21 +95,59 @@ impl Gate<'_> {
         let tasks = &self.packs.tasks;
         let affected =
             coverage::affected_tasks(tasks, &rules, [base, head], &built.code, &extras.hosts)?;
-        let settings = known.settings.and(self.folder.config.evidence.unwrap_or_default());
+        let [at_base, today] =
+            [known.folder, self.folder].map(|folder| folder.config.evidence.unwrap_or_default());
+        let settings = at_base.and(today);
         let change = Change { name, base, head, rules, affected, settings };
-        if change.needs_no_run(known.skipped) {
-            return Ok(None);
-        }
         let is_narrow = settings.tasks == EvidenceTasks::Affected && !change.affected.is_empty();
         let options = if is_narrow { " --affected" } else { "" };
         Ok(self.shortfall_of_a_change(&change)?.map(|shortfall| self.finding(shortfall, options)))
     }
 
+    /// A change may edit a file, and also take it off the configuration's list of instructions. No comparison
+    /// would see that edit.
+    fn unlisted_edits(
+        &self,
+        known: &Base,
+        refs: &[Ref],
+        [base, head]: [&Arm; 2],
+    ) -> Result<Option<Shortfall>> {
+        if known.folder.source.text == self.folder.source.text {
+            return Ok(None);
+        }
+        let extras = pack::extras(known.folder, &self.packs.tasks);
+        let is_hidden = |name: &str| self.folder.owns(name);
+        let as_it_was = Arms::build(self.repo, refs, &Host::generic(), &extras, &is_hidden)?.arms;
+        let seen: BTreeSet<&str> = base.own_differences(head).collect();
+        let unseen: Vec<&str> = (as_it_was[0].own_differences(&as_it_was[1]))
+            .filter(|name| !seen.contains(name))
+            .collect();
+        if unseen.is_empty() {
+            return Ok(None);
+        }
+        let why = format!(
+            "this change alters {} and also takes that out of the instructions, so no comparison would see it",
+            text::list(unseen, 4)
+        );
+        Ok(Some(Shortfall { file: None, why, way_out: WayOut::KeepListed }))
+    }
+
+    /// How the change's author names base to `compare`, with a space before it. CI audits a trial merge
+    /// against its first parent. The author's branch may be behind that commit, so they name no base, and
+    /// `compare` takes their merge base.
+    fn base_for_the_author(&self) -> String {
+        let Some(base) = &self.base else { return String::new() };
+        let is_a_trial_merge = self.repo.try_commit("HEAD^2").is_some()
+            && self.repo.try_commit("HEAD^1").as_deref() == base.at.commit();
+        match base.at.argument() {
+            Some(name) if !is_a_trial_merge => format!(" {name}"),
+            _ => String::new(),
+        }
+    }
+
     /// `options` are those that the suggested comparison needs.
     fn finding(&self, shortfall: Shortfall, options: &str) -> Finding {
-        // In CI, base is often `HEAD^1`, which means another commit on the author's machine.
-        let base = self.base.as_ref().and_then(|base| base.at.argument());
-        let base = base.map(|name| format!(" {name}")).unwrap_or_default();
+        let base = self.base_for_the_author();
         let compare =
             format!("`prunecheck compare{base}{options}`, then `prunecheck report --save`");
         let way_out = match shortfall.way_out {
@@ -119,6 +160,11 @@ impl Gate<'_> {
             WayOut::Compare => format!("run {compare}"),
             WayOut::Mend => format!("mend the instructions, and run {compare}"),
             WayOut::SaveAgain => "run `prunecheck report --save` again".into(),
+            WayOut::KeepListed => {
+                format!(
+                    "keep it in the configuration until this has been merged, and run {compare}"
+                )
+            }
         };
         let severity = if self.is_required { Severity::Error } else { Severity::Warning };
         let file = shortfall.file.unwrap_or_else(|| self.folder.source.name.clone());
@@ -241,7 +287,7 @@ impl Gate<'_> {
             (format!("this evidence is current, but its verdict is {verdict}"), way_out)
         } else if let Some(run) = self.later_regression(binding)? {
             let why = format!(
-                "this evidence is current, but the later run {run} found a regression in the same change"
+                "this evidence is current, but the run {run} has since found a regression in the same change"
             );
             (why, WayOut::Mend)
         } else if !left_out.is_empty() {
@@ -282,15 +328,6 @@ fn stale(changed: &[String]) -> String {
 impl Change<'_> {
     fn changed_rules(&self) -> impl Iterator<Item = &Covered> {
         self.rules.iter().filter(|covered| covered.rule.fate != Fate::Kept)
-    }
-
-    /// A team that goes by the affected tasks needs no run for a change that affects none, and that only
-    /// touches rules which its packs skipped beforehand.
-    fn needs_no_run(&self, skipped_at_base: &BTreeSet<String>) -> bool {
-        self.settings.tasks == EvidenceTasks::Affected
-            && self.affected.is_empty()
-            && self.changed_rules().next().is_some()
-            && self.changed_rules().all(|covered| skipped_at_base.contains(&covered.rule.key()))
     }
 
     /// The changed rules that neither held nor are skipped.

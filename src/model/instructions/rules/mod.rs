@@ -12,6 +12,7 @@ mod dividers;
 mod form;
 mod labels;
 mod likeness;
+mod lines;
 mod links;
 mod neighbours;
 mod occurrence;
@@ -32,6 +33,7 @@ mod writer;
 
 pub use alignment::{Alignment, Edit, without};
 pub use changes::changes;
+pub use lines::placed_lines;
 pub use links::still_referred_to;
 pub use occurrence::Occurrence;
 pub use reach::Side;

@@ -5,8 +5,9 @@ use crate::model::config::{EvalFolder, ProviderRecord};
 use crate::run::store::{Manifest, Run};
 use crate::support::git::Repo;
 use anyhow::Result;
+use indexmap::IndexSet;
 use serde::Serialize;
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 
 /// What the user asked for. Whatever they left open is chosen for them.
 pub struct Filter<'a> {
@@ -39,6 +40,8 @@ pub struct Apart {
     pub other_branches: BTreeMap<String, usize>,
     /// These left out some of the tasks.
     pub subsets: usize,
+    /// These went back to an older commit than a run before them had.
+    pub older_commits: usize,
 }
 
 /// What `--model` calls the model of a provider that names none.
@@ -55,7 +58,14 @@ pub(super) fn select(
     filter: &Filter,
 ) -> Result<(Series, Apart)> {
     let mut apart = Apart::default();
-    let line = Line::of(folder, filter.branch)?;
+    let mut line = Line::of(folder, filter.branch)?;
+    let has_no_run = |line: &Line| !runs.iter().any(|run| line.holds(&run.manifest));
+    if filter.branch.is_none()
+        && line.as_ref().is_some_and(has_no_run)
+        && let Some(latest) = runs.last()
+    {
+        line = Line::of(folder, Some(&branch_of(&latest.manifest)))?;
+    }
     if let Some(line) = &line {
         apart.other_branches = set_apart(runs, |run| (!line.holds(run)).then(|| branch_of(run)));
     }
@@ -86,6 +96,9 @@ pub(super) fn select(
         None => run.manifest.left_out == of_the_latest.as_deref().unwrap_or_default(),
     });
     apart.subsets = before - runs.len();
+    if let Some(line) = &line {
+        apart.older_commits = line.drop_runs_that_go_back(runs);
+    }
     let model = model.filter(|model| model != DEFAULT_MODEL);
     Ok((Series { provider, model, branch: line.and_then(|line| line.branch) }, apart))
 }
@@ -113,7 +126,8 @@ fn branch_of(manifest: &Manifest) -> String {
 /// One branch, and the commits that it has stood at.
 struct Line {
     branch: Option<String>,
-    commits: HashSet<String>,
+    /// The newest comes first.
+    commits: IndexSet<String>,
 }
 
 impl Line {
@@ -123,7 +137,25 @@ impl Line {
         // A branch that has been deleted is still known by its name.
         let tip = repo.try_commit(name.unwrap_or("HEAD"));
         let commits = tip.map(|tip| repo.first_parents(&tip)).transpose()?.unwrap_or_default();
+        let commits = commits.into_iter().collect();
         Ok(Some(Self { branch: repo.branch(name).or(name.map(Into::into)), commits }))
+    }
+
+    /// Takes out each run of an older commit than a run before it had, and counts those. Such a run would
+    /// show a change of the past, backwards, as a drift of today.
+    fn drop_runs_that_go_back(&self, runs: &mut Vec<Run>) -> usize {
+        let before = runs.len();
+        let mut least_age = usize::MAX;
+        runs.retain(|run| {
+            let origin = &run.manifest.head().origin;
+            let commit = origin.commit().or(origin.on_commit.as_deref());
+            let Some(age) = commit.and_then(|it| self.commits.get_index_of(it)) else {
+                return true;
+            };
+            least_age = least_age.min(age);
+            age == least_age
+        });
+        before - runs.len()
     }
 
     fn holds(&self, manifest: &Manifest) -> bool {
@@ -132,6 +164,7 @@ impl Line {
             |commit: Option<&str>| commit.is_some_and(|it| self.commits.contains(it));
         match &manifest.branch {
             Some(branch) if Some(branch) == self.branch.as_ref() => true,
+            None if Some(&origin.label) == self.branch.as_ref() => true,
             // Edits that were never committed belong to the branch on which they were made.
             Some(_) => is_among_its_commits(origin.commit()),
             None => is_among_its_commits(origin.commit().or(origin.on_commit.as_deref())),
