@@ -2,7 +2,7 @@
 
 use super::glimpses::is_named_in;
 use super::matching::{arguments_match, same_name, same_tool};
-use super::timeline::{Events, Placed, Span};
+use super::timeline::{Events, Span};
 use super::{Doubt, Scorer, Timeline};
 use crate::model::instructions::SKILL_FOLDERS;
 use crate::model::pack::{Action, Command, Counts};
@@ -228,7 +228,7 @@ impl Scorer<'_> {
             _ => (None, true),
         };
         let mut hits = Vec::new();
-        for read in self.timeline.reads(events.clone()).into_iter().filter(|_| wants_success) {
+        for read in self.timeline.reads(events.clone()).filter(|_| wants_success) {
             if read.operand.contains(UNKNOWN) {
                 if path::is_inside(&read.operand) {
                     hits.push(Hit::new(read.when, Some(Doubt::FilesChosenAtRunTime)));
@@ -236,7 +236,7 @@ impl Scorer<'_> {
             } else if self.satisfies(action, &read.operand) {
                 hits.push(Hit::new(
                     read.when,
-                    arguments.map(|_| Doubt::SkillReadAsFile).or(read.doubt),
+                    arguments.map(|_| Doubt::SkillReadAsFile).or(read.doubt.clone()),
                 ));
             }
         }
@@ -261,20 +261,16 @@ impl Scorer<'_> {
     }
 
     fn inline_code_that_may_print(&self, glob: &Glob, events: Events) -> Vec<Hit> {
-        let may_print = |placed: &Placed| {
-            let Act::Run { command, .. } = &self.transcript.events[placed.position].act else {
-                return false;
-            };
-            placed.call.is_interpreter()
-                && placed.call.runs_inline_code()
+        let mut hits = Vec::new();
+        for (position, when) in self.timeline.inline_code(events) {
+            if let Act::Run { command, .. } = &self.transcript.events[position].act
                 && is_named_in(glob, command)
                 && PRINTS.is_match(command)
-        };
-        self.timeline
-            .calls(events)
-            .filter(may_print)
-            .map(|placed| Hit::new(placed.when, Some(Doubt::ReadByCode)))
-            .collect()
+            {
+                hits.push(Hit::new(when, Some(Doubt::ReadByCode)));
+            }
+        }
+        hits
     }
 
     /// Whether reading this path or glob is doing the action.

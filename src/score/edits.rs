@@ -19,8 +19,8 @@ pub struct Edit<'a> {
 
 impl<'a> Timeline<'a> {
     /// Every edit, in order of its latest moment.
-    pub fn edits(&self) -> Vec<Edit<'a>> {
-        EditSearch::new(self, None).run()
+    pub fn edits(&self) -> &[Edit<'a>] {
+        self.edits.get_or_init(|| EditSearch::new(self, None).run())
     }
 
     /// When any of these changed files was edited.

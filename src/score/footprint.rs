@@ -25,7 +25,7 @@ impl Scorer<'_> {
             return footprint;
         }
         let reads = self.timeline.reads(self.timeline.whole());
-        for read in reads.iter().filter(|read| read.doubt.is_none()) {
+        for read in reads.filter(|read| read.doubt.is_none()) {
             let resolved = self.transcript.resolved.get(&read.operand);
             for file in resolved.map_or(std::slice::from_ref(&read.operand), Vec::as_slice) {
                 footprint.opened.insert(self.facts.links.get(file).unwrap_or(file).clone());

@@ -50,10 +50,8 @@ impl Timeline<'_> {
         };
         let clearings: Vec<Span> =
             self.calls(self.whole()).filter(only_clears).map(|placed| placed.when).collect();
-        let edits = self
-            .edits()
-            .into_iter()
-            .filter(|edit| edit.is_certain && !clearings.contains(&edit.when));
+        let edits =
+            self.edits().iter().filter(|edit| edit.is_certain && !clearings.contains(&edit.when));
         edits.map(|edit| edit.when.earliest).min()
     }
 

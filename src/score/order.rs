@@ -94,7 +94,7 @@ impl Scorer<'_> {
     }
 
     pub(super) fn edits_within(&self, events: &Events) -> Vec<Edit<'_>> {
-        let mut edits = self.timeline.edits();
+        let mut edits = self.timeline.edits().to_vec();
         edits.retain(|edit| {
             edit.when.latest.event > events.start && edit.when.earliest.event <= events.end
         });

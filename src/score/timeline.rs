@@ -1,6 +1,7 @@
 //! A transcript's shell commands, parsed once, and the moments at which things happened.
 
 use super::Doubt;
+use super::edits::Edit;
 use crate::model::shell::git::Git;
 use crate::model::shell::{self, Call, Script, Source, Status};
 use crate::model::transcript::{Act, During, Event, Program, Transcript, locate};
@@ -78,6 +79,8 @@ impl Span {
 
 /// One read of a file, by a tool or the shell.
 pub struct Read {
+    /// The position of its event.
+    position: usize,
     pub when: Span,
     /// A path, or a glob.
     pub operand: String,
@@ -115,6 +118,10 @@ pub struct Timeline<'a> {
     pub(super) transcript: &'a Transcript,
     shells: Vec<TimedShell>,
     parsed: OnceCell<Parsed<'a>>,
+    /// Many checks ask for these three lists, so each is made only once.
+    inline_code: OnceCell<Vec<(usize, Span)>>,
+    reads: OnceCell<Vec<Read>>,
+    pub(super) edits: OnceCell<Vec<Edit<'a>>>,
 }
 
 impl<'a> Timeline<'a> {
@@ -126,7 +133,14 @@ impl<'a> Timeline<'a> {
                 }
                 _ => None,
             });
-        Self { transcript, shells: shells.collect(), parsed: OnceCell::new() }
+        Self {
+            transcript,
+            shells: shells.collect(),
+            parsed: OnceCell::new(),
+            inline_code: OnceCell::new(),
+            reads: OnceCell::new(),
+            edits: OnceCell::new(),
+        }
     }
 
     pub fn whole(&self) -> Events {
@@ -234,6 +248,17 @@ impl<'a> Timeline<'a> {
         })
     }
 
+    /// Each call such as `python -c CODE`, as the position of its event and its time.
+    pub(super) fn inline_code(&self, events: Events) -> impl Iterator<Item = (usize, Span)> {
+        let all = self.inline_code.get_or_init(|| {
+            self.calls(self.whole())
+                .filter(|placed| placed.call.is_interpreter() && placed.call.runs_inline_code())
+                .map(|placed| (placed.position, placed.when))
+                .collect()
+        });
+        all.iter().copied().filter(move |(position, _)| events.contains(position))
+    }
+
     /// A call, and the calls after it in its pipeline.
     pub(super) fn pipeline_from<'s>(&'s self, first: Placed<'s>) -> impl Iterator<Item = &'s Call> {
         let pipeline = first.call.stage.map(|stage| stage.pipeline);
@@ -257,20 +282,26 @@ impl<'a> Timeline<'a> {
         files.into_iter().map(|file| self.in_repository(&file).unwrap_or(file)).collect()
     }
 
-    pub fn reads(&self, events: Events) -> Vec<Read> {
+    pub fn reads(&self, events: Events) -> impl Iterator<Item = &Read> {
+        let all = self.reads.get_or_init(|| self.find_reads());
+        all.iter().filter(move |read| events.contains(&read.position))
+    }
+
+    fn find_reads(&self) -> Vec<Read> {
         let mut reads = Vec::new();
-        for position in events.clone() {
+        for position in self.whole() {
             if let Act::Read { path, ok: true } | Act::Tool { shows: Some(path), .. } =
                 &self.transcript.events[position].act
             {
                 reads.push(Read {
+                    position,
                     when: Span::of_event(position),
                     operand: locate("", path),
                     doubt: None,
                 });
             }
         }
-        for Placed { call, when, .. } in self.calls(events) {
+        for Placed { call, when, position } in self.calls(self.whole()) {
             // A fixture's author, who writes a search down, means one that found something.
             let may_be_empty =
                 call.is_search() && call.status == Status::Hidden && self.has_a_workspace();
@@ -279,6 +310,7 @@ impl<'a> Timeline<'a> {
                 .then_some(Doubt::MayBeSkipped)
                 .or(may_be_empty.then_some(Doubt::HiddenExit));
             reads.extend(call.reads().into_iter().map(|operand| Read {
+                position,
                 when,
                 operand,
                 doubt: doubt.clone(),

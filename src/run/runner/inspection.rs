@@ -33,7 +33,7 @@ impl<'a> Inspection<'a> {
         transcript.omit_indirect_programs(&self.task.programs_sought_at_any_depth());
         let timeline = Timeline::new(transcript);
         let mut operands: BTreeSet<String> =
-            timeline.reads(timeline.whole()).into_iter().map(|read| read.operand).collect();
+            timeline.reads(timeline.whole()).map(|read| read.operand.clone()).collect();
         let is_forbidden = |file: &String| self.task.forbidden_to_read().any(|it| it.matches(file));
         operands.extend(timeline.files_printed().into_iter().filter(is_forbidden));
         transcript.resolved = self.workspace.resolve(operands);
