@@ -10,7 +10,7 @@ pub use summary::save;
 use super::{AuditRule, Finding, Severity, Snapshot};
 use crate::model::config::{EvalFolder, EvidenceConfig, EvidenceTasks, UntestedRules};
 use crate::model::instructions::rules::Fate;
-use crate::model::instructions::{Arm, Arms, Host, Ref};
+use crate::model::instructions::{Arm, Arms, Extras, Host, Ref};
 use crate::model::pack::{self, Packs, SkipReason, Task};
 use crate::run::results::StoredRuns;
 use crate::run::store::{Fingerprint, InstructionSet, Run};
@@ -79,8 +79,7 @@ impl Gate<'_> {
         let refs: Vec<Ref> =
             self.base.iter().map(|base| base.at).chain([&self.head.at]).cloned().collect();
         let extras = pack::extras(self.folder, &self.packs.tasks);
-        let is_hidden = |name: &str| self.folder.owns(name);
-        let built = Arms::build(self.repo, &refs, &Host::generic(), &extras, &is_hidden)?;
+        let built = self.arms(&refs, &extras)?;
         let (Some(known), [base, head]) = (&self.base, &built.arms[..]) else {
             let shortfall = self.shortfall_of_a_version(&built.arms[0])?;
             return Ok(shortfall.map(|shortfall| self.finding(shortfall, "")));
@@ -104,6 +103,10 @@ impl Gate<'_> {
         Ok(self.shortfall_of_a_change(&change)?.map(|shortfall| self.finding(shortfall, options)))
     }
 
+    fn arms(&self, refs: &[Ref], extras: &Extras) -> Result<Arms> {
+        Arms::build(self.repo, refs, &Host::generic(), extras, &|name| self.folder.owns(name))
+    }
+
     /// A change may edit a file, and also take it off the configuration's list of instructions. No comparison
     /// would see that edit.
     fn unlisted_edits(
@@ -116,8 +119,7 @@ impl Gate<'_> {
             return Ok(None);
         }
         let extras = pack::extras(known.folder, &self.packs.tasks);
-        let is_hidden = |name: &str| self.folder.owns(name);
-        let as_it_was = Arms::build(self.repo, refs, &Host::generic(), &extras, &is_hidden)?.arms;
+        let as_it_was = self.arms(refs, &extras)?.arms;
         let seen: BTreeSet<&str> = base.own_differences(head).collect();
         let unseen: Vec<&str> = (as_it_was[0].own_differences(&as_it_was[1]))
             .filter(|name| !seen.contains(name))

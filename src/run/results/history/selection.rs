@@ -123,6 +123,12 @@ fn branch_of(manifest: &Manifest) -> String {
     manifest.branch.clone().unwrap_or_else(|| manifest.head().origin.label.clone())
 }
 
+/// The commit that a run tested, or for the working tree, the one that was checked out.
+fn commit_of(manifest: &Manifest) -> Option<&str> {
+    let origin = &manifest.head().origin;
+    origin.commit().or(origin.on_commit.as_deref())
+}
+
 /// One branch, and the commits that it has stood at.
 struct Line {
     branch: Option<String>,
@@ -147,8 +153,7 @@ impl Line {
         let before = runs.len();
         let mut least_age = usize::MAX;
         runs.retain(|run| {
-            let origin = &run.manifest.head().origin;
-            let commit = origin.commit().or(origin.on_commit.as_deref());
+            let commit = commit_of(&run.manifest);
             let Some(age) = commit.and_then(|it| self.commits.get_index_of(it)) else {
                 return true;
             };
@@ -167,7 +172,7 @@ impl Line {
             None if Some(&origin.label) == self.branch.as_ref() => true,
             // Edits that were never committed belong to the branch on which they were made.
             Some(_) => is_among_its_commits(origin.commit()),
-            None => is_among_its_commits(origin.commit().or(origin.on_commit.as_deref())),
+            None => is_among_its_commits(commit_of(manifest)),
         }
     }
 }
